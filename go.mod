@@ -1,0 +1,3 @@
+module github.com/darknet/darknet
+
+go 1.26
