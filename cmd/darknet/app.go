@@ -1,0 +1,72 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"golang.org/x/term"
+
+	"github.com/darknet/darknet"
+	"github.com/darknet/darknet/compute"
+)
+
+// app holds what all commands share: the streams and the flags that may stand everywhere.
+// Results go to stdout; progress and notes go to stderr.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+
+	device  darknet.DeviceOptions
+	dialect compute.Dialect
+	json    bool
+
+	// started is set once the command line has been parsed: every error before that is one of usage.
+	started bool
+	notes   sync.Mutex
+}
+
+func (a *app) start() (err error) {
+	if a.dialect, err = compute.ParseDialect(string(a.dialect)); err != nil {
+		return err
+	}
+	if err := a.device.Validate(); err != nil {
+		return err
+	}
+	a.device.Warn = a.warn
+	a.started = true
+	return nil
+}
+
+// openDevice opens the device that the flags name. The caller closes it.
+func (a *app) openDevice() (compute.Device, error) { return darknet.OpenDevice(a.device) }
+
+// printf prints a result.
+func (a *app) printf(format string, args ...any) { fmt.Fprintf(a.stdout, format, args...) }
+
+// printJSON prints a result as one line of JSON.
+func (a *app) printJSON(result any) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(result)
+}
+
+// notef prints one line that is not a result. Any goroutine may call it.
+func (a *app) notef(format string, args ...any) {
+	a.notes.Lock()
+	defer a.notes.Unlock()
+	if isTerminal(a.stderr) {
+		fmt.Fprint(a.stderr, "\r\x1b[K") // a progress bar may stand on the line
+	}
+	fmt.Fprintf(a.stderr, format+"\n", args...)
+}
+
+func (a *app) note(message string) { a.notef("%s", message) }
+func (a *app) warn(message string) { a.notef("warning: %s", message) }
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}

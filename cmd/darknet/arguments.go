@@ -1,0 +1,77 @@
+package main
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// arguments are a command's positional arguments, sorted by their endings.
+type arguments struct {
+	cfg, weights, data, names string
+	inputs                    []string // all the others, in order
+}
+
+// The kinds of argument, as the help names them.
+const (
+	kindCfg     = "CFG"
+	kindWeights = "WEIGHTS"
+	kindData    = "DATA"
+	kindNames   = "NAMES"
+	kindInput   = "INPUT"
+)
+
+var endings = map[string]*regexp.Regexp{
+	kindCfg:     regexp.MustCompile(`(?i)\.cfg$`),
+	kindWeights: regexp.MustCompile(`(?i)\.(weights|backup|conv\.\d+)$`),
+	kindData:    regexp.MustCompile(`(?i)\.(data|ya?ml)$`),
+	kindNames:   regexp.MustCompile(`(?i)\.names$`),
+}
+
+var kindDescriptions = map[string]string{
+	kindCfg:     "a .cfg file",
+	kindWeights: "a .weights file",
+	kindData:    "a .data file",
+	kindNames:   "a .names file",
+	kindInput:   "an input",
+}
+
+func kindOf(arg string) string {
+	for kind, ending := range endings {
+		if ending.MatchString(arg) {
+			return kind
+		}
+	}
+	return kindInput
+}
+
+// parseArguments sorts args and holds them to a pattern such as "CFG [WEIGHTS] INPUT", which names
+// the kinds that the command takes, the optional ones in brackets.
+func parseArguments(args []string, pattern string) (arguments, error) {
+	var sorted arguments
+	slots := map[string]*string{
+		kindCfg: &sorted.cfg, kindWeights: &sorted.weights, kindData: &sorted.data, kindNames: &sorted.names,
+	}
+	words := strings.Fields(pattern)
+	given := map[string]bool{}
+	for _, arg := range args {
+		kind := kindOf(arg)
+		switch {
+		case !slices.Contains(words, kind) && !slices.Contains(words, "["+kind+"]"):
+			return sorted, usagef("unexpected argument %q: this command takes %s, each known by its ending", arg, pattern)
+		case kind == kindInput:
+			sorted.inputs = append(sorted.inputs, arg)
+		case given[kind]:
+			return sorted, usagef("%s and %s are both %s: give only one", *slots[kind], arg, kindDescriptions[kind])
+		default:
+			*slots[kind] = arg
+		}
+		given[kind] = true
+	}
+	for _, word := range words {
+		if description, required := kindDescriptions[word]; required && !given[word] {
+			return sorted, usagef("%s is missing: give %s", word, description)
+		}
+	}
+	return sorted, nil
+}

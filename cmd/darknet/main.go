@@ -1,0 +1,57 @@
+// Darknet trains and runs Darknet networks on any OpenCL device or on the CPU.
+// Run "darknet help" for its commands.
+//
+// This package holds flags and printing only, one file for each command.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// The exit codes.
+const (
+	exitSuccess = iota
+	exitFailure
+	exitUsage
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal lets a command save its work. The second one ends the process.
+	context.AfterFunc(ctx, stop)
+	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// run carries out one command line and returns the exit code.
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := newRootCommand(a)
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitSuccess
+	}
+	if errors.Is(err, context.Canceled) {
+		a.notef("darknet: interrupted")
+	} else {
+		a.notef("darknet: %v", err)
+	}
+	if a.started && !errors.As(err, new(usageError)) {
+		return exitFailure
+	}
+	a.notef("Run '%s --help' for usage.", command.CommandPath())
+	return exitUsage
+}
+
+// usageError is a fault in the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error {
+	return usageError{fmt.Errorf(format, args...)}
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+)
+
+// commands lists the commands in the order of the help.
+var commands = []func(*app) *cobra.Command{
+	newVersionCommand,
+}
+
+func newRootCommand(a *app) *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "darknet",
+		Short: "Train and run Darknet networks on any OpenCL device or on the CPU",
+		Long: `Train and run Darknet networks on any OpenCL device or on the CPU.
+
+Arguments that end in .cfg, .weights (or .backup, .conv.N), .data and .names are
+known by that ending, in any order.`,
+		Example: `  darknet classify photo.jpg
+  darknet train cfg/cifar.cfg
+  darknet detect yolov4-tiny.cfg yolov4-tiny.weights photo.jpg`,
+		Version:           version(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return a.start() },
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.device.Name, "device", "auto", "auto (the best GPU, else the host), host, opencl or opencl:N")
+	flags.StringVar((*string)(&a.device.Precision), "precision", "auto", "auto (tensor cores where there are some), fp32, bf16 or fp16")
+	flags.StringVar(&a.device.Tier, "tier", "auto", "OpenCL kernels: auto, portable, mma or wgmma")
+	flags.IntVar(&a.device.Threads, "threads", 0, "threads of the host device (default: one for each core)")
+	flags.StringVar((*string)(&a.dialect), "dialect", "", "pjreddie or alexeyab (default: as the cfg and weights suggest)")
+	flags.BoolVar(&a.json, "json", false, "print results as JSON, one object a line")
+	completeWith(root, "device", "auto", "host", "opencl")
+	completeWith(root, "precision", "auto", "fp32", "bf16", "fp16")
+	completeWith(root, "tier", "auto", "portable", "mma", "wgmma")
+	completeWith(root, "dialect", "pjreddie", "alexeyab")
+
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand(a))
+	}
+	addCompletionCommand(root)
+	return root
+}
+
+func completeWith(command *cobra.Command, flag string, choices ...string) {
+	// This fails only for a flag that does not exist, which the test of completion would show.
+	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func addCompletionCommand(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		if command.Name() == "completion" {
+			command.Short = "Print a completion script for bash, zsh, fish or PowerShell"
+			command.Example = "  source <(darknet completion bash)"
+		}
+	}
+}
