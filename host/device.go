@@ -1,0 +1,82 @@
+// Package host is the compute.Device that runs on the CPU.
+//
+// Every op has a plain implementation: simple loops that follow the op's comment, which are the
+// oracle of all kernel tests. The ops that take time also have a fast one, built on vector routines
+// that exist for AVX-512, AVX2, NEON and in pure Go. Results do not depend on the number of threads.
+package host
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/darknet/darknet/compute"
+)
+
+// MaxThreads is the largest Options.Threads.
+const MaxThreads = 1024
+
+// Options configures the device. The zero value gives the fastest float32 device.
+type Options struct {
+	// Threads is the number of threads that work on an op. 0 means GOMAXPROCS.
+	Threads int
+	// Precision is float32 unless it is BF16 and the CPU multiplies in that type.
+	// Info says what was chosen.
+	Precision compute.Precision
+	// Instructions is one of InstructionSets, or empty for the first of them.
+	Instructions string
+}
+
+// InstructionSets lists the values of Options.Instructions that this CPU can run, fastest first.
+// The last two are "go", the fast algorithms without assembly, and "plain", the reference loops.
+func InstructionSets() []string { return []string{"go", plainInstructions} }
+
+const plainInstructions = "plain"
+
+var errClosed = errors.New("the host device is closed")
+
+type device struct {
+	instructions string
+	pool         *pool
+	closed       bool
+}
+
+// Open returns the CPU as a device. Close it to end its threads.
+func Open(options Options) (compute.Device, error) {
+	if options.Threads < 0 || options.Threads > MaxThreads {
+		return nil, fmt.Errorf("%d threads: use 1 to %d, or 0 for all processors", options.Threads, MaxThreads)
+	}
+	if _, err := compute.ParsePrecision(string(options.Precision)); err != nil {
+		return nil, err
+	}
+	sets := InstructionSets()
+	if options.Instructions == "" {
+		options.Instructions = sets[0]
+	}
+	if !slices.Contains(sets, options.Instructions) {
+		return nil, fmt.Errorf("this CPU cannot run the instruction set %q: use one of %s",
+			options.Instructions, strings.Join(sets, ", "))
+	}
+	if options.Threads == 0 {
+		options.Threads = min(runtime.GOMAXPROCS(0), MaxThreads)
+	}
+	return &device{instructions: options.Instructions, pool: newPool(options.Threads)}, nil
+}
+
+func (d *device) Info() compute.Info {
+	format := compute.Format{Type: compute.Float32, ChannelAlign: 1, Arithmetic: compute.Float32}
+	return compute.Info{Name: "CPU", Kernels: d.instructions, Training: format, Inference: format}
+}
+
+// Wait has nothing to wait for: Run returns when its work is done.
+func (d *device) Wait() error { return nil }
+
+func (d *device) Close() error {
+	if !d.closed {
+		d.closed = true
+		d.pool.stop()
+	}
+	return nil
+}
