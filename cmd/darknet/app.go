@@ -23,6 +23,8 @@ type app struct {
 	dialect compute.Dialect
 	json    bool
 
+	original original
+
 	// started is set once the command line has been parsed: every error before that is one of usage.
 	started bool
 	notes   sync.Mutex

@@ -36,7 +36,10 @@ var kindDescriptions = map[string]string{
 	kindInput:   "an input",
 }
 
-func kindOf(arg string) string {
+func (a *app) kindOf(arg string) string {
+	if kind, placed := a.original.kinds[arg]; placed {
+		return kind
+	}
 	for kind, ending := range endings {
 		if ending.MatchString(arg) {
 			return kind
@@ -47,7 +50,7 @@ func kindOf(arg string) string {
 
 // parseArguments sorts args and holds them to a pattern such as "CFG [WEIGHTS] INPUT", which names
 // the kinds that the command takes, the optional ones in brackets.
-func parseArguments(args []string, pattern string) (arguments, error) {
+func (a *app) parseArguments(args []string, pattern string) (arguments, error) {
 	var sorted arguments
 	slots := map[string]*string{
 		kindCfg: &sorted.cfg, kindWeights: &sorted.weights, kindData: &sorted.data, kindNames: &sorted.names,
@@ -55,7 +58,7 @@ func parseArguments(args []string, pattern string) (arguments, error) {
 	words := strings.Fields(pattern)
 	given := map[string]bool{}
 	for _, arg := range args {
-		kind := kindOf(arg)
+		kind := a.kindOf(arg)
 		switch {
 		case !slices.Contains(words, kind) && !slices.Contains(words, "["+kind+"]"):
 			return sorted, usagef("unexpected argument %q: this command takes %s, each known by its ending", arg, pattern)

@@ -32,8 +32,12 @@ func main() {
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
 	root := newRootCommand(a)
-	root.SetArgs(args)
-	command, err := root.ExecuteContextC(ctx)
+	command := root
+	args, err := a.translate(root, args)
+	if err == nil {
+		root.SetArgs(append([]string{}, args...)) // never nil, for which cobra takes the process's own
+		command, err = root.ExecuteContextC(ctx)
+	}
 	if err == nil {
 		return exitSuccess
 	}

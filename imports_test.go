@@ -1,0 +1,67 @@
+package darknet_test
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/darknet/darknet"
+
+// mayImport lists, for each top folder, the others that its packages may import. Any folder may
+// import its own packages and internal ones. The root, the command and the examples may import all.
+var mayImport = map[string][]string{
+	"cfg":     {},
+	"weights": {},
+	"compute": {},
+	"cl":      {},
+	"layers":  {"cfg", "compute"},
+	"nn":      {"cfg", "weights", "compute", "layers"},
+	"host":    {"compute"},
+	"opencl":  {"compute", "cl"},
+	"data":    {"cfg", "compute"},
+	"detect":  {"compute", "data"},
+	"curve":   {},
+	"video":   {"data", "detect", "curve"},
+	"onnx":    {"cfg", "weights", "compute", "layers", "nn"},
+	"cluster": {"compute", "nn"},
+	"robot":   {"compute", "opencl", "cl", "nn"},
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	err := filepath.WalkDir(".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
+			return err
+		}
+		from, _, _ := strings.Cut(path.Dir(filepath.ToSlash(name)), "/")
+		if slices.Contains([]string{".", "cmd", "examples", "scripts", "internal"}, from) {
+			return nil
+		}
+		allowed, known := mayImport[from]
+		if !known {
+			t.Errorf("%s: the folder %s has no place in the architecture yet", name, from)
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		for _, spec := range file.Imports {
+			imported, _ := strconv.Unquote(spec.Path.Value)
+			ours, ok := strings.CutPrefix(imported+"/", module+"/")
+			to, _, _ := strings.Cut(ours, "/")
+			if ok && to != from && to != "internal" && !slices.Contains(allowed, to) {
+				t.Errorf("%s imports %s, against the direction of docs/architecture.md", name, imported)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
