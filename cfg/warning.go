@@ -1,0 +1,76 @@
+package cfg
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/darknet/darknet/internal/text"
+)
+
+// Warnings lists the keys that nothing has asked for, and then the repeated ones.
+func (s *Section) Warnings() []string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	var warnings []string
+	warn := func(e entry, format string, args ...any) {
+		warnings = append(warnings, text.Errorf(s.File, e.line, format, args...).Error())
+	}
+	for _, e := range s.entries {
+		if _, known := s.known[e.key]; !known {
+			warn(e, "unknown key %.40q is ignored%s", e.key, s.suggestion(e.key))
+		}
+	}
+	for _, e := range s.repeats {
+		first := s.entries[s.index(e.key)]
+		warn(e, "%s is repeated; the value in use is %s, from line %d", e.key, first.value, first.line)
+	}
+	return warnings
+}
+
+func (s *Section) suggestion(unknown string) string {
+	nearest := Nearest(unknown, slices.Sorted(maps.Keys(s.known)))
+	if nearest == "" {
+		return ""
+	}
+	inUse := s.known[nearest]
+	if i := s.index(nearest); i >= 0 {
+		inUse = s.entries[i].value
+	}
+	if inUse == nil || inUse == "" {
+		return fmt.Sprintf("; the nearest known key is %s, which is not set", nearest)
+	}
+	return fmt.Sprintf("; the nearest known key is %s, whose value in use is %v", nearest, inUse)
+}
+
+// Nearest returns the candidate that the fewest edits turn a word into, or "" if none is like it.
+func Nearest(word string, candidates []string) string {
+	if len(word) > 100 {
+		return ""
+	}
+	nearest, least := "", max(3, len(word)/2+1)
+	for _, candidate := range candidates {
+		if d := editDistance(word, candidate); d < least {
+			nearest, least = candidate, d
+		}
+	}
+	return nearest
+}
+
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
