@@ -1,0 +1,72 @@
+// Package detect turns a detector's candidates into results and judges them: boxes, non-maximum
+// suppression, mean average precision, anchors, class names and annotated pictures.
+// It runs no network and knows no device.
+package detect
+
+import "github.com/darknet/darknet/compute"
+
+// Box is a centre and a size, as fractions of an image.
+type Box struct{ X, Y, W, H float32 }
+
+// Object is a labelled box.
+type Object struct {
+	Class int
+	Box
+	// Difficult objects, as Pascal VOC has them, count neither when found nor when missed.
+	Difficult bool
+}
+
+// Detection is a box that a network found.
+type Detection struct {
+	Class                   int
+	Probability, Objectness float32
+	Box
+}
+
+// IoU returns the area that two boxes share over the area that they cover.
+func (b Box) IoU(other Box) float32 {
+	w := min(b.X+b.W/2, other.X+other.W/2) - max(b.X-b.W/2, other.X-other.W/2)
+	h := min(b.Y+b.H/2, other.Y+other.H/2) - max(b.Y-b.H/2, other.Y-other.H/2)
+	if w > 0 && h > 0 {
+		return w * h / (b.W*b.H + other.W*other.H - w*h)
+	}
+	return 0
+}
+
+// Fit says how an image was put into a network's input: stretched to fill it, or with Letterbox
+// centred at the largest size that keeps its proportions.
+type Fit struct {
+	ImageWidth, ImageHeight int
+	NetWidth, NetHeight     int
+	Letterbox               bool
+}
+
+// ToImage converts a box from fractions of the network's input to fractions of the image.
+func (f Fit) ToImage(b Box) Box {
+	if !f.Letterbox || min(f.ImageWidth, f.ImageHeight, f.NetWidth, f.NetHeight) < 1 {
+		return b
+	}
+	if f.NetWidth*f.ImageHeight < f.NetHeight*f.ImageWidth {
+		zoom := float32(f.NetHeight) / float32(max(1, f.ImageHeight*f.NetWidth/f.ImageWidth))
+		b.Y, b.H = 0.5+(b.Y-0.5)*zoom, b.H*zoom
+	} else {
+		zoom := float32(f.NetWidth) / float32(max(1, f.ImageWidth*f.NetHeight/f.ImageHeight))
+		b.X, b.W = 0.5+(b.X-0.5)*zoom, b.W*zoom
+	}
+	return b
+}
+
+// Resolve turns one image's candidates into its detections, the most probable first.
+// Boxes are not clipped to the image; those that are not finite are left out.
+func Resolve(candidates []compute.Candidate, fit Fit, nms NMS) []Detection {
+	detections := make([]Detection, 0, len(candidates))
+	for _, c := range candidates {
+		box := fit.ToImage(Box{c.X, c.Y, c.W, c.H})
+		if finite(box.X+box.Y+box.W+box.H) && finite(c.Probability) {
+			detections = append(detections, Detection{int(c.Class), c.Probability, c.Objectness, box})
+		}
+	}
+	return nms.Apply(detections)
+}
+
+func finite(x float32) bool { return x*0 == 0 }
