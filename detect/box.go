@@ -1,9 +1,13 @@
 // Package detect turns a detector's candidates into results and judges them: boxes, non-maximum
-// suppression, mean average precision, anchors, class names and annotated pictures.
+// suppression, mean average precision, class names and annotated pictures.
 // It runs no network and knows no device.
 package detect
 
-import "github.com/darknet/darknet/compute"
+import (
+	"image"
+
+	"github.com/darknet/darknet/compute"
+)
 
 // Box is a centre and a size, as fractions of an image.
 type Box struct{ X, Y, W, H float32 }
@@ -33,27 +37,20 @@ func (b Box) IoU(other Box) float32 {
 	return 0
 }
 
-// Fit says how an image was put into a network's input: stretched to fill it, or with Letterbox
-// centred at the largest size that keeps its proportions.
+// Fit says where an image lay in a network's input, in pixels. The zero Fit is a stretched image.
 type Fit struct {
-	ImageWidth, ImageHeight int
-	NetWidth, NetHeight     int
-	Letterbox               bool
+	Input image.Point     // the input's size
+	Image image.Rectangle // less than the input for a letterbox
 }
 
 // ToImage converts a box from fractions of the network's input to fractions of the image.
 func (f Fit) ToImage(b Box) Box {
-	if !f.Letterbox || min(f.ImageWidth, f.ImageHeight, f.NetWidth, f.NetHeight) < 1 {
+	if f.Image.Empty() || f.Image == (image.Rectangle{Max: f.Input}) {
 		return b
 	}
-	if f.NetWidth*f.ImageHeight < f.NetHeight*f.ImageWidth {
-		zoom := float32(f.NetHeight) / float32(max(1, f.ImageHeight*f.NetWidth/f.ImageWidth))
-		b.Y, b.H = 0.5+(b.Y-0.5)*zoom, b.H*zoom
-	} else {
-		zoom := float32(f.NetWidth) / float32(max(1, f.ImageWidth*f.NetHeight/f.ImageHeight))
-		b.X, b.W = 0.5+(b.X-0.5)*zoom, b.W*zoom
-	}
-	return b
+	w, h := float32(f.Image.Dx()), float32(f.Image.Dy())
+	zoomX, zoomY := float32(f.Input.X)/w, float32(f.Input.Y)/h
+	return Box{b.X*zoomX - float32(f.Image.Min.X)/w, b.Y*zoomY - float32(f.Image.Min.Y)/h, b.W * zoomX, b.H * zoomY}
 }
 
 // Resolve turns one image's candidates into its detections, the most probable first.
