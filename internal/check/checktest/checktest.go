@@ -1,0 +1,48 @@
+// Package checktest runs the cases of package check as Go tests.
+package checktest
+
+import (
+	"testing"
+
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/internal/check"
+)
+
+// Small runs, as subtests, the cases that match a regular expression and are not large.
+func Small(t *testing.T, device compute.Device, pattern string) {
+	t.Helper()
+	cases, err := check.Cases(pattern)
+	if err != nil || len(cases) == 0 {
+		t.Fatalf("no case matches %q: %v", pattern, err)
+	}
+	var small []check.Case
+	for _, c := range cases {
+		if !c.Large {
+			small = append(small, c)
+		}
+	}
+	Run(t, device, small...)
+}
+
+// Run runs cases as subtests.
+func Run(t *testing.T, device compute.Device, cases ...check.Case) {
+	t.Helper()
+	checker, err := check.New(device)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() {
+		if err := checker.Close(); err != nil {
+			t.Error(err)
+		}
+	}()
+	for _, c := range cases {
+		t.Run(c.Name, func(t *testing.T) {
+			if result := checker.Run(c); result.Err != nil {
+				t.Error(result)
+			} else {
+				t.Log(result)
+			}
+		})
+	}
+}
