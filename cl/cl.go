@@ -1,0 +1,43 @@
+// Package cl embeds the OpenCL C sources of the kernels, one file a family. It builds nothing.
+package cl
+
+import (
+	"embed"
+	"fmt"
+	"strings"
+)
+
+//go:embed *.cl
+var files embed.FS
+
+// Source returns a file's text, with each #include "name.cl" replaced by that file the first time
+// it occurs. Compilers report errors by the original file and line.
+func Source(name string) (string, error) {
+	var source strings.Builder
+	err := expand(&source, name, map[string]bool{})
+	return source.String(), err
+}
+
+func expand(source *strings.Builder, name string, seen map[string]bool) error {
+	if seen[name] {
+		return nil
+	}
+	seen[name] = true
+	text, err := files.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(source, "#line 1 %q\n", name)
+	for i, line := range strings.Split(string(text), "\n") {
+		included, found := strings.CutPrefix(line, "#include ")
+		if !found {
+			source.WriteString(line + "\n")
+			continue
+		}
+		if err := expand(source, strings.Trim(included, "\" \r"), seen); err != nil {
+			return err
+		}
+		fmt.Fprintf(source, "#line %d %q\n", i+2, name)
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+// Typed access to tensors. Kernels compute in float, whatever the elements' type.
+//
+// launch.tensor("in", t) passes the arguments that TENSOR(in) declares, and defines in_TYPE as one
+// of fp32, bf16, fp16, uint8 and int32. For an absent tensor the pointer is null.
+//
+//   WIDTH   channels that LOAD and STORE move at once, as a vec: 1, 4 or 8 (see vectorWidth)
+//   GROUP   a work-group size that the device can take, a power of two
+//   PTX     1 if inline PTX for Ampere and later may be used
+
+#ifndef WIDTH
+#define WIDTH 1
+#endif
+
+#define JOIN_(a, b) a##b
+#define JOIN(a, b) JOIN_(a, b)
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("unroll")
+#define GROUP_SIZE(n) __attribute__((reqd_work_group_size(n, 1, 1)))
+
+typedef float element_fp32;
+typedef ushort element_bf16;
+typedef ushort element_fp16;
+typedef uchar element_uint8;
+typedef int element_int32;
+
+#define ELEMENT(t) JOIN(element_, t##_TYPE)
+#define TENSOR(t) global ELEMENT(t) *t, ulong t##_offset, uint t##_stride
+// Hands a tensor on to a function that declares it with TENSOR.
+#define PASS(t) t, t##_offset, t##_stride
+#define AT(t, pixel, channel) (t + t##_offset + ((uint)(pixel) * t##_stride + (uint)(channel)))
+
+#define LOAD_N(n, t, pixel, channel) JOIN(JOIN(JOIN(load, n), _), t##_TYPE)(AT(t, pixel, channel))
+#define STORE_N(n, t, pixel, channel, value) JOIN(JOIN(JOIN(store, n), _), t##_TYPE)(AT(t, pixel, channel), value)
+#define LOAD(t, pixel, channel) LOAD_N(WIDTH, t, pixel, channel)
+#define STORE(t, pixel, channel, value) STORE_N(WIDTH, t, pixel, channel, value)
+#define LOAD1(t, pixel, channel) LOAD_N(1, t, pixel, channel)
+#define STORE1(t, pixel, channel, value) STORE_N(1, t, pixel, channel, value)
+
+#if WIDTH == 1
+typedef float vec;
+#else
+typedef JOIN(float, WIDTH) vec;
+#endif
+// A vec's lanes by index, for unrolled loops.
+typedef union { vec all; float at[WIDTH]; } lanes;
+
+// Two 16-bit values travel in a uint, the first in its low half.
+INLINE float2 unpack_bf16(uint pair) { return (float2)(as_float(pair << 16), as_float(pair & 0xffff0000u)); }
+
+#if PTX
+INLINE uint pack_bf16(float2 v) {
+    uint pair;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(v.y), "f"(v.x));
+    return pair;
+}
+INLINE uint pack_fp16(float2 v) {
+    uint pair;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(v.y), "f"(v.x));
+    return pair;
+}
+INLINE float2 unpack_fp16(uint pair) {
+    float low, high;
+    asm("{ .reg .b16 l, h; mov.b32 {l, h}, %2; cvt.f32.f16 %0, l; cvt.f32.f16 %1, h; }" : "=f"(low), "=f"(high) : "r"(pair));
+    return (float2)(low, high);
+}
+#else
+INLINE uint round_bf16(float v) { return isnan(v) ? 0x7fc0 : (as_uint(v) + 0x7fff + (as_uint(v) >> 16 & 1)) >> 16; }
+INLINE uint pack_bf16(float2 v) { return round_bf16(v.x) | round_bf16(v.y) << 16; }
+INLINE uint pack_fp16(float2 v) {
+    uint pair;
+    vstore_half2(v, 0, (half *)&pair);
+    return pair;
+}
+INLINE float2 unpack_fp16(uint pair) { return vload_half2(0, (const half *)&pair); }
+#endif
+
+#define HALF_ACCESS(type) \
+    INLINE float8 unpack8_##type(uint4 w) { \
+        return (float8)(unpack_##type(w.x), unpack_##type(w.y), unpack_##type(w.z), unpack_##type(w.w)); \
+    } \
+    INLINE uint4 pack8_##type(float8 v) { \
+        return (uint4)(pack_##type(v.s01), pack_##type(v.s23), pack_##type(v.s45), pack_##type(v.s67)); \
+    } \
+    INLINE float load1_##type(global const ushort *p) { return unpack_##type(*p).x; } \
+    INLINE float4 load4_##type(global const ushort *p) { \
+        uint2 w = *(global const uint2 *)p; \
+        return (float4)(unpack_##type(w.x), unpack_##type(w.y)); \
+    } \
+    INLINE float8 load8_##type(global const ushort *p) { return unpack8_##type(*(global const uint4 *)p); } \
+    INLINE void store1_##type(global ushort *p, float v) { *p = (ushort)pack_##type((float2)(v, 0.0f)); } \
+    INLINE void store4_##type(global ushort *p, float4 v) { \
+        *(global uint2 *)p = (uint2)(pack_##type(v.lo), pack_##type(v.hi)); \
+    } \
+    INLINE void store8_##type(global ushort *p, float8 v) { *(global uint4 *)p = pack8_##type(v); }
+HALF_ACCESS(bf16)
+HALF_ACCESS(fp16)
+
+#define VECTOR_ACCESS(type, c_type, n) \
+    INLINE float##n load##n##_##type(global const c_type *p) { return convert_float##n(*(global const c_type##n *)p); } \
+    INLINE void store##n##_##type(global c_type *p, float##n v) { *(global c_type##n *)p = convert_##c_type##n(v); }
+#define PLAIN_ACCESS(type, c_type) \
+    INLINE float load1_##type(global const c_type *p) { return (float)*p; } \
+    INLINE void store1_##type(global c_type *p, float v) { *p = (c_type)v; } \
+    VECTOR_ACCESS(type, c_type, 4) \
+    VECTOR_ACCESS(type, c_type, 8)
+PLAIN_ACCESS(fp32, float)
+PLAIN_ACCESS(uint8, uchar)
+PLAIN_ACCESS(int32, int)
+
+// Division by a number known at launch, which launch.divisor passes. Exact for n below 2^31.
+typedef struct { uint value, multiplier, shift; } divisor;
+INLINE uint quotient(uint n, divisor d) { return (mul_hi(n, d.multiplier) + n) >> d.shift; }
+// Divides *n in place and returns the remainder: takes the fastest axis off an index.
+INLINE uint take(uint *n, divisor d) {
+    uint whole = quotient(*n, d), rest = *n - whole * d.value;
+    *n = whole;
+    return rest;
+}

@@ -1,0 +1,147 @@
+package opencl
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"reflect"
+
+	"github.com/darknet/darknet/compute"
+)
+
+// compiler turns ops into the launches of a program. Each op has a method in a file of its own.
+type compiler struct {
+	*device
+	ops     []compute.Op
+	at      int // the op in hand
+	program *program
+
+	scratchMemory            *buffer
+	scratchUsed, scratchPeak int // in float32 values
+	err                      error
+}
+
+var emitters = map[reflect.Type]func(*compiler, compute.Op){}
+
+// register names the method that emits an op's launches.
+func register[T compute.Op](emit func(*compiler, T)) {
+	emitters[reflect.TypeFor[T]()] = func(c *compiler, op compute.Op) { emit(c, op.(T)) }
+}
+
+func (d *device) Supports(op compute.Op) bool { return emitters[reflect.TypeOf(op)] != nil }
+
+func (d *device) Compile(ops []compute.Op) (compute.Program, error) {
+	p, err := d.compile(ops)
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (d *device) compile(ops []compute.Op) (*program, error) {
+	c := d.newCompiler(ops)
+	for _, op := range ops {
+		op.Operands(c.noteOperand)
+	}
+	for ; c.at < len(ops) && c.err == nil; c.at++ {
+		op := ops[c.at]
+		if !d.Supports(op) {
+			c.fail(fmt.Errorf("OpenCL has no kernel for %T", op))
+			break
+		}
+		c.scratchUsed = 0
+		emitters[reflect.TypeOf(op)](c, op)
+	}
+	return c.finish()
+}
+
+func (d *device) newCompiler(ops []compute.Op) *compiler {
+	return &compiler{device: d, ops: ops, program: &program{device: d}, scratchMemory: &buffer{}}
+}
+
+func (c *compiler) finish() (*program, error) {
+	if c.err == nil && c.scratchPeak > 0 {
+		c.scratchMemory.memory = c.allocate(4 * c.scratchPeak).memory
+	}
+	if c.err == nil {
+		c.fail(c.program.bind())
+	}
+	if c.err != nil {
+		c.program.Release()
+		return nil, c.err
+	}
+	return c.program, nil
+}
+
+// noteOperand refuses what would make a kernel go out of bounds, and notes the buffers that a run changes.
+func (c *compiler) noteOperand(t *compute.Tensor, access compute.Access) {
+	b, ours := t.Buffer.(*buffer)
+	switch {
+	case !ours:
+		c.fail(errForeignBuffer)
+	case t.Offset < 0 || t.Stride < t.C || (t.Offset+t.Span())*t.Type.Size() > b.Bytes():
+		c.fail(fmt.Errorf("a tensor of %v at element %d lies outside its buffer of %d bytes", t.Shape, t.Offset, b.Bytes()))
+	case t.Span() > math.MaxInt32 && t.Type != compute.Uint8:
+		c.fail(fmt.Errorf("a tensor of %v has more than 2^31 elements: use a smaller batch or more subdivisions", t.Shape))
+	case access&compute.Writes != 0:
+		c.program.changes = appendNew(c.program.changes, b)
+	}
+}
+
+// fail keeps the first error, so that emitters need not return any.
+func (c *compiler) fail(err error) { c.err = cmp.Or(c.err, err) }
+
+// following returns the op after the one in hand, or nil. To merge it, advance c.at.
+func (c *compiler) following() compute.Op {
+	if c.at+1 < len(c.ops) {
+		return c.ops[c.at+1]
+	}
+	return nil
+}
+
+// launch adds a launch of a kernel in one of package cl's files.
+func (c *compiler) launch(file, kernel string) *launch {
+	l := &launch{variant: variant{file: file}, op: c.at, name: kernel, label: kernel}
+	c.program.launches = append(c.program.launches, l)
+	return l.define("GROUP", c.groupSize).define("PTX", c.ptx())
+}
+
+// scratch returns a float32 vector that lasts through the launches of the op in hand.
+func (c *compiler) scratch(count int) compute.Tensor {
+	t := compute.Vector(c.scratchMemory, c.scratchUsed, count)
+	c.scratchUsed += roundUp(count, compute.BufferAlign/4)
+	c.scratchPeak = max(c.scratchPeak, c.scratchUsed)
+	return t
+}
+
+// allocate returns zeroed memory that lasts as long as the program.
+func (c *compiler) allocate(bytes int) *buffer {
+	memory, err := c.context.NewBuffer(bytes)
+	if err != nil {
+		c.fail(err)
+		return &buffer{}
+	}
+	c.program.owned = append(c.program.owned, memory)
+	return &buffer{memory: memory}
+}
+
+// constant uploads a vector that lasts as long as the program.
+func (c *compiler) constant(element compute.Type, data []byte) compute.Tensor {
+	b := c.allocate(len(data))
+	if c.err == nil {
+		c.fail(c.context.Write(b.memory, 0, data))
+	}
+	return compute.Dense(b, 0, element, compute.Shape{N: 1, H: 1, W: 1, C: len(data) / element.Size()})
+}
+
+// rounded returns the copy of some weights in a 16-bit type, which each run keeps up to date.
+func (c *compiler) rounded(weights compute.Tensor, element compute.Type) compute.Tensor {
+	s, err := c.shadow(weights.Buffer.(*buffer), element)
+	if err != nil {
+		c.fail(err)
+		return weights
+	}
+	c.program.needs = appendNew(c.program.needs, s)
+	weights.Buffer, weights.Type = &s.buffer, element
+	return weights
+}

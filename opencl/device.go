@@ -1,0 +1,138 @@
+// Package opencl is a compute.Device on OpenCL. It chooses, builds and tunes the kernels of package
+// cl. The binding itself is package driver.
+package opencl
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/opencl/driver"
+)
+
+// Description is a device as `darknet devices` lists it.
+type Description struct {
+	Index                         int
+	Name, Platform, DriverVersion string
+	GPU                           bool
+	Memory                        int64
+	ComputeUnits                  int
+	// Tiers are the kernel tiers that the hardware can run, best first.
+	Tiers []string
+}
+
+// Devices lists the OpenCL devices, best first. Without any, its error wraps driver.ErrNoDevice.
+func Devices() ([]Description, error) {
+	devices, err := driver.Devices()
+	descriptions := make([]Description, len(devices))
+	for i, d := range devices {
+		descriptions[i] = Description{
+			Index: i, Name: d.Name, Platform: d.Platform, DriverVersion: d.DriverVersion,
+			GPU: d.GPU, Memory: d.Memory, ComputeUnits: d.ComputeUnits,
+		}
+		for t := bestTier(d); t >= portable; t-- {
+			descriptions[i].Tiers = append(descriptions[i].Tiers, t.String())
+		}
+	}
+	return descriptions, err
+}
+
+// Options say which device to open, and how.
+type Options struct {
+	Index     int // in the list of Devices
+	Precision compute.Precision
+	// Tier forces the kernels "portable", "mma" or "wgmma". Empty or "auto" takes the best that works.
+	Tier string
+	// Profiling allows Program.Profile.
+	Profiling bool
+	// Warn, if set, hears of a tier that was given up for the next.
+	Warn func(message string)
+
+	// emulate runs the tensor-core kernels in plain OpenCL C, so that tests need no GPU.
+	emulate bool
+}
+
+type device struct {
+	hardware *driver.Device
+	context  *driver.Context
+	options  Options
+	tier     tier
+	info     compute.Info
+	// groupSize is the work-group size of kernels that can take any.
+	groupSize int
+	built     map[variant]*driver.Program
+}
+
+// Open opens an OpenCL device.
+func Open(options Options) (compute.Device, error) {
+	d, err := open(options)
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func open(options Options) (*device, error) {
+	devices, err := driver.Devices()
+	if err != nil {
+		return nil, err
+	}
+	if options.Index < 0 || options.Index >= len(devices) {
+		return nil, fmt.Errorf("there is no OpenCL device %d: they are numbered 0 to %d", options.Index, len(devices)-1)
+	}
+	hardware := devices[options.Index]
+	d := &device{hardware: hardware, options: options, groupSize: 64, built: map[variant]*driver.Program{}}
+	if hardware.GPU {
+		d.groupSize = 256
+	}
+	for d.groupSize > max(hardware.MaxWorkGroup, 1) {
+		d.groupSize /= 2
+	}
+	chosen, err := chooseTier(hardware, options)
+	if err != nil {
+		return nil, err
+	}
+	d.useTier(chosen)
+	d.context, err = hardware.Open(driver.Options{Profiling: options.Profiling, CacheDir: hardware.CacheDir()})
+	return d, err
+}
+
+func (d *device) Info() compute.Info { return d.info }
+
+func (d *device) Wait() error { return d.context.Finish() }
+
+func (d *device) Close() error {
+	err := d.context.Close()
+	for _, program := range d.built {
+		program.Release()
+	}
+	clear(d.built)
+	return err
+}
+
+func (d *device) Alloc(bytes int) (compute.Buffer, error) {
+	memory, err := d.context.NewBuffer(bytes)
+	if err != nil {
+		return nil, err
+	}
+	return &buffer{memory: memory}, nil
+}
+
+var errForeignBuffer = errors.New("the buffer does not belong to an OpenCL device")
+
+func (d *device) Write(to compute.Buffer, offset int, data []byte) error {
+	b, ours := to.(*buffer)
+	if !ours {
+		return errForeignBuffer
+	}
+	b.changed()
+	return d.context.Write(b.memory, offset, data)
+}
+
+func (d *device) Read(from compute.Buffer, offset int, data []byte) error {
+	b, ours := from.(*buffer)
+	if !ours {
+		return errForeignBuffer
+	}
+	return d.context.Read(b.memory, offset, data)
+}

@@ -1,0 +1,129 @@
+// Package driver is a thin binding to OpenCL 1.2, which it loads at run time and without cgo. It
+// finds devices, moves bytes, and builds and launches kernels: the engine's and your own.
+//
+// The environment variable DARKNET_OPENCL_LIBRARY names a library to use in place of the system's.
+package driver
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+)
+
+// ErrNoDevice is wrapped by the error of Devices on a system without OpenCL.
+var ErrNoDevice = errors.New("no OpenCL device")
+
+// Device is an OpenCL device.
+type Device struct {
+	Name, Platform, DriverVersion string
+	GPU                           bool
+	ComputeUnits                  int
+	MaxWorkGroup                  int
+	// Memory, MaxBuffer and LocalMemory are in bytes.
+	Memory, MaxBuffer, LocalMemory int64
+	// ComputeCapability is NVIDIA's, such as 90 for Hopper, and 0 for other vendors.
+	ComputeCapability int
+
+	platform     platform
+	id           uintptr
+	sharedMemory bool
+}
+
+// Devices lists the system's devices, best first: separate GPUs, built-in GPUs, then the others.
+// It includes those of an NVIDIA driver that is installed but not registered.
+func Devices() ([]*Device, error) {
+	devices, err := findDevices()
+	return slices.Clone(devices), err
+}
+
+var findDevices = sync.OnceValues(func() ([]*Device, error) {
+	keepSignalHandlers()
+	defer keepSignalHandlers()
+
+	loaders, unregistered := loaderNames(), nvidiaNames()
+	if name := os.Getenv("DARKNET_OPENCL_LIBRARY"); name != "" {
+		loaders, unregistered = []string{name}, nil
+	}
+	devices, err := firstLibrary(loaders, loaderPlatforms)
+	if !slices.ContainsFunc(devices, func(d *Device) bool { return d.ComputeCapability > 0 }) {
+		// Most systems have no such driver, so its absence is no error.
+		found, _ := firstLibrary(unregistered, vendorPlatforms)
+		devices = append(devices, found...)
+	}
+	if len(devices) == 0 {
+		return nil, fmt.Errorf("%w: %w", ErrNoDevice, cmp.Or(err, errors.New("no driver is installed")))
+	}
+	slices.SortStableFunc(devices, func(a, b *Device) int { return b.rank() - a.rank() })
+	return devices, nil
+})
+
+// firstLibrary returns the devices of the first library that opens, or the first one's error.
+func firstLibrary(names []string, open func(string) ([]platform, error)) ([]*Device, error) {
+	var first error
+	for _, name := range names {
+		platforms, err := open(name)
+		if err != nil {
+			first = cmp.Or(first, err)
+			continue
+		}
+		var devices []*Device
+		for _, p := range platforms {
+			const allTypes = 0xffffffff
+			for _, id := range p.api.list(getDeviceIDs, p.id, allTypes) {
+				devices = append(devices, describe(p, id))
+			}
+		}
+		return devices, nil
+	}
+	return nil, first
+}
+
+func (d *Device) rank() int {
+	switch {
+	case !d.GPU:
+		return 0
+	case d.sharedMemory:
+		return 1
+	}
+	return 2
+}
+
+func describe(p platform, id uintptr) *Device {
+	const (
+		platformName      = 0x0902
+		deviceType        = 0x1000
+		computeUnits      = 0x1002
+		maxWorkGroup      = 0x1004
+		maxAllocation     = 0x1010
+		globalMemory      = 0x101f
+		localMemory       = 0x1023
+		deviceName        = 0x102b
+		driverVersion     = 0x102d
+		hostUnifiedMemory = 0x1035
+		capabilityMajor   = 0x4000
+		capabilityMinor   = 0x4001
+		cpuType, gpuType  = 2, 4
+	)
+	number := func(key uintptr) int64 { return p.api.queryNumber(getDeviceInfo, id, key) }
+	d := &Device{
+		Name:          p.api.queryText(getDeviceInfo, id, deviceName),
+		Platform:      p.api.queryText(getPlatformInfo, p.id, platformName),
+		DriverVersion: p.api.queryText(getDeviceInfo, id, driverVersion),
+		GPU:           number(deviceType)&(cpuType|gpuType) == gpuType,
+		ComputeUnits:  int(number(computeUnits)),
+		MaxWorkGroup:  int(number(maxWorkGroup)),
+		Memory:        number(globalMemory),
+		MaxBuffer:     number(maxAllocation),
+		LocalMemory:   number(localMemory),
+		platform:      p,
+		id:            id,
+		sharedMemory:  number(hostUnifiedMemory) != 0,
+	}
+	if d.Platform == "NVIDIA CUDA" {
+		d.ComputeCapability = int(10*number(capabilityMajor) + number(capabilityMinor))
+	}
+	return d
+}

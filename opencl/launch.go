@@ -1,0 +1,132 @@
+package opencl
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/opencl/driver"
+)
+
+// variant is a kernel file under a set of definitions: one OpenCL program.
+type variant struct{ file, definitions string }
+
+// launch is one kernel with its arguments. Its methods add them in the kernel's order.
+type launch struct {
+	variant
+	op            int
+	name          string
+	label         string // the name in a profile
+	values        []any
+	perStep       []stepArgument
+	global, local driver.Range
+	kernel        *driver.Kernel
+}
+
+// stepArgument is a 32-bit argument that is set anew when a run's Step changes it.
+type stepArgument struct {
+	index int
+	bits  func(compute.Step) uint32
+	last  uint32
+}
+
+// define sets a macro to a number, a bool (as 0 or 1) or a word.
+// Each distinct set of macros is one more program to build.
+func (l *launch) define(name string, value any) *launch {
+	if on, isBool := value.(bool); isBool {
+		value = bit(on)
+	}
+	l.definitions += fmt.Sprintf("#define %s %v\n", name, value)
+	return l
+}
+
+// args adds values as driver.Kernel.SetArg takes them.
+func (l *launch) args(values ...any) *launch {
+	l.values = append(l.values, values...)
+	return l
+}
+
+// tensor adds what the kernel declares as TENSOR(name).
+// Every kernel in a file is compiled, so all its tensors' types must be defined.
+func (l *launch) tensor(name string, t compute.Tensor) *launch {
+	return l.define(name+"_TYPE", t.Type).pointer(t).args(t.Stride)
+}
+
+// pointer adds a tensor's buffer, null if it is absent, and its offset in elements as a ulong.
+func (l *launch) pointer(t compute.Tensor) *launch {
+	return l.args(bufferArgument{t.Buffer}, uint64(t.Offset))
+}
+
+// bufferArgument is resolved late, as scratch memory is allocated when all its uses are known.
+type bufferArgument struct{ compute.Buffer }
+
+// divisor adds a divisor of tensor.cl for each value.
+func (l *launch) divisor(values ...int) *launch {
+	for _, value := range values {
+		l.args(driver.Bytes(divisorWords(value)))
+	}
+	return l
+}
+
+func divisorWords(value int) []uint32 {
+	d := uint64(max(value, 1))
+	shift := bits.Len64(d - 1)
+	return []uint32{uint32(d), uint32((1<<shift-d)<<32/d + 1), uint32(shift)}
+}
+
+// stepBits adds a uint or int that depends on the step.
+func (l *launch) stepBits(value func(compute.Step) uint32) *launch {
+	l.perStep = append(l.perStep, stepArgument{index: len(l.values), bits: value})
+	return l.args(uint32(0))
+}
+
+// stepFloat adds a float that depends on the step.
+func (l *launch) stepFloat(value func(compute.Step) float32) *launch {
+	return l.stepBits(func(step compute.Step) uint32 { return math.Float32bits(value(step)) })
+}
+
+// accumulates adds an int that is 1 if always is set, and under Step.Accumulate.
+func (l *launch) accumulates(always bool) *launch {
+	return l.stepBits(func(step compute.Step) uint32 { return uint32(bit(always || step.Accumulate)) })
+}
+
+// over runs at least count work-items along one axis, in work-groups of any size.
+func (l *launch) over(count int) { l.global = driver.Range{count} }
+
+// groups runs a grid of work-groups, each of size work-items along the first axis.
+func (l *launch) groups(size int, grid ...int) {
+	copy(l.global[:], grid)
+	l.global[0] *= size
+	l.local = driver.Range{size}
+}
+
+// vectorWidth is the WIDTH at which the tensors that are present can all be loaded and stored:
+// enough for 16 bytes of a 16-bit type or of float32, or else 1.
+func vectorWidth(tensors ...compute.Tensor) int {
+	sizes, narrow := 0, false
+	for _, t := range tensors {
+		if t.Present() {
+			sizes |= t.C | t.Offset | t.Stride
+			narrow = narrow || t.Type.Size() == 2
+		}
+	}
+	switch {
+	case narrow && sizes%8 == 0:
+		return 8
+	case sizes%4 == 0:
+		return 4
+	}
+	return 1
+}
+
+func bit(on bool) int {
+	if on {
+		return 1
+	}
+	return 0
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+func roundUp(a, multiple int) int { return ceilDiv(a, multiple) * multiple }

@@ -1,0 +1,165 @@
+package opencl
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/darknet/darknet/cl"
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/opencl/driver"
+)
+
+type program struct {
+	device   *device
+	launches []*launch
+	owned    []*driver.Buffer
+	changes  []*buffer // written by a run
+	needs    []*shadow // read by a run
+	keeps    []*shadow // written by a run together with their masters
+}
+
+// bind builds the launches' kernels and sets their arguments.
+func (p *program) bind() error {
+	if err := p.device.build(p.launches); err != nil {
+		return err
+	}
+	for _, l := range p.launches {
+		var err error
+		if l.kernel, err = p.device.built[l.variant].Kernel(l.name); err != nil {
+			return err
+		}
+		for i, value := range l.values {
+			if argument, isBuffer := value.(bufferArgument); isBuffer {
+				value = (*driver.Buffer)(nil)
+				if b, present := argument.Buffer.(*buffer); present {
+					value = b.memory
+				}
+			}
+			if err := l.kernel.SetArg(i, value); err != nil {
+				return err
+			}
+		}
+		if l.local == (driver.Range{}) {
+			l.local[0] = min(p.device.groupSize, l.kernel.MaxWorkGroup())
+		}
+	}
+	return nil
+}
+
+// build compiles, side by side, the variants that the device does not have yet.
+func (d *device) build(launches []*launch) error {
+	var missing []variant
+	for _, l := range launches {
+		if d.built[l.variant] == nil {
+			missing = appendNew(missing, l.variant)
+		}
+	}
+	programs, failures := make([]*driver.Program, len(missing)), make([]error, len(missing))
+	var building sync.WaitGroup
+	turns := make(chan struct{}, runtime.GOMAXPROCS(0))
+	for i, v := range missing {
+		building.Go(func() {
+			turns <- struct{}{}
+			defer func() { <-turns }()
+			source, err := cl.Source(v.file)
+			if err == nil {
+				// Some drivers print their count of warnings, which -w prevents.
+				programs[i], err = d.context.Build(v.definitions+source, "-w")
+			}
+			if err != nil {
+				failures[i] = fmt.Errorf("building %s: %w", v.file, err)
+			}
+		})
+	}
+	building.Wait()
+	for i, v := range missing {
+		if programs[i] != nil {
+			d.built[v] = programs[i]
+		}
+	}
+	return cmp.Or(failures...)
+}
+
+func (p *program) Run(step compute.Step) error {
+	if err := p.each(step, func(l *launch) error { return l.kernel.Launch(l.global, l.local) }); err != nil {
+		return err
+	}
+	return p.device.context.Flush()
+}
+
+func (p *program) Profile(step compute.Step) ([]compute.Timing, error) {
+	if !p.device.options.Profiling {
+		return nil, errors.New("a profile needs a device opened with Profiling")
+	}
+	var events []*driver.Event
+	err := p.each(step, func(l *launch) error {
+		event, err := l.kernel.LaunchTimed(l.global, l.local)
+		if err == nil {
+			events = append(events, event)
+		}
+		return err
+	})
+	timings := make([]compute.Timing, len(events))
+	for i, event := range events {
+		duration, failure := event.Duration()
+		timings[i] = compute.Timing{Op: p.launches[i].op, Kernel: p.launches[i].label, Duration: duration}
+		err = cmp.Or(err, failure)
+	}
+	return timings, err
+}
+
+// each readies every launch for the step and hands it to queue.
+func (p *program) each(step compute.Step, queue func(*launch) error) error {
+	for _, s := range p.needs {
+		if s.stale {
+			if err := s.renew.Run(step); err != nil {
+				return err
+			}
+			s.stale = false
+		}
+	}
+	for _, b := range p.changes {
+		b.changed()
+	}
+	for _, s := range p.keeps {
+		s.stale = false
+	}
+	for _, l := range p.launches {
+		for i := range l.perStep {
+			argument := &l.perStep[i]
+			if bits := argument.bits(step); bits != argument.last {
+				if err := l.kernel.SetBits(argument.index, bits); err != nil {
+					return err
+				}
+				argument.last = bits
+			}
+		}
+		if err := queue(l); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *program) Release() {
+	for _, l := range p.launches {
+		if l.kernel != nil {
+			l.kernel.Release()
+		}
+	}
+	for _, memory := range p.owned {
+		memory.Release()
+	}
+	p.launches, p.owned = nil, nil
+}
+
+func appendNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
