@@ -1,0 +1,257 @@
+package host
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/darknet/darknet/compute"
+)
+
+func init() {
+	implement(plainHeadOutput)
+	implement(plainDetect)
+}
+
+// head reads slots and boxes from a head's input.
+type head struct {
+	compute.Head
+	in            view
+	rows, columns int
+	families      []compute.Family
+}
+
+func headOf(h compute.Head) *head {
+	rows, columns := h.Cells()
+	return &head{Head: h, in: viewOf(h.In), rows: rows, columns: columns, families: h.Families()}
+}
+
+// slot is one slot's part of a tensor shaped like the head's input.
+type slot struct {
+	box     []float32 // x, y, w, h, each followed in a Gaussian head by its uncertainty
+	object  *float32
+	classes []float32
+}
+
+// slot returns slot s of image n.
+func (h *head) slot(v *view, n, s int) slot {
+	cell, cells := s/len(h.Mask), h.rows*h.columns
+	if h.Kind == compute.Grid {
+		image := v.pixel(n)
+		objects := image[cells*h.Classes:]
+		return slot{objects[h.Slots()+4*s:][:4], &objects[s], image[cell*h.Classes:][:h.Classes]}
+	}
+	box := 4 * h.boxStep()
+	values := v.pixel(n*cells + cell)[s%len(h.Mask)*(box+1+h.Classes):]
+	return slot{values[:box], &values[box], values[box+1:][:h.Classes]}
+}
+
+func (h *head) boxStep() int {
+	if h.Kind == compute.Gaussian {
+		return 2
+	}
+	return 1
+}
+
+func (h *head) anchor(s int) [2]float64 {
+	anchor := h.Anchors[h.Mask[s%len(h.Mask)]]
+	return [2]float64{float64(anchor.W), float64(anchor.H)}
+}
+
+// cell returns a slot's column and row, and the number of columns and rows.
+func (h *head) cell(s int) (place, count [2]float64) {
+	cell := s / len(h.Mask)
+	return [2]float64{float64(cell % h.columns), float64(cell / h.columns)}, [2]float64{float64(h.columns), float64(h.rows)}
+}
+
+func (h *head) alexeyRegion() bool { return h.Kind == compute.Region && h.Dialect == compute.AlexeyAB }
+
+func sigmoid(x float32) float64 { return 1 / (1 + math.Exp(-float64(x))) }
+
+func (h *head) squash(x float32) float64 {
+	if h.Squared || h.Kind == compute.Grid {
+		return float64(x)
+	}
+	return sigmoid(x)
+}
+
+// coordinates returns x and y within the cell, and w and h as the network gives them.
+func (h *head) coordinates(in slot) (c [4]float64) {
+	step, scale := h.boxStep(), float64(h.ScaleXY)
+	for axis := range 2 {
+		c[axis] = scale*h.squash(in.box[axis*step]) - (scale-1)/2
+		c[2+axis] = float64(in.box[(2+axis)*step])
+	}
+	return c
+}
+
+func (h *head) box(in slot, s int) (b box) {
+	c, anchor := h.coordinates(in), h.anchor(s)
+	place, count := h.cell(s)
+	for axis := range 2 {
+		switch size := c[2+axis]; {
+		case h.Kind == compute.Grid && h.Squared:
+			b.size[axis] = size * size
+		case h.Kind == compute.Grid:
+			b.size[axis] = size
+		case h.Squared:
+			b.size[axis] = 4 * size * size * anchor[axis]
+		default:
+			b.size[axis] = math.Exp(size) * anchor[axis]
+		}
+		b.centre[axis] = (place[axis] + c[axis]) / count[axis]
+		if h.Corner != 0 {
+			b.centre[axis] -= float64(h.Corner) * b.size[axis] / 2
+		}
+	}
+	return b
+}
+
+// scores writes each class's score, which in a tree is its share among its siblings.
+func (h *head) scores(in slot, out []float32) {
+	switch {
+	case len(h.families) > 0:
+		for first := 0; first < h.Classes; first = int(h.families[first].End) {
+			end := h.families[first].End
+			shares(in.classes[first:end], out[first:end])
+		}
+	case h.Softmax:
+		shares(in.classes, out)
+	case h.alexeyRegion():
+		copy(out, in.classes)
+	default:
+		for class, value := range in.classes {
+			out[class] = float32(h.squash(value))
+		}
+	}
+}
+
+// shares is the softmax.
+func shares(in, out []float32) {
+	largest, sum := in[0], 0.0
+	for _, value := range in {
+		largest = max(largest, value)
+	}
+	for i, value := range in {
+		out[i] = float32(math.Exp(float64(value - largest)))
+		sum += float64(out[i])
+	}
+	for i := range in {
+		out[i] /= float32(sum)
+	}
+}
+
+func plainHeadOutput(d *device, op *compute.HeadOutput) kernel {
+	h, out := headOf(op.Head), viewOf(op.Out)
+	return d.each(op.In.N, func(_ *compute.Step, n int) {
+		for s := range h.Slots() {
+			from, to := h.slot(&h.in, n, s), h.slot(&out, n, s)
+			for i, c := range h.coordinates(from) {
+				to.box[i*h.boxStep()] = float32(c)
+				if h.Kind == compute.Gaussian {
+					to.box[2*i+1] = float32(sigmoid(from.box[2*i+1]))
+				}
+			}
+			if h.alexeyRegion() {
+				copy(to.box, from.box)
+			}
+			*to.object = float32(h.squash(*from.object))
+			h.scores(from, to.classes)
+		}
+	})
+}
+
+// detector gathers the candidates of a Detect.
+type detector struct {
+	threshold float32
+	scores    []float32
+	out       []compute.Candidate
+	count     int
+}
+
+func plainDetect(_ *device, op *compute.Detect) kernel {
+	var heads []*head
+	images, classes := 0, 0
+	for _, h := range op.Heads {
+		heads, images, classes = append(heads, headOf(h)), h.In.N, max(classes, h.Classes)
+	}
+	threshold, words := elements[float32](op.Threshold), elements[int32](op.Out)
+	d := detector{scores: make([]float32, classes)}
+	d.out = unsafe.Slice((*compute.Candidate)(unsafe.Pointer(&words[0])), 1+op.Capacity())[1:]
+	return func(*compute.Step) {
+		d.threshold, d.count = threshold[0], 0
+		number := 0
+		for n := range images {
+			for _, h := range heads {
+				for s := range h.Slots() {
+					d.examine(h, h.slot(&h.in, n, s), s, number)
+					number++
+				}
+			}
+		}
+		words[0] = int32(d.count)
+	}
+}
+
+func (d *detector) examine(h *head, in slot, s, number int) {
+	objectness := float32(h.squash(*in.object))
+	if passes := objectness > d.threshold; !passes && h.Kind != compute.Grid {
+		return
+	}
+	scores, b := d.scores[:h.Classes], h.box(in, s)
+	h.scores(in, scores)
+	add := func(class int, probability float32) {
+		if d.count < len(d.out) {
+			d.out[d.count] = compute.Candidate{
+				Slot: int32(number), Class: int32(class), Probability: probability, Objectness: objectness,
+				X: float32(b.centre[0]), Y: float32(b.centre[1]), W: float32(b.size[0]), H: float32(b.size[1]),
+			}
+		}
+		d.count++
+	}
+	if len(h.families) > 0 {
+		switch class, probability := h.descend(scores); {
+		case h.Dialect != compute.AlexeyAB:
+			add(class, objectness)
+		case probability > compute.TreeThreshold:
+			add(class, probability)
+		}
+		return
+	}
+	weight := objectness
+	if h.Kind == compute.Gaussian {
+		weight *= float32(1 - (sigmoid(in.box[1])+sigmoid(in.box[3])+sigmoid(in.box[5])+sigmoid(in.box[7]))/4)
+	}
+	for class, score := range scores {
+		if probability := weight * score; probability > d.threshold {
+			add(class, probability)
+		}
+	}
+}
+
+// descend follows the best class of each family down a tree while the path stays probable, and returns
+// where it ends, which is at least a root, with the product of the shares on the way.
+// pjreddie's Darknet tests the product of all those products.
+func (h *head) descend(scores []float32) (class int, probability float32) {
+	class, probability = -1, 1
+	products := float32(1)
+	for first := int32(0); first >= 0; first = h.families[class].FirstChild {
+		best := first
+		for sibling := first; sibling < h.families[first].End; sibling++ {
+			if scores[sibling] > scores[best] {
+				best = sibling
+			}
+		}
+		path := probability * scores[best]
+		if products *= path; h.Dialect == compute.AlexeyAB {
+			products = path
+		}
+		passes := products > compute.TreeThreshold
+		if passes || class < 0 {
+			class, probability = int(best), path
+		}
+		if !passes {
+			break
+		}
+	}
+	return class, probability
+}
