@@ -23,7 +23,12 @@ const (
 	Squared                     // d*d; d
 	Absolute                    // |d|; 1 if d > 0, else -1
 	Smooth                      // as Squared while |d| < 1, else 2|d| - 1; the sign of d
+	Masked                      // as Squared, but 0; 0 where t is NoTruth
+	Binary                      // CrossEntropy of p and t plus that of 1-p and 1-t; d, which is the delta before the logistic
 )
+
+// NoTruth is Darknet's mark for an output that has no target.
+const NoTruth = -1234
 
 // Cost scores Prediction against Truth, which has the same shape.
 type Cost struct {

@@ -57,6 +57,10 @@ func score(measure compute.Measure, prediction, truth float64) (loss, delta floa
 	switch size := math.Abs(difference); {
 	case measure == compute.CrossEntropy:
 		return -truth * math.Log(max(prediction, 1e-37)), difference
+	case measure == compute.Binary:
+		return -truth*math.Log(max(prediction, 1e-37)) - (1-truth)*math.Log(max(1-prediction, 1e-37)), difference
+	case measure == compute.Masked && truth == compute.NoTruth:
+		return 0, 0
 	case measure == compute.Absolute:
 		return size, sign
 	case measure == compute.Smooth && size >= 1:

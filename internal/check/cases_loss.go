@@ -15,6 +15,8 @@ func init() {
 		"cost/cross-entropy": costCase(shape(5, 1, 1, 10), compute.CrossEntropy),
 		"cost/squared":       costCase(shape(2, 9, 7, 11), compute.Squared),
 		"cost/absolute":      costCase(shape(3, 1, 1, 131), compute.Absolute),
+		"cost/masked":        costCase(shape(3, 1, 1, 37), compute.Masked),
+		"cost/binary":        costCase(shape(2, 4, 3, 2), compute.Binary),
 		"cost/smooth":        costCase(shape(3, 2, 5, 3), compute.Smooth),
 	} {
 		register(everyLayout(Case{Name: name, Build: build})...)
@@ -40,12 +42,15 @@ func softmaxCase(s compute.Shape, groups int, temperature, reach float32) func(*
 
 func costCase(s compute.Shape, measure compute.Measure) func(*Builder) {
 	return func(b *Builder) {
-		prediction := Between(-2, 2)
-		if measure == compute.CrossEntropy {
-			prediction = Values(func(i int) float32 { return float32(i*7%23) / 23 })
+		prediction, truth := Between(-2, 2), Between(0, 1)
+		switch measure {
+		case compute.CrossEntropy, compute.Binary:
+			prediction = Values(func(i int) float32 { return float32(i*7%23) / 22 })
+		case compute.Masked:
+			truth = Values(func(i int) float32 { return []float32{0.3, compute.NoTruth, 1}[i%3] })
 		}
 		b.Add(&compute.Cost{
-			Measure: measure, Prediction: b.Tensor(s, prediction), Truth: b.Parameter(s, Between(0, 1)),
+			Measure: measure, Prediction: b.Tensor(s, prediction), Truth: b.Parameter(s, truth),
 			Delta: b.Tensor(s), Losses: b.Vector(s.N), Scale: 0.5, Accumulate: b.Accumulate,
 		})
 	}
