@@ -1,0 +1,44 @@
+version: 2
+project_name: darknet
+before:
+  hooks:
+    - mkdir -p completions
+    - sh -c 'for shell in bash zsh fish; do go run ./cmd/darknet completion $shell >completions/darknet.$shell; done'
+builds:
+  - main: ./cmd/darknet
+    env: [CGO_ENABLED=0]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X main.release={{ .Version }}"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+    targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64, windows_arm64]
+archives:
+  - wrap_in_directory: true
+    format_overrides:
+      - goos: windows
+        formats: [zip]
+    files: [README.md, LICENSE, docs/*, completions/*, examples/cat.jpg, examples/README.md]
+nfpms:
+  - formats: [deb]
+    # Debian's own package of the original is called darknet, and has the same binary.
+    package_name: darknet-opencl
+    conflicts: [darknet]
+    maintainer: The darknet project <darknet@localhost>
+    homepage: https://github.com/darknet/darknet
+    description: Train and run Darknet networks on any OpenCL device or on the CPU
+    license: MIT
+    section: science
+    dependencies: [libc6]
+    recommends: [ocl-icd-libopencl1]
+    suggests: [ffmpeg]
+    contents:
+      - {src: LICENSE, dst: /usr/share/doc/darknet-opencl/copyright}
+      - {src: docs/*, dst: /usr/share/doc/darknet-opencl/}
+      - {src: examples/cat.jpg, dst: /usr/share/doc/darknet-opencl/examples/cat.jpg}
+      - {src: examples/README.md, dst: /usr/share/doc/darknet-opencl/examples/README.md}
+      - {src: completions/darknet.bash, dst: /usr/share/bash-completion/completions/darknet}
+      - {src: completions/darknet.zsh, dst: /usr/share/zsh/vendor-completions/_darknet}
+      - {src: completions/darknet.fish, dst: /usr/share/fish/vendor_completions.d/darknet.fish}
+checksum:
+  name_template: checksums.txt
+changelog:
+  disable: true
