@@ -1,12 +1,15 @@
 package darknet
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/host"
+	"github.com/darknet/darknet/opencl"
 )
 
 // DeviceOptions choose where a network runs. The zero value takes the best GPU, else the CPU.
@@ -34,11 +37,25 @@ func (o DeviceOptions) Validate() error {
 	if !slices.Contains([]string{"", "auto", "portable", "mma", "wgmma"}, o.Tier) {
 		return fmt.Errorf("unknown tier %q: use auto, portable, mma or wgmma", o.Tier)
 	}
-	if o.Threads < 0 {
-		return fmt.Errorf("cannot run on %d threads", o.Threads)
+	if o.Name == "host" && o.forcesTier() {
+		return fmt.Errorf("the tier %s is for OpenCL devices, not for the host", o.Tier)
+	}
+	if o.Threads < 0 || o.Threads > host.MaxThreads {
+		return fmt.Errorf("cannot run on %d threads: use 1 to %d", o.Threads, host.MaxThreads)
 	}
 	_, err := compute.ParsePrecision(string(o.Precision))
 	return err
+}
+
+func (o DeviceOptions) forcesTier() bool { return o.Tier != "" && o.Tier != "auto" }
+
+// isAuto reports whether the choice between OpenCL and the host is ours.
+func (o DeviceOptions) isAuto() bool { return (o.Name == "" || o.Name == "auto") && !o.forcesTier() }
+
+func (o DeviceOptions) warn(format string, args ...any) {
+	if o.Warn != nil {
+		o.Warn(fmt.Sprintf(format, args...))
+	}
 }
 
 // OpenDevice opens a device for use with the packages below this one. The caller closes it.
@@ -46,5 +63,33 @@ func OpenDevice(options DeviceOptions) (compute.Device, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	return nil, errors.New("this build has no devices")
+	if options.Name == "host" {
+		return options.openHost()
+	}
+	if !options.isAuto() {
+		return options.openOpenCL()
+	}
+	found, err := opencl.Devices()
+	if err == nil && found[0].GPU {
+		var device compute.Device
+		if device, err = options.openOpenCL(); err == nil {
+			return device, nil
+		}
+	}
+	if err != nil {
+		options.warn("%v; using the host", err)
+	}
+	return options.openHost()
+}
+
+func (o DeviceOptions) openHost() (compute.Device, error) {
+	return host.Open(host.Options{Threads: o.Threads, Precision: o.Precision})
+}
+
+func (o DeviceOptions) openOpenCL() (compute.Device, error) {
+	_, number, _ := strings.Cut(o.Name, ":")
+	index, _ := strconv.Atoi(number) // without a number, the first, which is the best
+	return opencl.Open(opencl.Options{
+		Index: index, Precision: o.Precision, Tier: o.Tier, Profiling: o.Profiling, Warn: o.Warn,
+	})
 }

@@ -72,3 +72,19 @@ func isTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
+
+func printEachJSON[T any](a *app, results []T) error {
+	for _, result := range results {
+		if err := a.printJSON(result); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// closeInto is for defer. It keeps the first error.
+func closeInto(err *error, c io.Closer) {
+	if closing := c.Close(); *err == nil {
+		*err = closing
+	}
+}

@@ -6,6 +6,8 @@ import (
 
 // commands lists the commands in the order of the help.
 var commands = []func(*app) *cobra.Command{
+	newDevicesCommand,
+	newCheckCommand,
 	newVersionCommand,
 }
 

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/darknet/darknet/compute"
+)
+
+// describeDevice names the hardware and its kernel tier or instruction set.
+func describeDevice(info compute.Info) string {
+	return fmt.Sprintf("%s, %s kernels", info.Name, info.Kernels)
+}
+
+func formatBytes(bytes int64) string {
+	switch size := float64(bytes); {
+	case size >= 1e9:
+		return fmt.Sprintf("%.2f GB", size/1e9)
+	case size >= 1e6:
+		return fmt.Sprintf("%.1f MB", size/1e6)
+	default:
+		return fmt.Sprintf("%.1f kB", size/1e3)
+	}
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
