@@ -1,0 +1,80 @@
+package graph
+
+import "github.com/darknet/darknet/compute"
+
+// Bank is device memory that outlives a pass. Plans are laid out before Buffer is allocated.
+type Bank struct {
+	Buffer compute.Buffer
+	Size   int // in bytes
+}
+
+// View returns a virtual tensor for a dense part of the bank, from a byte offset on.
+func (b *Bank) View(offset int, element compute.Type, shape compute.Shape) compute.Tensor {
+	s := &storage{shape: shape, element: element, stride: shape.C, bank: b, offset: offset / element.Size(), fixed: true, kept: true}
+	return s.whole()
+}
+
+// Vector is View for count values in a row.
+func (b *Bank) Vector(offset int, element compute.Type, count int) compute.Tensor {
+	return b.View(offset, element, compute.Shape{N: 1, H: 1, W: 1, C: count})
+}
+
+// Role says what an array of parameters is for.
+type Role uint8
+
+// The roles. The first three are trained, and only Weights decay under SGD.
+const (
+	Weights Role = iota
+	Biases
+	Scales
+	Rolling  // batch-norm statistics
+	Folded   // written by a prepared op, and not in the file
+	Constant // set by Init, and not in the file
+)
+
+// Trained reports whether arrays of this role have deltas.
+func (r Role) Trained() bool { return r <= Scales }
+
+// Stored reports whether arrays of this role are in the .weights file.
+func (r Role) Stored() bool { return r <= Rolling }
+
+// Param is one float32 array of a layer. The device holds it channels last. The .weights file holds
+// it in Darknet's order, [N][C][H][W].
+type Param struct {
+	Name  string
+	Role  Role
+	Shape compute.Shape
+	// Init sets the starting values, in the device's order. They are zeros before.
+	Init func(values []float32, random compute.Stream)
+	// Transposed says that the file has [C][H][W][N]: always, or if its header says so.
+	Transposed, TransposedByHeader bool
+	Frozen                         bool    // keeps its starting or loaded values
+	RateScale                      float32 // multiplies the learning rate
+
+	// Where it is.
+	Layer  int
+	Bank   *Bank
+	Deltas *Bank // laid out like Bank, for a trained role
+	Offset int   // in elements
+}
+
+// Param returns an array as a dense tensor. DeltaInto gives its delta, which an op must add to under
+// compute.Step.Accumulate as well. A nil array gives the absent tensor.
+func (p *Pass) Param(param *Param) compute.Tensor {
+	if param == nil {
+		return compute.Tensor{}
+	}
+	s := p.params[param]
+	if s == nil {
+		s = storageOf(param.Bank.View(4*param.Offset, compute.Float32, param.Shape))
+		s.learns = p.Training && param.Role.Trained() && !param.Frozen && p.mode(param.Layer) == Learning
+		if s.learns {
+			s.delta = param.Deltas.View(4*param.Offset, compute.Float32, param.Shape)
+		}
+		p.params[param] = s
+	}
+	return s.whole()
+}
+
+// Learns reports whether this pass trains an array.
+func (p *Pass) Learns(param *Param) bool { return p.params[param] != nil && p.params[param].learns }

@@ -1,0 +1,109 @@
+package layers
+
+import (
+	"math"
+	"strings"
+
+	"github.com/darknet/darknet/cfg"
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/internal/graph"
+)
+
+// The limits on a layer's keys.
+const (
+	maxChannels = 1 << 24
+	maxExtent   = 1 << 14 // a window's size, stride, padding or dilation
+)
+
+// builder is what a section's parser works with. A parser reports a bad key by Fail and carries on;
+// its layer is then never used.
+type builder struct {
+	*cfg.Section
+	net     *cfg.Section
+	dialect compute.Dialect
+	index   int
+	in      compute.Shape // the previous layer's output, for one image
+	earlier []*Node
+	node    *Node // set node.Head for a detection head
+}
+
+// activation reads the key of that name.
+func (b *builder) activation(fallback compute.Activation) compute.Activation {
+	name := strings.ToLower(b.String("activation", fallback.String()))
+	activation, found := compute.ParseActivation(name)
+	if !found {
+		b.Fail("activation", "unknown or unsupported activation %.40q", name)
+	}
+	return activation
+}
+
+// sources reads a list of earlier layers, where a negative number counts back from this one.
+// After a failure it is empty.
+func (b *builder) sources(key string) []int {
+	numbers := b.Ints(key)
+	if len(numbers) == 0 {
+		b.Fail(key, "[%s] needs %s= with the number of a layer", b.Name, key)
+	}
+	for i, number := range numbers {
+		if number < 0 {
+			numbers[i] += b.index
+		}
+		if numbers[i] < 0 || numbers[i] >= b.index {
+			b.Fail(key, "%s=%d names layer %d, which is not there before this one, layer %d", key, number, numbers[i], b.index)
+			return nil
+		}
+	}
+	b.node.Sources = append(b.node.Sources, numbers...)
+	return numbers
+}
+
+// initializer sets an array's starting values. nil leaves them 0.
+type initializer = func(values []float32, random compute.Stream)
+
+// param declares the layer's next array. The order of the calls is the order in the .weights file.
+func (b *builder) param(name string, role graph.Role, shape compute.Shape, init initializer) *graph.Param {
+	if !graph.Fits(shape) {
+		b.Fail("", "layer %d would have more than %d %s", b.index, graph.MaxElements, name)
+	}
+	param := &graph.Param{Name: name, Role: role, Shape: shape, Init: init, RateScale: 1, Layer: b.index}
+	b.node.Params = append(b.node.Params, param)
+	return param
+}
+
+func vector(count int) compute.Shape { return compute.Shape{N: 1, H: 1, W: 1, C: count} }
+
+func filled(value float32) initializer {
+	return func(values []float32, _ compute.Stream) {
+		for i := range values {
+			values[i] = value
+		}
+	}
+}
+
+// uniform draws from -limit to limit.
+func uniform(limit float64) initializer {
+	return func(values []float32, random compute.Stream) {
+		for i := range values {
+			values[i] = float32(limit) * (2*random.Uniform(uint32(i)) - 1)
+		}
+	}
+}
+
+// normal draws by the Box-Muller transform.
+func normal(deviation float64) initializer {
+	return func(values []float32, random compute.Stream) {
+		for i := 0; i < len(values); i += 2 {
+			radius := deviation * math.Sqrt(-2*math.Log(1-float64(random.Uniform(uint32(i)))))
+			sin, cos := math.Sincos(2 * math.Pi * float64(random.Uniform(uint32(i+1))))
+			values[i] = float32(radius * cos)
+			if i+1 < len(values) {
+				values[i+1] = float32(radius * sin)
+			}
+		}
+	}
+}
+
+// spread is the size of Darknet's starting weights for an array of filters.
+func spread(filters compute.Shape) float64 {
+	return math.Sqrt(2 / (float64(filters.H) * float64(filters.W) * float64(filters.C)))
+}

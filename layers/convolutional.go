@@ -1,0 +1,103 @@
+package layers
+
+import (
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/internal/graph"
+)
+
+func init() { register(parseConvolutional, "convolutional", "conv") }
+
+type convolutional struct {
+	filter  compute.Filter
+	weights *graph.Param
+	affine
+	blur *blur
+}
+
+func parseConvolutional(b *builder) Layer {
+	b.Refuse("xnor", "binary", "bin_output", "sway", "rotate", "stretch", "stretch_sway", "assisted_excitation",
+		"coordconv", "grad_centr", "reverse", "cbn")
+	b.Known("dot", "angle", "stream", "wait_stream")
+	filters, groups := b.IntIn("filters", 1, 1, maxChannels), b.IntIn("groups", 1, 1, maxChannels)
+	if b.in.C%groups != 0 || filters%groups != 0 {
+		b.Fail("groups", "groups=%d must divide both the %d input channels and the %d filters", groups, b.in.C, filters)
+	}
+	l := &convolutional{filter: compute.Filter{Window: parseFilterWindow(b), Groups: groups}}
+	l.blur = parseBlur(b, &l.filter.Window, filters)
+	shape := compute.Shape{N: filters, H: l.filter.Height, W: l.filter.Width, C: b.in.C / groups}
+	normalized := b.Bool("batch_normalize")
+	if b.Has("share_index") {
+		l.share(b, shape, normalized)
+	} else {
+		l.declare(b, shape, normalized)
+	}
+	l.activation = b.activation(compute.Logistic)
+	return l
+}
+
+func parseFilterWindow(b *builder) compute.Window {
+	size, dilation := b.IntIn("size", 1, 1, maxExtent), b.IntIn("dilation", 1, 1, maxExtent)
+	if size == 1 {
+		dilation = 1
+	}
+	padding := b.IntIn("padding", 0, 0, maxExtent)
+	if b.Bool("pad") {
+		padding = size / 2
+	}
+	w := compute.Window{Height: size, Width: size, PadY: padding * dilation, PadX: padding * dilation, Dilation: dilation}
+	w.StrideY, w.StrideX = parseStrides(b)
+	return w
+}
+
+func parseStrides(b *builder) (y, x int) {
+	stride := b.IntIn("stride", 1, 1, maxExtent)
+	return b.IntIn("stride_y", stride, 1, maxExtent), b.IntIn("stride_x", stride, 1, maxExtent)
+}
+
+func (l *convolutional) declare(b *builder, shape compute.Shape, normalized bool) {
+	l.addBias(b, shape.N)
+	if normalized {
+		l.addBatchNorm(b, shape.N)
+	}
+	init := uniform(spread(shape))
+	if b.dialect == compute.PJReddie {
+		init = normal(spread(shape))
+	}
+	l.weights = b.param("weights", graph.Weights, shape, init)
+	l.weights.Transposed = b.Bool("flipped")
+}
+
+// share takes the parameters of an earlier convolution.
+func (l *convolutional) share(b *builder, shape compute.Shape, normalized bool) {
+	for _, source := range b.sources("share_index") {
+		other, ok := b.earlier[source].Layer.(*convolutional)
+		if !ok || other.weights.Shape != shape || (other.scale != nil) != normalized {
+			b.Fail("share_index", "layer %d is not a convolution with the same filters, size, channels and batch_normalize", source)
+			return
+		}
+		l.weights, l.affine = other.weights, other.affine
+	}
+	b.node.Sources = nil
+}
+
+func (l *convolutional) Forward(p *graph.Pass) compute.Tensor {
+	out := convolve(p, p.In(), p.Param(l.weights), l.filter)
+	return l.blur.apply(p, l.apply(p, out))
+}
+
+// convolve emits a convolution with the same padding on both sides. As in Darknet, dilation widens
+// the padding with the filter and leaves the output's size alone.
+func convolve(p *graph.Pass, in, weights compute.Tensor, f compute.Filter) compute.Tensor {
+	out := p.New(compute.Shape{
+		N: in.N,
+		H: positions(in.H+2*f.PadY/f.Dilation, f.Height, f.StrideY),
+		W: positions(in.W+2*f.PadX/f.Dilation, f.Width, f.StrideX),
+		C: weights.N,
+	})
+	p.Apply(&compute.Conv{Filter: f, In: in, Weights: weights, Out: out})
+	return out
+}
+
+// positions counts a window's places along a padded axis. It rounds towards zero as Darknet does, so
+// a window that overhangs by less than a stride still has one.
+func positions(padded, size, stride int) int { return (padded-size)/stride + 1 }
