@@ -77,7 +77,7 @@ func (t Type) Get(data []byte) float32 {
 }
 
 // Bytes returns the memory of a slice, without a copy, for Device.Write and Device.Read.
-func Bytes[T float32 | int32 | uint32 | Patch | Candidate](values []T) []byte {
+func Bytes[T float32 | int32 | uint32 | Patch](values []T) []byte {
 	if len(values) == 0 {
 		return nil
 	}

@@ -103,21 +103,19 @@ func (op *HeadOutput) Operands(v Visitor) {
 }
 
 // Candidate is one class of one slot whose probability is above a threshold.
-// Kernels write this struct as it lies in memory.
 type Candidate struct {
-	// Slot counts through images, then heads, rows, columns and anchors.
-	Slot, Class             int32
+	Class                   int
 	Probability, Objectness float32
 	X, Y, W, H              float32 // centre and size, as fractions of the network's input
 }
 
-// CandidateWords is the size of a Candidate in 32-bit words.
-const CandidateWords = 8
+// CandidateValues is the length of a candidate in Detect.Out: its image, then Candidate's fields.
+const CandidateValues = 8
 
 // TreeThreshold is how probable a class of a tree must be for a detection to name it, not its parent.
 const TreeThreshold = 0.5
 
-// Detect lists the candidates of all heads in the order of Slot, then Class.
+// Detect lists the candidates of all heads by image, head, row, column, anchor and class.
 //
 // A probability is objectness times the class's score, and in a Gaussian head times 1 less the mean
 // uncertainty. Except in a Grid head, the objectness must pass the threshold too. A slot of a tree has
@@ -125,8 +123,8 @@ const TreeThreshold = 0.5
 type Detect struct {
 	Heads     []Head
 	Threshold Tensor // one value
-	// Out is an Int32 vector. Its first word receives the number of candidates, even if not all fit.
-	// From word CandidateWords on it receives as many as fit; the rest stays as it is.
+	// Out is a vector. Its first value receives the number of candidates, even if not all fit.
+	// From value CandidateValues on it receives as many as fit; the rest stays as it is.
 	Out Tensor
 }
 
@@ -140,4 +138,4 @@ func (op *Detect) Operands(v Visitor) {
 }
 
 // Capacity is the number of candidates that Out has room for.
-func (op *Detect) Capacity() int { return op.Out.Len()/CandidateWords - 1 }
+func (op *Detect) Capacity() int { return op.Out.Len()/CandidateValues - 1 }

@@ -60,7 +60,7 @@ func Resolve(candidates []compute.Candidate, fit Fit, nms NMS) []Detection {
 	for _, c := range candidates {
 		box := fit.ToImage(Box{c.X, c.Y, c.W, c.H})
 		if finite(box.X+box.Y+box.W+box.H) && finite(c.Probability) {
-			detections = append(detections, Detection{int(c.Class), c.Probability, c.Objectness, box})
+			detections = append(detections, Detection{c.Class, c.Probability, c.Objectness, box})
 		}
 	}
 	return nms.Apply(detections)

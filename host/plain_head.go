@@ -2,7 +2,6 @@ package host
 
 import (
 	"math"
-	"unsafe"
 
 	"github.com/darknet/darknet/compute"
 )
@@ -164,7 +163,7 @@ func plainHeadOutput(d *device, op *compute.HeadOutput) kernel {
 type detector struct {
 	threshold float32
 	scores    []float32
-	out       []compute.Candidate
+	out       []float32
 	count     int
 }
 
@@ -174,25 +173,23 @@ func plainDetect(_ *device, op *compute.Detect) kernel {
 	for _, h := range op.Heads {
 		heads, images, classes = append(heads, headOf(h)), h.In.N, max(classes, h.Classes)
 	}
-	threshold, words := elements[float32](op.Threshold), elements[int32](op.Out)
-	d := detector{scores: make([]float32, classes)}
-	d.out = unsafe.Slice((*compute.Candidate)(unsafe.Pointer(&words[0])), 1+op.Capacity())[1:]
+	threshold, out := elements[float32](op.Threshold), elements[float32](op.Out)
+	d := detector{scores: make([]float32, classes), out: out}
 	return func(*compute.Step) {
 		d.threshold, d.count = threshold[0], 0
-		number := 0
 		for n := range images {
 			for _, h := range heads {
 				for s := range h.Slots() {
-					d.examine(h, h.slot(&h.in, n, s), s, number)
-					number++
+					d.examine(h, n, s)
 				}
 			}
 		}
-		words[0] = int32(d.count)
+		out[0] = float32(d.count)
 	}
 }
 
-func (d *detector) examine(h *head, in slot, s, number int) {
+func (d *detector) examine(h *head, n, s int) {
+	in := h.slot(&h.in, n, s)
 	objectness := float32(h.squash(*in.object))
 	if passes := objectness > d.threshold; !passes && h.Kind != compute.Grid {
 		return
@@ -200,13 +197,12 @@ func (d *detector) examine(h *head, in slot, s, number int) {
 	scores, b := d.scores[:h.Classes], h.box(in, s)
 	h.scores(in, scores)
 	add := func(class int, probability float32) {
-		if d.count < len(d.out) {
-			d.out[d.count] = compute.Candidate{
-				Slot: int32(number), Class: int32(class), Probability: probability, Objectness: objectness,
-				X: float32(b.centre[0]), Y: float32(b.centre[1]), W: float32(b.size[0]), H: float32(b.size[1]),
-			}
+		if d.count++; (d.count+1)*compute.CandidateValues <= len(d.out) {
+			copy(d.out[d.count*compute.CandidateValues:], []float32{
+				float32(n), float32(class), probability, objectness,
+				float32(b.centre[0]), float32(b.centre[1]), float32(b.size[0]), float32(b.size[1]),
+			})
 		}
-		d.count++
 	}
 	if len(h.families) > 0 {
 		switch class, probability := h.descend(scores); {
