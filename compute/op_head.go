@@ -71,12 +71,12 @@ type Family struct {
 	FirstChild int32 // -1 for a leaf
 }
 
-// Families returns each class's place in the tree of Parents.
-func (h *Head) Families() []Family {
-	families := make([]Family, len(h.Parents))
+// Families returns each class's place in a tree, which is given as Head.Parents is.
+func Families(parents []int32) []Family {
+	families := make([]Family, len(parents))
 	for first, end := 0, 0; first < len(families); first = end {
-		parent := h.Parents[first]
-		for end < len(families) && h.Parents[end] == parent {
+		parent := parents[first]
+		for end < len(families) && parents[end] == parent {
 			end++
 		}
 		for class := first; class < end; class++ {

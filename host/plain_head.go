@@ -21,7 +21,7 @@ type head struct {
 
 func headOf(h compute.Head) *head {
 	rows, columns := h.Cells()
-	return &head{Head: h, in: viewOf(h.In), rows: rows, columns: columns, families: h.Families()}
+	return &head{Head: h, in: viewOf(h.In), rows: rows, columns: columns, families: compute.Families(h.Parents)}
 }
 
 // slot is one slot's part of a tensor shaped like the head's input.

@@ -62,7 +62,7 @@ func (t *headTable) addHead(h *compute.Head) headLayout {
 		kind: int32(h.Kind), alexeyab: int32(bit(h.Dialect == compute.AlexeyAB)),
 		rows: int32(rows), columns: int32(columns), perCell: int32(len(h.Mask)), classes: int32(h.Classes),
 		squared: int32(bit(h.Squared)), corner: int32(h.Corner), softmax: int32(bit(h.Softmax || len(h.Parents) > 0)),
-		anchors: t.add(memoryOf(anchors...)), families: t.add(memoryOf(h.Families()...)), scaleXY: h.ScaleXY,
+		anchors: t.add(memoryOf(anchors...)), families: t.add(memoryOf(compute.Families(h.Parents)...)), scaleXY: h.ScaleXY,
 	}
 }
 
