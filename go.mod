@@ -3,6 +3,7 @@ module github.com/darknet/darknet
 go 1.26.0
 
 require (
+	github.com/klauspost/compress v1.21.0
 	github.com/spf13/cobra v1.10.2
 	golang.org/x/image v0.48.0
 	golang.org/x/term v0.48.0

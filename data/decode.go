@@ -1,0 +1,190 @@
+package data
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"image"
+	"image/draw"
+	"image/gif"
+	"image/jpeg"
+	"image/png"
+	"io"
+	"io/fs"
+	"sync"
+
+	"golang.org/x/image/bmp"
+	"golang.org/x/image/tiff"
+	"golang.org/x/image/webp"
+)
+
+// maxImageBytes is the size of the largest image file that is read.
+const maxImageBytes = 1 << 30
+
+type imageFormat struct {
+	name, magic string
+	config      func(io.Reader) (image.Config, error)
+	decode      func(io.Reader) (image.Image, error)
+	exif        func(raw []byte) []byte
+}
+
+var imageFormats = []imageFormat{
+	{"JPEG", "\xff\xd8", jpeg.DecodeConfig, jpeg.Decode, jpegExif},
+	{"PNG", pngMagic, png.DecodeConfig, png.Decode, pngExif},
+	{"GIF", "GIF8", gif.DecodeConfig, gif.Decode, nil},
+	{"BMP", "BM", bmp.DecodeConfig, bmp.Decode, nil},
+	{"TIFF", "II*\x00", tiff.DecodeConfig, tiff.Decode, tiffExif},
+	{"TIFF", "MM\x00*", tiff.DecodeConfig, tiff.Decode, tiffExif},
+	{"WebP", "RIFF", webp.DecodeConfig, webp.Decode, webpExif},
+}
+
+// Decode returns the picture that a viewer shows for a JPEG, PNG, GIF, BMP, TIFF, WebP or Netpbm
+// file, in 1 to 4 channels. The content decides the format. The picture shares nothing with raw.
+func Decode(raw []byte, channels int) (Picture, error) { return decodeInto(nil, raw, channels) }
+
+// decodeInto uses room for the pixels where that saves an allocation.
+func decodeInto(room, raw []byte, channels int) (Picture, error) {
+	if err := checkSize(1, 1, channels); err != nil {
+		return Picture{}, err
+	}
+	if picture, ok := decodePlainPNG(room, raw); ok {
+		return picture.WithChannels(channels), nil
+	}
+	if isNetpbm(raw) {
+		return decodeNetpbm(raw, channels)
+	}
+	for _, format := range imageFormats {
+		if bytes.HasPrefix(raw, []byte(format.magic)) {
+			return format.picture(raw, channels)
+		}
+	}
+	return Picture{}, notAnImage(raw)
+}
+
+func (f imageFormat) picture(raw []byte, channels int) (picture Picture, err error) {
+	damaged := func(cause any) error { return fmt.Errorf("damaged or unusual %s image: %v", f.name, cause) }
+	defer func() {
+		// A fault in a decoder on one odd file must not end a long training run.
+		if fault := recover(); fault != nil {
+			err = damaged(fault)
+		}
+	}()
+	if f.name == "JPEG" {
+		raw = completeJPEG(raw)
+	}
+	config, err := f.config(bytes.NewReader(raw))
+	if err != nil {
+		return Picture{}, damaged(err)
+	}
+	if err := checkSize(config.Width, config.Height, channels); err != nil {
+		return Picture{}, err
+	}
+	// JPEG spends at least a bit on each block of 64 pixels.
+	if f.name == "JPEG" && config.Width*config.Height/(64*8) > len(raw) {
+		return Picture{}, damaged("the file is too short for its size")
+	}
+	decoded, err := f.decode(bytes.NewReader(raw))
+	if err != nil {
+		return Picture{}, damaged(err)
+	}
+	if whole := image.Rect(0, 0, config.Width, config.Height); decoded.Bounds() != whole {
+		canvas := image.NewRGBA(whole) // a GIF's first frame may cover only a part
+		draw.Draw(canvas, decoded.Bounds(), decoded, decoded.Bounds().Min, draw.Src)
+		decoded = canvas
+	}
+	if f.name == "WebP" {
+		expandVideoRange(decoded)
+	}
+	if picture, err = FromImage(decoded, channels); err != nil || f.exif == nil {
+		return picture, err
+	}
+	return picture.upright(orientation(f.exif(raw))), nil
+}
+
+// expandVideoRange stretches lossy WebP's values, 16 to 235, to the range that image.YCbCr means.
+func expandVideoRange(decoded image.Image) {
+	planes, _ := decoded.(*image.YCbCr)
+	if withAlpha, ok := decoded.(*image.NYCbCrA); ok {
+		planes = &withAlpha.YCbCr
+	}
+	if planes == nil {
+		return
+	}
+	for i, y := range planes.Y {
+		planes.Y[i] = byte(min(max(((int(y)-16)*298+128)>>8, 0), 255))
+	}
+	for _, plane := range [][]byte{planes.Cb, planes.Cr} {
+		for i, c := range plane {
+			plane[i] = byte(min(max(((int(c)-128)*291+128)>>8+128, 0), 255))
+		}
+	}
+}
+
+func notAnImage(raw []byte) error {
+	head := bytes.ToLower(raw[:min(len(raw), 256)])
+	has := func(s string) bool { return bytes.Contains(head, []byte(s)) }
+	switch {
+	case len(raw) == 0:
+		return errors.New("the file is empty")
+	case has("<html") || has("<!doctype html"):
+		return errors.New("this is a web page, not an image")
+	case has("git-lfs"):
+		return errors.New("this is a Git LFS pointer, not an image: run git lfs pull")
+	case has("ftyphei") || has("ftypavif") || has("ftypmif1"):
+		return errors.New("HEIC and AVIF images are not read: convert this one to JPEG or PNG")
+	}
+	return errors.New("not an image in a known format (JPEG, PNG, GIF, BMP, TIFF, WebP, PPM)")
+}
+
+var fileBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// ReadPicture reads and decodes an image file. An error names the file.
+func ReadPicture(path string, channels int) (Picture, error) {
+	return readPictureInto(nil, path, channels)
+}
+
+func readPictureInto(room []byte, path string, channels int) (Picture, error) {
+	buffer := fileBuffers.Get().(*[]byte)
+	defer fileBuffers.Put(buffer)
+	var picture Picture
+	err := readWholeFile(buffer, path)
+	if err == nil {
+		picture, err = decodeInto(room, *buffer, channels)
+	}
+	if err != nil {
+		if inPath, ok := errors.AsType[*fs.PathError](err); ok {
+			err = inPath.Err
+		}
+		return Picture{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return picture, nil
+}
+
+// readWholeFile asks for the file's size only if it overflows the buffer, which saves a system
+// call on each of a data set's small files.
+func readWholeFile(buffer *[]byte, path string) error {
+	file, err := openQuickly(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	content := (*buffer)[:0]
+	for {
+		if len(content) == cap(content) {
+			size := max(int64(len(content)), file.size())
+			if size > maxImageBytes {
+				return fmt.Errorf("larger than the limit of %d bytes for an image", maxImageBytes)
+			}
+			grown := min(max(size+1, 2*int64(len(content)), 1<<16), maxImageBytes+1)
+			content = append(make([]byte, 0, grown), content...)
+		}
+		n, err := file.Read(content[len(content):cap(content)])
+		content = content[:len(content)+n]
+		if err == io.EOF || err == nil && bytes.HasPrefix(content, []byte(pngMagic)) && bytes.HasSuffix(content, []byte(pngEnd)) {
+			*buffer = content
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,187 @@
+package data
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/darknet/darknet/internal/text"
+)
+
+// maxListBytes leaves room for ten million paths.
+const maxListBytes = 1 << 30
+
+var imageExtensions = []string{
+	".jpg", ".jpeg", ".png", ".jpe", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".pbm", ".pnm",
+	".heic", ".avif", // not decoded, but reported rather than passed over in silence
+}
+
+func hasExtension(name string, extensions ...string) bool {
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name)))
+}
+
+// isClutter reports whether a file or folder is one that systems leave beside a user's own.
+func isClutter(name string) bool {
+	return strings.HasPrefix(name, ".") || name == "__MACOSX" || name == "@eaDir" || name == "$RECYCLE.BIN"
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// listFolder returns a folder's images and subfolders, as paths, with numbers in rising order.
+func listFolder(folder string) (images, folders []string, err error) {
+	file, err := os.Open(folder)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { _ = file.Close() }()
+	entries, err := file.ReadDir(-1)
+	if err != nil {
+		return nil, nil, err
+	}
+	prefix := strings.TrimSuffix(filepath.Join(folder, "x"), "x")
+	for _, entry := range entries {
+		name := entry.Name()
+		switch {
+		case isClutter(name):
+		case entry.IsDir():
+			folders = append(folders, name)
+		case hasExtension(name, imageExtensions...):
+			images = append(images, name)
+		case entry.Type()&fs.ModeSymlink != 0 && isFolder(prefix+name):
+			folders = append(folders, name)
+		}
+	}
+	slices.SortFunc(images, naturalOrder)
+	slices.SortFunc(folders, naturalOrder)
+	for _, names := range [][]string{images, folders} {
+		for i, name := range names {
+			names[i] = prefix + name
+		}
+	}
+	return images, folders, nil
+}
+
+// naturalOrder puts frame9 before frame10.
+func naturalOrder(a, b string) int {
+	same := 0
+	for same < len(a) && same < len(b) && a[same] == b[same] {
+		same++
+	}
+	digitsAt := func(s string, i int) (count int) {
+		for i+count < len(s) && s[i+count] >= '0' && s[i+count] <= '9' {
+			count++
+		}
+		return count
+	}
+	inA, inB := digitsAt(a, same), digitsAt(b, same)
+	if withinNumber := same > 0 && digitsAt(a[:same], same-1) > 0; inA != inB && (withinNumber || inA > 0 && inB > 0) {
+		return cmp.Compare(inA, inB)
+	}
+	return strings.Compare(a[same:], b[same:])
+}
+
+// imagesUnder returns the images of a folder and of all folders below it, each folder once
+// however many links lead to it.
+func imagesUnder(root string) ([]string, error) {
+	var all []string
+	visited := map[string]bool{}
+	for pending := []string{root}; len(pending) > 0; {
+		folder := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		if target, err := filepath.EvalSymlinks(folder); err == nil {
+			if target, _ = filepath.Abs(target); visited[target] {
+				continue
+			}
+			visited[target] = true
+		}
+		images, folders, err := listFolder(folder)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, images...)
+		slices.Reverse(folders)
+		pending = append(pending, folders...)
+	}
+	return all, nil
+}
+
+// candidates returns the places that a path written in a file may mean, the likeliest first.
+func candidates(written string, bases []string) []string {
+	written = strings.Trim(written, `"`)
+	spellings := []string{filepath.FromSlash(strings.ReplaceAll(written, `\`, "/"))}
+	if spellings[0] != filepath.FromSlash(written) {
+		spellings = append(spellings, written)
+	}
+	if filepath.IsAbs(spellings[0]) {
+		return spellings
+	}
+	var places []string
+	for _, spelling := range spellings {
+		for _, base := range bases {
+			if place := filepath.Join(base, spelling); !slices.Contains(places, place) {
+				places = append(places, place)
+			}
+		}
+	}
+	return places
+}
+
+// locate finds a path written in a file. If it fails, it returns the likeliest place and an error
+// that lists all that were tried.
+func locate(written string, bases []string) (string, error) {
+	places := candidates(written, bases)
+	if i := slices.IndexFunc(places, exists); i >= 0 {
+		return places[i], nil
+	}
+	return places[0], fmt.Errorf("cannot find %s (tried %s)", written, strings.Join(places, ", "))
+}
+
+// listEntry is one line of a list of images.
+type listEntry struct {
+	path    string
+	missing error
+}
+
+// readList reads a list of images. Its paths may be relative to the working directory, as Darknet
+// has them, to the list, or to one of the other folders given.
+func readList(list string, otherBases ...string) ([]listEntry, error) {
+	content, err := text.ReadFile(list, maxListBytes)
+	if err != nil {
+		return nil, err
+	}
+	bases := append([]string{".", filepath.Dir(list)}, otherBases...)
+	var entries []listEntry
+	var lines []int
+	for number, line := range text.Lines(content) {
+		if !strings.HasPrefix(line, "# ") {
+			entries, lines = append(entries, listEntry{path: line}), append(lines, number)
+		}
+	}
+	if len(entries) == 0 {
+		return nil, text.Errorf(list, 0, "the list is empty")
+	}
+	// Try first the folder that suits the first line.
+	if i := slices.IndexFunc(bases, func(base string) bool { return exists(candidates(entries[0].path, []string{base})[0]) }); i > 0 {
+		bases[0], bases[i] = bases[i], bases[0]
+	}
+	forEach(len(entries), func(i int) {
+		entry := &entries[i]
+		var err error
+		if entry.path, err = locate(entry.path, bases); err != nil {
+			entry.missing = &text.Error{File: list, Line: lines[i], Err: err}
+		}
+	})
+	return entries, nil
+}
