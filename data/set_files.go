@@ -1,0 +1,205 @@
+package data
+
+import (
+	"fmt"
+	"path/filepath"
+	"strconv"
+
+	"github.com/darknet/darknet/cfg"
+)
+
+// imageFiles is a data set whose images are known and whose truth is not yet read.
+type imageFiles struct {
+	train, test []string
+	labels      []string
+	// backgrounds allows images without a label file, as the tools that write data.yaml do.
+	backgrounds bool
+}
+
+// set reads and checks the truth of all images.
+func (f imageFiles) set(options Options) (*Set, error) {
+	set := &Set{Labels: f.labels}
+	if options.TestOnly && f.test != nil {
+		f.train = nil
+	}
+	split := func(paths []string) (s *Split, err error) {
+		if len(paths) == 0 {
+			return nil, nil
+		}
+		s = &Split{count: len(paths), paths: paths}
+		if options.Detector {
+			s.boxes, err = readAllBoxes(paths, f.boxRules(options), options)
+		} else {
+			s.classes, err = newClassFinder(f.labels).findAll(paths)
+		}
+		return s, err
+	}
+	var err error
+	if set.Train, err = split(f.train); err != nil {
+		return nil, err
+	}
+	if set.Test, err = split(f.test); err != nil {
+		return nil, err
+	}
+	if set.Labels == nil {
+		for class := range max(options.Classes, set.Train.lastBoxClass()+1, set.Test.lastBoxClass()+1) {
+			set.Labels = append(set.Labels, strconv.Itoa(class))
+		}
+	}
+	return set, nil
+}
+
+func (f imageFiles) boxRules(options Options) boxRules {
+	rules := boxRules{classes: maxClasses, backgrounds: f.backgrounds}
+	if options.Classes > 0 {
+		rules.classes = options.Classes
+	} else if len(f.labels) > 0 {
+		rules.classes = len(f.labels)
+	}
+	return rules
+}
+
+func (s *Split) lastBoxClass() (last int) {
+	for i := 0; s != nil && i < len(s.boxes); i++ {
+		for _, box := range s.boxes[i] {
+			last = max(last, box.Class)
+		}
+	}
+	return last
+}
+
+// listedImages returns the images of a list or a folder. A few may be missing: like broken ones,
+// they are reported when they are read.
+func listedImages(path string, bases ...string) ([]string, error) {
+	if isFolder(path) {
+		images, err := imagesUnder(path)
+		if err == nil && len(images) == 0 {
+			err = fmt.Errorf("%s: no images found", path)
+		}
+		return images, err
+	}
+	entries, err := readList(path, bases...)
+	if err != nil {
+		return nil, err
+	}
+	paths := make([]string, len(entries))
+	var missing []error
+	for i, entry := range entries {
+		if paths[i] = entry.path; entry.missing != nil {
+			missing = append(missing, entry.missing)
+		}
+	}
+	if 2*len(missing) > len(entries) {
+		return nil, fmt.Errorf("%d of %d images are missing, the first at %w", len(missing), len(entries), missing[0])
+	}
+	return paths, nil
+}
+
+// openList makes a set in one part from a bare list of images.
+func openList(path string, options Options) (*Set, error) {
+	images, err := listedImages(path)
+	if err != nil {
+		return nil, err
+	}
+	labels, err := labelsNear(options, filepath.Dir(path))
+	if err == nil && labels == nil && !options.Detector {
+		err = fmt.Errorf("%s: a list of images needs a labels.txt beside it, with one class a line", path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return imageFiles{train: images, labels: labels}.set(options)
+}
+
+// dataFile is a .data file with the folders that its paths may be relative to.
+type dataFile struct {
+	*cfg.Section
+	bases []string
+}
+
+// path finds the file that the first present key names, or returns "".
+func (d dataFile) path(keys ...string) (string, error) {
+	for _, key := range keys {
+		if written := d.String(key, ""); written != "" {
+			path, err := locate(written, d.bases)
+			if err != nil {
+				return "", d.Errorf(key, "%v", err)
+			}
+			return path, nil
+		}
+	}
+	return "", nil
+}
+
+func (d dataFile) images(keys ...string) ([]string, error) {
+	path, err := d.path(keys...)
+	if path == "" {
+		return nil, err
+	}
+	return listedImages(path, d.bases...)
+}
+
+func (d dataFile) labels(options Options) ([]string, error) {
+	if options.Labels != nil {
+		return options.Labels, nil
+	}
+	keys := []string{"labels", "names"} // ImageNet has both: codes that match paths, and words
+	if options.Detector {
+		keys = []string{"names", "labels"}
+	}
+	path, err := d.path(keys...)
+	switch {
+	case path != "":
+		return ReadLabels(path)
+	case err == nil && !options.Detector:
+		err = fmt.Errorf("%s: a classifier needs labels=, a file with one class a line", d.File)
+	}
+	return nil, err
+}
+
+func openDataFile(path string, options Options) (*Set, error) {
+	section, err := cfg.LoadData(path)
+	if err != nil {
+		return nil, err
+	}
+	folder := filepath.Dir(path)
+	d := dataFile{section, []string{".", folder, filepath.Join(folder, "..")}}
+	classes, top, backup := d.IntIn("classes", 0, 0, maxClasses), d.IntIn("top", 0, 0, maxClasses), d.String("backup", "")
+	d.Known("train", "valid", "test", "labels", "names", "eval", "results", "map", "difficult", "leaves", "tree")
+	if err := d.Err(); err != nil {
+		return nil, err
+	}
+	for _, warning := range d.Warnings() {
+		options.warnf("%s", warning)
+	}
+	var files imageFiles
+	if files.labels, err = d.labels(options); err != nil {
+		return nil, err
+	}
+	if classes > 0 && files.labels != nil && classes != len(files.labels) {
+		options.warnf("%v", d.Errorf("classes", "classes is %d, but there are %d names", classes, len(files.labels)))
+	}
+	if options.Classes == 0 {
+		options.Classes = classes
+	}
+	// Darknet trains without reading valid=, so many .data files name a list that was never made.
+	if files.test, err = d.images("valid", "test"); err != nil && options.TestOnly {
+		return nil, err
+	} else if err != nil {
+		options.warnf("there will be no validation: %v", err)
+	}
+	if !options.TestOnly || files.test == nil {
+		if files.train, err = d.images("train"); err != nil {
+			return nil, err
+		}
+	}
+	if files.train == nil && files.test == nil {
+		return nil, fmt.Errorf("%s: neither train= nor valid= names a list of images", path)
+	}
+	set, err := files.set(options)
+	if err != nil {
+		return nil, err
+	}
+	set.Backup, set.Top = backup, top
+	return set, nil
+}
