@@ -45,8 +45,9 @@ func byProbability(a, b Detection) int { return cmp.Compare(b.Probability, a.Pro
 func (n NMS) hides(better []Detection, b Box) bool {
 	for i := range better {
 		a := better[i].Box
-		// Most pairs lie apart, which one comparison shows.
-		if 2*math.Abs(float64(a.X-b.X)) >= float64(a.W+b.W) {
+		// Most pairs lie apart, which one well-predicted branch shows.
+		dx, dy, w, h := 2*(a.X-b.X), 2*(a.Y-b.Y), a.W+b.W, a.H+b.H
+		if math.Float32bits(dx*dx-w*w)&math.Float32bits(dy*dy-h*h)>>31 == 0 {
 			continue
 		}
 		if iou := a.IoU(b); iou > n.Overlap && iou-n.distance(a, b) > n.Overlap {
