@@ -60,6 +60,14 @@ func (s *Section) index(key string) int {
 // Has reports whether the key is there. It does not count as asking for it.
 func (s *Section) Has(key string) bool { return s.index(key) >= 0 }
 
+// Peek returns a key's text, or "". It does not count as asking for it.
+func (s *Section) Peek(key string) string {
+	if i := s.index(key); i >= 0 {
+		return s.entries[i].value
+	}
+	return ""
+}
+
 // Keys returns the keys in the file's order.
 func (s *Section) Keys() []string {
 	keys := make([]string, len(s.entries))

@@ -29,7 +29,7 @@ func parseCost(b *builder) Layer {
 func (l *cost) Forward(p *graph.Pass) compute.Tensor {
 	if p.Training {
 		prediction := flattened(p, p.In())
-		scored(p, l.measure, prediction, smoothed(p, truthFor(p, prediction), l.smoothing, prediction.C), l.scale)
+		scored(p, l.measure, prediction, smoothed(p, truthFor(p, prediction), l.smoothing), l.scale)
 	}
 	return p.In()
 }
@@ -44,12 +44,12 @@ func truthFor(p *graph.Pass, prediction compute.Tensor) compute.Tensor {
 }
 
 // smoothed spreads a share of the truth evenly over the classes.
-func smoothed(p *graph.Pass, truth compute.Tensor, share float32, classes int) compute.Tensor {
+func smoothed(p *graph.Pass, truth compute.Tensor, share float32) compute.Tensor {
 	if share == 0 {
 		return truth
 	}
 	out := p.NewDense(compute.Float32, truth.Shape)
-	p.Emit(&compute.Fill{Out: out, Value: share / float32(classes)})
+	p.Emit(&compute.Fill{Out: out, Value: share / float32(truth.C)})
 	p.Emit(&compute.Copy{In: truth, Out: out, Scale: 1 - share, Keep: 1})
 	return out
 }

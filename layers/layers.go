@@ -50,7 +50,7 @@ var unsupported = []string{"rnn", "gru", "lstm", "crnn", "conv_lstm", "history",
 // Parse reads a cfg's layers, for an input of one image.
 func Parse(file *cfg.File, input compute.Shape, dialect compute.Dialect) ([]*Node, error) {
 	// The shapes come from a trial pass, so that no layer states them twice.
-	trial := graph.NewPass(false, compute.Format{})
+	trial := graph.NewPass(false, compute.Format{}, &graph.Parameters{})
 	if err := trial.Try(func() { trial.Start(trial.New(input), compute.Tensor{}) }); err != nil {
 		return nil, file.Net.Errorf("width", "the input: %v", err)
 	}

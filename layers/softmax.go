@@ -11,8 +11,7 @@ type softmax struct {
 	groups      int
 	temperature float32
 	logitScale  float32 // like 1/temperature, but the delta is scaled by it too
-	smoothing   float32
-	spatial     bool // over each pixel's channels, not over the whole image
+	spatial     bool    // over each pixel's channels, not over the whole image
 	hasLoss     bool
 }
 
@@ -24,7 +23,6 @@ func parseSoftmax(b *builder) Layer {
 		groups:      b.IntIn("groups", 1, 1, maxChannels),
 		temperature: b.FloatIn("temperature", 1, 1e-6, 1e6),
 		logitScale:  b.FloatIn("logit_scale", 1, 1e-6, 1e6),
-		smoothing:   b.net.FloatIn("label_smooth_eps", 0, 0, 1),
 		spatial:     b.Bool("spatial"),
 		hasLoss:     !b.Bool("noloss"),
 	}
@@ -55,8 +53,7 @@ func (l *softmax) Forward(p *graph.Pass) compute.Tensor {
 	})
 	if l.hasLoss && p.Training {
 		prediction := flattened(p, out)
-		truth := smoothed(p, truthFor(p, prediction), l.smoothing, in.C/groups)
-		scored(p, compute.CrossEntropy, prediction, truth, 1)
+		scored(p, compute.CrossEntropy, prediction, truthFor(p, prediction), 1)
 	}
 	return out
 }

@@ -51,11 +51,35 @@ type Param struct {
 	Frozen                         bool    // keeps its starting or loaded values
 	RateScale                      float32 // multiplies the learning rate
 
-	// Where it is.
 	Layer  int
-	Bank   *Bank
-	Deltas *Bank // laid out like Bank, for a trained role
-	Offset int   // in elements
+	Offset int // in elements of its role's bank
+}
+
+// Parameters is the memory of a network's arrays. Arrays that change at different times lie apart,
+// because a device renews its packed weights whenever their buffer has changed.
+type Parameters struct {
+	Values, Rolling, Folded, Constants Bank
+	Deltas                             Bank // laid out like Values
+}
+
+// Of returns the bank that holds the arrays of a role.
+func (p *Parameters) Of(role Role) *Bank {
+	switch role {
+	case Rolling:
+		return &p.Rolling
+	case Folded:
+		return &p.Folded
+	case Constant:
+		return &p.Constants
+	}
+	return &p.Values
+}
+
+// Append gives an array the next place in its bank.
+func (p *Parameters) Append(param *Param) {
+	bank := p.Of(param.Role)
+	param.Offset = bank.Size / 4
+	bank.Size += roundUp(4*param.Shape.Len(), compute.BufferAlign)
 }
 
 // Param returns an array as a dense tensor. DeltaInto gives its delta, which an op must add to under
@@ -66,10 +90,10 @@ func (p *Pass) Param(param *Param) compute.Tensor {
 	}
 	s := p.params[param]
 	if s == nil {
-		s = storageOf(param.Bank.View(4*param.Offset, compute.Float32, param.Shape))
+		s = storageOf(p.parameters.Of(param.Role).View(4*param.Offset, compute.Float32, param.Shape))
 		s.learns = p.Training && param.Role.Trained() && !param.Frozen && p.mode(param.Layer) == Learning
 		if s.learns {
-			s.delta = param.Deltas.View(4*param.Offset, compute.Float32, param.Shape)
+			s.delta = p.parameters.Deltas.View(4*param.Offset, compute.Float32, param.Shape)
 		}
 		p.params[param] = s
 	}

@@ -23,7 +23,9 @@ type Pass struct {
 	nodes    []node
 	prepared []compute.Op
 	results  []Result
-	params   map[*Param]*storage
+
+	parameters *Parameters
+	params     map[*Param]*storage
 
 	lossCount int
 	losses    compute.Tensor
@@ -58,18 +60,19 @@ type Result struct {
 const NoLayer = -1
 
 // NewPass starts an empty pass.
-func NewPass(training bool, format compute.Format) *Pass {
+func NewPass(training bool, format compute.Format, parameters *Parameters) *Pass {
 	format.ChannelAlign = max(format.ChannelAlign, 1)
-	return &Pass{Training: training, Format: format, layer: NoLayer, params: map[*Param]*storage{}}
+	return &Pass{Training: training, Format: format, layer: NoLayer, parameters: parameters, params: map[*Param]*storage{}}
 }
 
-// Start gives the pass the network's input, and in training the truth.
-func (p *Pass) Start(input, truth compute.Tensor) { p.input, p.truth = input, truth }
+// Start gives the pass the network's input, and in training the truth. Inference may start again, to
+// go through the layers with another input.
+func (p *Pass) Start(input, truth compute.Tensor) { p.input, p.truth, p.outputs = input, truth, nil }
 
 // AddLayer emits the next layer and returns its output, or the reason that it gave to Failf.
 func (p *Pass) AddLayer(mode Mode, forward func(*Pass) compute.Tensor) (out compute.Tensor, err error) {
 	p.layer = len(p.outputs)
-	p.modes = append(p.modes, mode)
+	p.modes = append(p.modes[:p.layer], mode)
 	first := len(p.nodes)
 	err = p.Try(func() {
 		out = forward(p)
@@ -206,14 +209,11 @@ func (p *Pass) ReturnAs(layer int, t compute.Tensor) {
 	}
 }
 
-// Returns reports whether a layer has called Return.
-func (p *Pass) Returns(layer int) bool {
-	for _, result := range p.results {
-		if result.Layer == layer {
-			return true
-		}
-	}
-	return false
+// TakeResults returns the tensors given to Return so far, and forgets them.
+func (p *Pass) TakeResults() []Result {
+	results := p.results
+	p.results = nil
+	return results
 }
 
 // Len is the number of places in the pass so far, for Since.

@@ -76,7 +76,7 @@ func (p *Pass) newStorage(element compute.Type, shape compute.Shape, align int) 
 	padded := shape
 	padded.C = roundUp(shape.C, align)
 	if !Fits(shape) || !Fits(padded) {
-		p.Failf("%d images of %dx%dx%d are more than the %d values that a tensor can hold",
+		p.Failf("%d images of %dx%dx%d are more than the %d values that a tensor can hold: use fewer at once, by a smaller batch or more subdivisions",
 			shape.N, shape.W, shape.H, shape.C, MaxElements)
 	}
 	return &storage{shape: shape, element: element, stride: padded.C}

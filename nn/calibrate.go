@@ -1,0 +1,3 @@
+package nn
+
+func (t *Trainer) calibrate() error { return nil }

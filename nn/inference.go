@@ -1,0 +1,130 @@
+package nn
+
+import (
+	"slices"
+
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/internal/graph"
+)
+
+// Output is the values of one layer for a whole batch.
+type Output struct {
+	Layer  int
+	Shape  compute.Shape
+	Values []float32 // channels last
+}
+
+// Image returns one image's values.
+func (o Output) Image(n int) []float32 {
+	size := o.Shape.Len() / o.Shape.N
+	return o.Values[n*size : (n+1)*size]
+}
+
+// DarknetOrder returns a copy of the values in which each image goes channel by channel.
+func (o Output) DarknetOrder() []float32 {
+	return transposed(make([]float32, len(o.Values)), o.Values, o.Shape.H*o.Shape.W, o.Shape.C)
+}
+
+// Forward runs a batch of any size, and returns the output of each head and of the last layer that
+// is not [cost], in the layers' order. The next call reuses their memory.
+func (m *Model) Forward(input Input) ([]Output, error) {
+	p, err := m.infer(inferring, input, nil)
+	if err != nil {
+		return nil, err
+	}
+	m.outputs = slices.Grow(m.outputs[:0], len(p.Results))[:len(p.Results)]
+	for i, result := range p.Results {
+		t := result.Tensor
+		values := slices.Grow(m.outputs[i].Values[:0], t.Span())[:t.Span()]
+		if err := m.device.Read(t.Buffer, 4*t.Offset, compute.Bytes(values)); err != nil {
+			return nil, err
+		}
+		for pixel := 1; pixel < t.Pixels() && !t.IsDense(); pixel++ {
+			copy(values[pixel*t.C:], values[pixel*t.Stride:][:t.C])
+		}
+		m.outputs[i] = Output{Layer: result.Layer, Shape: t.Shape, Values: values[:t.Len()]}
+	}
+	return m.outputs, nil
+}
+
+// Run is Forward without the wait and the read. It returns the outputs as float32 tensors on the
+// device, which hold until the model or its trainer is used again.
+func (m *Model) Run(input Input) ([]compute.Tensor, error) {
+	p, err := m.infer(inferring, input, nil)
+	if err != nil {
+		return nil, err
+	}
+	tensors := make([]compute.Tensor, len(p.Results))
+	for i, result := range p.Results {
+		tensors[i] = result.Tensor
+	}
+	return tensors, nil
+}
+
+// infer uploads an input and queues its plan.
+func (m *Model) infer(purpose purpose, input Input, launches *[]Launch) (*plan, error) {
+	shape, form, staged, err := input.examine(m.Network)
+	if err == nil && form > 0 {
+		err = m.writePixels(input.Pixels)
+	}
+	if err != nil {
+		return nil, err
+	}
+	key := planKey{purpose: purpose, shape: shape, form: form}
+	p := m.cached(key)
+	if p == nil {
+		if p, err = m.planInference(key); err != nil {
+			return nil, err
+		}
+	}
+	if !m.folded {
+		if err := m.fold.run(compute.Step{}, nil); err != nil {
+			return nil, err
+		}
+		m.folded = true
+	}
+	if err := m.device.Write(m.staging.Buffer, 0, staged); err != nil {
+		return nil, err
+	}
+	return p, p.run(compute.Step{}, launches)
+}
+
+func (m *Model) planInference(key planKey) (*plan, error) {
+	n := m.Network
+	pass := graph.NewPass(false, m.info.Inference, &m.parameters)
+	var err error
+	if failure := pass.Try(func() { err = m.emitInference(pass, key) }); failure != nil {
+		return nil, n.located(failure)
+	}
+	if err != nil {
+		return nil, err
+	}
+	layout, err := pass.Finish(m.chunkLimit())
+	if err != nil {
+		return nil, err
+	}
+	p, err := m.compile(key, layout, []want{{&m.staging, key.form.bytes(key.shape)}})
+	if err == nil && m.fold == nil {
+		m.fold, err = m.newPlan(&graph.Layout{Ops: layout.Prepared, Layers: make([]int, len(layout.Prepared))}, nil)
+		if err != nil {
+			_ = m.dropPlans() // no plan may be found without the fold
+		}
+	}
+	return p, err
+}
+
+func (m *Model) emitInference(pass *graph.Pass, key planKey) error {
+	n := m.Network
+	in, last := key.form.emit(pass, key.shape, &m.staging, &m.pixels), n.Last()
+	if n.recipe.views.count() > 1 && !n.IsDetector() {
+		return n.emitViews(pass, in)
+	}
+	pass.Start(in, compute.Tensor{})
+	if err := n.emitLayers(pass, nil); err != nil {
+		return err
+	}
+	if !last.Head {
+		pass.ReturnAs(last.Index, pass.From(last.Index))
+	}
+	return nil
+}

@@ -1,0 +1,86 @@
+package nn
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/internal/graph"
+)
+
+// ModelOptions are the optional parts of a model.
+type ModelOptions struct {
+	// Fallback runs the ops that the device lacks. Without it they are an error.
+	Fallback compute.Device
+	// Warn hears, once for each kind of op, that the fallback is used.
+	Warn func(message string)
+}
+
+// Model is a network with its parameters on a device. One goroutine at a time may use it.
+type Model struct {
+	Network *Network
+	// Seen counts the images trained on. It is saved with the weights and decides the next step's
+	// number, so setting it to 0 starts the schedule again.
+	Seen int64
+
+	device  compute.Device
+	info    compute.Info
+	options ModelOptions
+	warned  map[string]bool
+
+	banks      []*graph.Bank // all that hold a buffer
+	parameters graph.Parameters
+	chunks     []*graph.Bank // working memory, which all plans share
+	staging    graph.Bank    // a batch's patches, truth or values
+	pixels     graph.Bank    // a batch's pictures
+
+	plans   map[planKey]*plan
+	uses    uint64 // counts the look-ups of plans
+	fold    *plan  // renews the folded batch norms
+	folded  bool   // they are up to date
+	loaded  int    // the layers before this one have their parameters from a file
+	trainer *Trainer
+	outputs []Output
+}
+
+// NewModel makes room for a network's parameters. Give them values by Load, LoadBackbone or Initialize.
+func NewModel(network *Network, device compute.Device, options ModelOptions) (*Model, error) {
+	m := &Model{
+		Network: network, device: device, info: device.Info(), options: options,
+		warned: map[string]bool{}, plans: map[planKey]*plan{},
+	}
+	var wants []want
+	for _, role := range []graph.Role{graph.Weights, graph.Rolling, graph.Folded, graph.Constant} {
+		wants = append(wants, want{m.parameters.Of(role), network.sizes.Of(role).Size})
+	}
+	err := m.reserve(wants...)
+	if err == nil {
+		err = m.initialize(0, func(param *graph.Param) bool { return param.Role == graph.Constant })
+	}
+	if err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	return m, nil
+}
+
+// Close frees the model's memory on the device, and its trainer's. It leaves the device open.
+func (m *Model) Close() error {
+	err := m.dropPlans()
+	m.fold.release()
+	for _, bank := range m.banks {
+		if bank.Buffer != nil {
+			bank.Buffer.Release()
+		}
+		*bank = graph.Bank{}
+	}
+	m.fold, m.banks, m.plans, m.trainer = nil, nil, nil, nil
+	return err
+}
+
+var errClosed = errors.New("the model is closed")
+
+func (m *Model) warnf(format string, args ...any) {
+	if m.options.Warn != nil {
+		m.options.Warn(fmt.Sprintf(format, args...))
+	}
+}

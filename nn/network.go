@@ -1,0 +1,204 @@
+// Package nn runs and trains Darknet networks on any compute.Device.
+//
+// A Network is what a cfg describes, and needs no device. A Model is a network with its parameters
+// on a device. A Trainer improves a model. Each shape of input is planned once, and from then on a
+// pass allocates nothing. This package reads no image and names no vendor.
+package nn
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/darknet/darknet/cfg"
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/internal/graph"
+	"github.com/darknet/darknet/layers"
+	"github.com/darknet/darknet/weights"
+)
+
+// Options are what decides a network's dialect, beside its cfg.
+type Options struct {
+	Dialect        compute.Dialect // overrides all else
+	Weights        *weights.File   // optional; only its header is looked at
+	PreferAlexeyAB bool            // the command used a flag that only that fork has
+	Training       bool            // the network is about to be trained
+}
+
+// Network is a cfg's layers and settings. Its fields are for reading; it may be shared by any number
+// of models and goroutines.
+type Network struct {
+	File    *cfg.File
+	Dialect compute.Dialect
+	Input   compute.Shape // of one image
+	// Batch is the number of images in one update, which Subdivisions passes share.
+	Batch, Subdivisions int
+	MaxBatches          int
+	Layers              []LayerInfo
+
+	nodes    []*layers.Node
+	params   []*graph.Param   // in the file's order
+	sizes    graph.Parameters // without buffers
+	schedule schedule
+	recipe   recipe
+	controls []control // by layer
+}
+
+// LayerInfo describes one section after [net].
+type LayerInfo struct {
+	Index         int
+	Type          string // the section's usual name, such as "convolutional"
+	Section       *cfg.Section
+	Input, Output compute.Shape // for one image
+	Sources       []int         // the earlier layers that it names
+	Parameters    int64         // its values in a .weights file
+	FLOPs         int64         // of its convolutions, for one image
+	Head          bool          // it predicts boxes
+	Layer         layers.Layer
+}
+
+// maxSide limits the input's width and height.
+const maxSide = 1 << 16
+
+// NewNetwork reads a cfg's meaning.
+func NewNetwork(file *cfg.File, options Options) (*Network, error) {
+	n := &Network{File: file, Dialect: chooseDialect(file, options)}
+	net := file.Net
+	n.readInput(net)
+	n.Batch, n.Subdivisions = net.IntIn("batch", 1, 1, 1<<24), net.IntIn("subdivisions", 1, 1, 1<<24)
+	n.Subdivisions = min(n.Subdivisions, n.Batch)
+	n.Batch -= n.Batch % n.Subdivisions // as Darknet does
+	n.MaxBatches = net.IntIn("max_batches", 0, 0, 1<<31-1)
+	n.schedule = readSchedule(net, n.MaxBatches)
+	n.recipe = readRecipe(net, n.Dialect)
+	markOtherKeys(net)
+	if len(file.Layers) == 0 {
+		net.Fail("", "there are no layers after [net]")
+	}
+	if err := net.Err(); err != nil {
+		return nil, err
+	}
+	var err error
+	if n.nodes, err = layers.Parse(file, n.Input, n.Dialect); err != nil {
+		return nil, err
+	}
+	for index, node := range n.nodes {
+		if err := n.add(index, node); err != nil {
+			return nil, err
+		}
+	}
+	return n, nil
+}
+
+func (n *Network) readInput(net *cfg.Section) {
+	n.Input = compute.Shape{
+		N: 1,
+		H: net.IntIn("height", 0, 0, maxSide),
+		W: net.IntIn("width", 0, 0, maxSide),
+		C: net.IntIn("channels", 0, 0, maxSide),
+	}
+	inputs := net.IntIn("inputs", 0, 0, graph.MaxElements)
+	switch {
+	case min(n.Input.H, n.Input.W, n.Input.C) > 0:
+	case inputs > 0:
+		n.Input = compute.Shape{N: 1, H: 1, W: 1, C: inputs}
+	default:
+		net.Fail("", "[net] needs width, height and channels, or inputs")
+	}
+}
+
+func (n *Network) add(index int, node *layers.Node) error {
+	info := LayerInfo{
+		Index: index, Type: node.Type, Section: node.Section, Input: node.Input, Output: node.Output,
+		Sources: node.Sources, FLOPs: node.FLOPs, Head: node.Head, Layer: node.Layer,
+	}
+	for _, param := range node.Params {
+		if int64(n.sizes.Of(param.Role).Size/4)+int64(param.Shape.Len()) > maxBankValues {
+			return node.Section.Errorf("", "with layer %d the network has more than %d parameters", index, maxBankValues)
+		}
+		n.sizes.Append(param)
+		if param.Role.Stored() {
+			info.Parameters += int64(param.Shape.Len())
+		}
+	}
+	n.params = append(n.params, node.Params...)
+	n.Layers = append(n.Layers, info)
+	n.controls = append(n.controls, readControl(node.Section, n.Dialect, n.schedule.burnIn))
+	return node.Section.Err()
+}
+
+// maxBankValues keeps a bank's elements within 32 bits, and its bytes within an int.
+const maxBankValues = int64(min(graph.MaxElements, int(^uint(0)>>1)/4) - compute.BufferAlign)
+
+// Warnings lists what in the cfg was ignored.
+func (n *Network) Warnings() []string {
+	warnings := n.File.Warnings()
+	if asked := n.File.Net.Int("batch", 1); asked != n.Batch {
+		warning := n.File.Net.Errorf("batch", "subdivisions=%d does not divide batch=%d; the batch in use is %d", n.Subdivisions, asked, n.Batch)
+		warnings = append(warnings, warning.Error())
+	}
+	return warnings
+}
+
+// IsDetector reports whether the network has a detection head.
+func (n *Network) IsDetector() bool {
+	return slices.ContainsFunc(n.Layers, func(l LayerInfo) bool { return l.Head })
+}
+
+// Last returns the last layer that is not [cost], whose output is the network's.
+func (n *Network) Last() LayerInfo {
+	last := len(n.Layers) - 1
+	for last > 0 && n.Layers[last].Type == "cost" {
+		last--
+	}
+	return n.Layers[last]
+}
+
+// Outputs is the number of values that the network gives for one image.
+func (n *Network) Outputs() int { return n.Last().Output.Len() }
+
+// WeightsBytes is the size of the network's .weights file.
+func (n *Network) WeightsBytes() int64 {
+	return int64(n.header().Size()) + 4*n.storedValues(len(n.Layers))
+}
+
+// storedValues counts the values of the first layers in a file.
+func (n *Network) storedValues(layers int) (count int64) {
+	for _, layer := range n.Layers[:layers] {
+		count += layer.Parameters
+	}
+	return count
+}
+
+func (n *Network) header() weights.Header {
+	if n.Dialect == compute.AlexeyAB {
+		return weights.Header{Minor: 2, Revision: 5}
+	}
+	return weights.Header{Minor: 2}
+}
+
+// emitLayers adds every layer to a pass that has been started.
+func (n *Network) emitLayers(pass *graph.Pass, modes []graph.Mode) error {
+	for i, node := range n.nodes {
+		mode := graph.Learning
+		if modes != nil {
+			mode = modes[i]
+		}
+		if _, err := pass.AddLayer(mode, node.Forward); err != nil {
+			return n.located(err)
+		}
+	}
+	return nil
+}
+
+// located gives a layer's failure its place in the cfg.
+func (n *Network) located(err error) error {
+	failure, ok := err.(*graph.Failure)
+	if !ok {
+		return err
+	}
+	if failure.Layer == graph.NoLayer {
+		return fmt.Errorf("%s: %w", n.File.Name, err)
+	}
+	layer := n.Layers[failure.Layer]
+	return layer.Section.Errorf("", "layer %d [%s]: %w", layer.Index, layer.Type, err)
+}

@@ -1,0 +1,169 @@
+package nn
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/internal/graph"
+)
+
+// allocate reserves all that training needs at its largest input, so that it cannot run out later.
+func (t *Trainer) allocate(workers int) error {
+	n := t.network
+	if t.feed.layout.TruthPerImage < 1 {
+		return errors.New("the source has no truth")
+	}
+	wants, err := t.wants(t.passes)
+	if err == nil {
+		err = t.model.reserve(wants...)
+	}
+	var tooLarge *MemoryError
+	if errors.As(err, &tooLarge) {
+		for passes := fewestPasses(n.Batch, t.passes+1, workers); passes > 0; passes = fewestPasses(n.Batch, passes+1, workers) {
+			if wants, err := t.wants(passes); err == nil && t.model.fits(wants...) == nil {
+				tooLarge.Subdivisions = passes
+				break
+			}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := t.feed.settle(); err != nil {
+		return err
+	}
+	if t.feed.form > 0 && t.feed.resident.Buffer == nil {
+		return t.model.writePixels(nil)
+	}
+	return nil
+}
+
+// wants lists the memory for batches that are divided into so many passes.
+func (t *Trainer) wants(passes int) ([]want, error) {
+	m, n := t.model, t.network
+	height, width := t.sizes.largest()
+	shape := compute.Shape{N: n.Batch / passes, H: height, W: width, C: n.Input.C}
+	layout, err := t.layOut(shape, forever-1) // by then every stopbackward=N has run out
+	if err != nil {
+		return nil, err
+	}
+	size := m.parameters.Values.Size
+	wants := append(m.workingMemory(layout),
+		want{&m.staging, t.feed.stagedBytes(shape)}, want{&t.ledger.bank, ledgerBytes},
+		want{&m.parameters.Deltas, size}, want{&t.velocity, size})
+	if n.recipe.optimizer == compute.Adam {
+		wants = append(wants, want{&t.second, size})
+	}
+	return append(wants, t.averagingWants()...), nil
+}
+
+// emitPass emits the forward and backward pass of a step, and the record of its loss.
+func (t *Trainer) emitPass(shape compute.Shape, step int) (pass *graph.Pass, err error) {
+	n := t.network
+	pass = graph.NewPass(true, t.model.info.Training, &t.model.parameters)
+	if err := pass.Try(func() { pass.Start(t.feed.emit(pass, shape)) }); err != nil {
+		return nil, n.located(err)
+	}
+	if err := n.emitLayers(pass, n.modesAt(step)); err != nil {
+		return nil, err
+	}
+	losses, layers, err := pass.Backward()
+	if err != nil {
+		return nil, n.located(err)
+	}
+	if layers == 0 {
+		return nil, fmt.Errorf("%s cannot be trained: it has no [softmax], [cost] or detection head", n.File.Name)
+	}
+	pass.Emit(&compute.Record{Losses: losses, History: t.ledger.history(), Fault: t.ledger.fault(), Scale: 1 / float32(layers*n.Batch)})
+	return pass, nil
+}
+
+func (t *Trainer) layOut(shape compute.Shape, step int) (*graph.Layout, error) {
+	pass, err := t.emitPass(shape, step)
+	if err != nil {
+		return nil, err
+	}
+	if t.passes == 1 {
+		t.emitUpdate(pass, pass, step)
+	}
+	return pass.Finish(t.model.chunkLimit())
+}
+
+// emitUpdate adds to a pass the update of the arrays that another, or the same, has trained.
+func (t *Trainer) emitUpdate(pass, trained *graph.Pass, step int) {
+	n, parameters := t.network, &t.model.parameters
+	whole := func(bank *graph.Bank) compute.Tensor {
+		return bank.Vector(0, compute.Float32, parameters.Values.Size/4)
+	}
+	op := &compute.Update{
+		Optimizer: n.recipe.optimizer, Batch: n.Batch, Momentum: n.recipe.momentum, Beta2: n.recipe.beta2, Epsilon: n.recipe.epsilon,
+		Values: whole(&parameters.Values), Deltas: whole(&parameters.Deltas), Velocity: whole(&t.velocity), Fault: t.ledger.fault(),
+	}
+	if op.Optimizer == compute.Adam {
+		op.Second = whole(&t.second)
+	}
+	for _, param := range n.params {
+		c := n.controls[param.Layer]
+		if !trained.Learns(param) || !c.updates(step) {
+			continue
+		}
+		segment := compute.Segment{Offset: param.Offset, Count: param.Shape.Len(), RateScale: c.rateScale * param.RateScale}
+		if param.Role == graph.Weights || n.recipe.decayBiases {
+			// An array's own multiple of the rate does not hasten its decay.
+			segment.Decay = n.recipe.decay / max(param.RateScale, 1)
+		}
+		op.Segments = append(op.Segments, segment)
+	}
+	if len(op.Segments) > 0 {
+		pass.Emit(op)
+	}
+}
+
+// passPlan returns the plan of one pass. If that is the whole batch, it includes the update.
+func (t *Trainer) passPlan(shape compute.Shape, step int) (*plan, error) {
+	m := t.model
+	key := planKey{purpose: training, shape: shape, phase: t.network.phaseAt(step)}
+	if p := m.cached(key); p != nil {
+		return p, nil
+	}
+	layout, err := t.layOut(shape, step)
+	if err != nil {
+		return nil, err
+	}
+	var buckets []bucket
+	var cuts []int
+	if t.exchange != nil {
+		buckets, cuts = t.bucketsOf(layout)
+	}
+	p, err := m.compile(key, layout, []want{{&m.staging, t.feed.stagedBytes(shape)}}, cuts...)
+	if err != nil {
+		return nil, err
+	}
+	p.buckets = buckets
+	return p, nil
+}
+
+// updatePlan returns the plan of the update that follows several passes.
+func (t *Trainer) updatePlan(shape compute.Shape, step int) (*plan, error) {
+	m := t.model
+	key := planKey{purpose: updating, phase: t.network.phaseAt(step)}
+	if p := m.cached(key); p != nil {
+		return p, nil
+	}
+	trained, err := t.emitPass(shape, step)
+	if err != nil {
+		return nil, err
+	}
+	pass := graph.NewPass(false, m.info.Training, &m.parameters)
+	t.emitUpdate(pass, trained, step)
+	return m.compilePass(key, pass)
+}
+
+func (m *Model) compilePass(key planKey, pass *graph.Pass) (*plan, error) {
+	layout, err := pass.Finish(m.chunkLimit())
+	if err != nil {
+		return nil, err
+	}
+	return m.compile(key, layout, nil)
+}

@@ -1,0 +1,87 @@
+package nn
+
+import (
+	"github.com/darknet/darknet/cfg"
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/internal/graph"
+)
+
+// views are the mirrored and shifted copies of each image that a classifier's output is averaged over.
+type views struct {
+	flip  bool
+	shift int // in pixels, along the diagonal in both directions
+}
+
+func readViews(net *cfg.Section) views {
+	return views{flip: net.Bool("eval_flip"), shift: net.IntIn("eval_shift", 0, 0, maxSide)}
+}
+
+type view struct {
+	flip   bool
+	shift  int
+	weight float32
+}
+
+func (v views) count() int { return len(v.list()) }
+
+// list gives the unshifted views half of the weight.
+func (v views) list() []view {
+	list := []view{{weight: 1}}
+	if v.shift > 0 {
+		list = []view{{weight: 0.5}, {shift: -v.shift, weight: 0.25}, {shift: v.shift, weight: 0.25}}
+	}
+	for i := range len(list) {
+		if v.flip {
+			list[i].weight /= 2
+			list = append(list, view{true, list[i].shift, list[i].weight})
+		}
+	}
+	return list
+}
+
+// emitViews goes through the layers once for each view, and returns the mean of the outputs.
+func (n *Network) emitViews(pass *graph.Pass, in compute.Tensor) error {
+	var mean compute.Tensor
+	last := n.Last().Index
+	for i, v := range n.recipe.views.list() {
+		seen := in
+		if i > 0 {
+			seen = pass.New(in.Shape)
+			pass.Emit(&compute.Gather{In: in, Out: seen, Table: v.table(in.Shape), Scale: 1})
+		}
+		pass.Start(seen, compute.Tensor{})
+		if err := n.emitLayers(pass, nil); err != nil {
+			return err
+		}
+		out := pass.From(last)
+		if i == 0 {
+			mean = pass.NewDense(compute.Float32, out.Shape)
+		}
+		pass.Emit(&compute.Copy{In: out, Out: mean, Scale: v.weight, Keep: float32(min(i, 1))})
+	}
+	pass.ReturnAs(last, mean)
+	return nil
+}
+
+func (v view) table(s compute.Shape) []int32 {
+	table := make([]int32, 0, s.H*s.W*s.C)
+	for y := range s.H {
+		for x := range s.W {
+			if v.flip {
+				x = s.W - 1 - x
+			}
+			pixel := reflected(y+v.shift, s.H)*s.W + reflected(x+v.shift, s.W)
+			for c := range s.C {
+				table = append(table, int32(pixel*s.C+c))
+			}
+		}
+	}
+	return table
+}
+
+// reflected mirrors a position at the edges, without repeating the edge pixel.
+func reflected(at, size int) int {
+	period := max(2*(size-1), 1)
+	at = max(at, -at) % period
+	return min(at, period-at)
+}
