@@ -8,6 +8,7 @@ import (
 var commands = []func(*app) *cobra.Command{
 	newDevicesCommand,
 	newCheckCommand,
+	newGridCommand,
 	newVersionCommand,
 }
 

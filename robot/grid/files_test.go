@@ -1,0 +1,150 @@
+package grid
+
+import (
+	"bytes"
+	"compress/gzip"
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/darknet/darknet/internal/testfiles"
+	"github.com/darknet/darknet/opencl/driver"
+	. "github.com/darknet/darknet/robot/internal/robottest"
+)
+
+func TestAMapSurvivesWritingAndReading(t *testing.T) {
+	want := &Map{Geometry{3, 2, 0.05796, Point{-84.85359914210505, 1e-7}}, []State{Free, Occupied, Unknown, Unknown, Free, Free}}
+	for _, format := range []string{"pgm", "png"} {
+		path := filepath.Join(t.TempDir(), "étage #1.yaml")
+		Check(t, want.Write(path, format))
+		if got := Must(ReadMap(path)); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v", format, got)
+		}
+	}
+}
+
+const (
+	plainYAML = "image: m.pgm\nresolution: 0.5\norigin: [1, 2, 0]\n"
+	plainPGM  = "P5\n3 1\n255\n\x00\xcd\xfe"
+	plainLog  = "# a comment\nODOM 0 0 0\nFLASER 4 1.5 nan 81.83 2,5 1 2 0.5 0 0 0 7 host 7\n"
+)
+
+func TestReadingMaps(t *testing.T) {
+	usual := []State{Occupied, Unknown, Free}
+	for _, c := range []struct {
+		name, yaml, picture string
+		want                []State
+		fault               string
+	}{
+		{name: "from Windows", yaml: "\ufeff" + strings.ReplaceAll(plainYAML, "\n", " \r\n"), picture: plainPGM, want: usual},
+		{name: "a plain PGM", yaml: plainYAML, picture: "P2 # by GIMP\n3 1 15\n0 8\n15", want: usual},
+		{name: "16 bits", yaml: plainYAML, picture: "P5 3 1 65535 \x00\x00\x80\x00\xff\xff", want: usual},
+		{name: "negated", yaml: plainYAML + "negate: true", picture: plainPGM, want: []State{Free, Occupied, Occupied}},
+		{name: "its own threshold", yaml: plainYAML + "free_thresh: 0,25", picture: plainPGM, want: []State{Occupied, Free, Free}},
+		{name: "raw", yaml: plainYAML + "mode: raw", picture: "P5 3 1 255 \x64\xff\x00", want: usual},
+		{name: "no resolution", yaml: "image: m.pgm", fault: "resolution is missing"},
+		{name: "a bad threshold", yaml: plainYAML + "occupied_thresh: 65", fault: "m.yaml:4: occupied_thresh"},
+		{name: "turned", yaml: strings.Replace(plainYAML, "0]", "1]", 1), fault: "m.yaml:3: origin"},
+		{name: "no picture", yaml: strings.Replace(plainYAML, "m.", "gone.", 1), fault: "gone.pgm"},
+		{name: "cut short", yaml: plainYAML, picture: plainPGM[:12], fault: "cut short"},
+		{name: "huge", yaml: plainYAML, picture: "P5 99999 99999 255 x", fault: "each side"},
+		{name: "a web page", yaml: plainYAML, picture: "<html>", fault: "not a PGM"},
+	} {
+		folder := t.TempDir()
+		Check(t, os.WriteFile(filepath.Join(folder, "m.yaml"), []byte(c.yaml), 0o600))
+		Check(t, os.WriteFile(filepath.Join(folder, "m.pgm"), []byte(c.picture), 0o600))
+		m, err := ReadMap(filepath.Join(folder, "m.yaml"))
+		if err != nil && (c.fault == "" || !strings.Contains(err.Error(), c.fault)) || err == nil && !slices.Equal(m.Cells, c.want) {
+			t.Errorf("%s: got %+v, %v", c.name, m, err)
+		}
+	}
+}
+
+func TestReadingLogs(t *testing.T) {
+	var zipped bytes.Buffer
+	w := gzip.NewWriter(&zipped)
+	Must(w.Write([]byte(plainLog)))
+	Check(t, w.Close())
+	for _, log := range []string{
+		plainLog, zipped.String(), strings.ReplaceAll(plainLog, "\n", "\r\n"),
+		"ROBOTLASER1 0 -1.5707963267948966 3.14 0.7853981633974483 50 0.1 0 4 1.5 nan 50 2.5 1 9 1 2 0.5 0 0 0",
+	} {
+		r := Must(ReadCARMEN(strings.NewReader(log), "log"))[0]
+		ranges := r.Scan.Ranges
+		if r.Pose != (Pose{1, 2, 0.5}) || r.Scan.FirstAngle != -math.Pi/2 || r.Scan.AngleStep != math.Pi/4 ||
+			ranges[0] != 1.5 || !math.IsNaN(float64(ranges[1])) || !math.IsInf(float64(ranges[2]), 1) || ranges[3] != 2.5 {
+			t.Errorf("%q gives %+v", log, r)
+		}
+	}
+	for log, want := range map[string]string{
+		"ODOM 1 2 3":                     "not a CARMEN laser log",
+		plainLog + "FLASER 999999999 1":  "log:4: FLASER: 9.99999999e+08 readings",
+		plainLog + "FLASER 2 1 1 0":      "log:4: FLASER: the line ends",
+		plainLog + "FLASER 2 1 x 0 0 0":  "log:4",
+		zipped.String()[:zipped.Len()-9]: "EOF",
+	} {
+		if _, err := ReadCARMEN(strings.NewReader(log), "log"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", log, err, want)
+		}
+	}
+}
+
+func TestRealLogsGiveOneMapEverywhere(t *testing.T) {
+	for name, scans := range map[string]int{"intel": 910, "freiburg-079": 4791} {
+		raw := Must(os.ReadFile(testfiles.Shared(t, "robotics/"+name+"-corrected.log.gz")))
+		records := Must(ReadCARMEN(bytes.NewReader(raw), name))
+		build := func(device *driver.Context) *Grid {
+			g := Must(New(Must(Fit(records, Sensor{}, 0.05)), Options{Device: device, Evidence: SurveyEvidence()}))
+			t.Cleanup(g.Close)
+			for _, r := range records {
+				Check(t, g.AddScan(Sensor{}, r.Pose, r.Scan))
+			}
+			return g
+		}
+		g := build(nil)
+		m, distances := Must(g.Map()), Must(g.Distances(nil))
+		var freePoses, ends, endsAtWalls float64
+		for _, r := range records {
+			if m.At(r.Pose.Point()) == Free {
+				freePoses++
+			}
+			for i, length := range r.Scan.Ranges {
+				beam := r.Pose.Compose(Pose{Yaw: r.Scan.FirstAngle + float64(i)*r.Scan.AngleStep})
+				if cell, inside := m.Index(beam.Compose(Pose{X: float64(length)}).Point()); inside {
+					if ends++; distances[cell] < 0.08 {
+						endsAtWalls++
+					}
+				}
+			}
+		}
+		if len(records) != scans || freePoses < 0.99*float64(scans) || endsAtWalls < 0.95*ends {
+			t.Errorf("%s: %d scans, %v from free cells; %v of %v beams end at a wall", name, len(records), freePoses, endsAtWalls, ends)
+		}
+		if !slices.Equal(Must(g.LogOdds()), Must(build(Device(t)).LogOdds())) {
+			t.Errorf("%s: the host and OpenCL differ", name)
+		}
+	}
+}
+
+func FuzzFiles(f *testing.F) {
+	for _, seed := range []string{plainYAML, plainPGM, plainLog, "P2 1 1 9 3"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, raw []byte) {
+		if d, err := parseDescription("map", string(raw)); err == nil && d.resolution <= 0 {
+			t.Errorf("accepted %+v", d)
+		}
+		if picture, err := decodePicture(raw); err == nil && picture.Bounds().Empty() {
+			t.Error("accepted an empty picture")
+		}
+		records, _ := ReadCARMEN(bytes.NewReader(raw), "log")
+		g := Must(New(Geometry{9, 7, 0.5, Point{}}, Options{}))
+		for _, r := range records {
+			_ = g.AddScan(Sensor{}, r.Pose, r.Scan) // it may refuse, but not panic
+		}
+	})
+}
