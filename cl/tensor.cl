@@ -25,6 +25,11 @@ typedef int element_int32;
 
 #define ELEMENT(t) JOIN(element_, t##_TYPE)
 #define TENSOR(t) global ELEMENT(t) *t, ulong t##_offset, uint t##_stride
+// Declares what launch.setting passes: name is a constant on GPUs, and this argument elsewhere.
+#define SETTING(name) int name##_argument
+// Declares what launch.pointer passes for a float32 vector, and reads it; an absent one reads as otherwise.
+#define VECTOR(v) global float *v, ulong v##_offset
+#define VALUE(v, i, otherwise) (v ? v[v##_offset + (i)] : (otherwise))
 // Hands a tensor on to a function that declares it with TENSOR.
 #define PASS(t) t, t##_offset, t##_stride
 #define AT(t, pixel, channel) (t + t##_offset + ((uint)(pixel) * t##_stride + (uint)(channel)))

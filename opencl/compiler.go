@@ -101,7 +101,7 @@ func (c *compiler) following() compute.Op {
 
 // launch adds a launch of a kernel in one of package cl's files.
 func (c *compiler) launch(file, kernel string) *launch {
-	l := &launch{variant: variant{file: file}, op: c.at, name: kernel, label: kernel}
+	l := &launch{variant: variant{file: file}, specialize: c.hardware.GPU, op: c.at, name: kernel, label: kernel}
 	c.program.launches = append(c.program.launches, l)
 	return l.define("GROUP", c.groupSize).define("PTX", c.ptx())
 }
@@ -134,14 +134,3 @@ func (c *compiler) constant(element compute.Type, data []byte) compute.Tensor {
 	return compute.Dense(b, 0, element, compute.Shape{N: 1, H: 1, W: 1, C: len(data) / element.Size()})
 }
 
-// rounded returns the copy of some weights in a 16-bit type, which each run keeps up to date.
-func (c *compiler) rounded(weights compute.Tensor, element compute.Type) compute.Tensor {
-	s, err := c.shadow(weights.Buffer.(*buffer), element)
-	if err != nil {
-		c.fail(err)
-		return weights
-	}
-	c.program.needs = appendNew(c.program.needs, s)
-	weights.Buffer, weights.Type = &s.buffer, element
-	return weights
-}

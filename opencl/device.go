@@ -47,6 +47,9 @@ type Options struct {
 	Profiling bool
 	// Warn, if set, hears of a tier that was given up for the next.
 	Warn func(message string)
+	// Tune, if set, makes Compile search tilings for each convolution, check and time them, and keep the
+	// winners for this device and driver, which every later Open uses. It hears each outcome.
+	Tune func(Tuning)
 
 	// emulate runs the tensor-core kernels in plain OpenCL C, so that tests need no GPU.
 	emulate bool
@@ -61,6 +64,8 @@ type device struct {
 	// groupSize is the work-group size of kernels that can take any.
 	groupSize int
 	built     map[variant]*driver.Program
+	winners   *winners
+	tuned     map[string]bool // by this process
 }
 
 // Open opens an OpenCL device.
@@ -82,6 +87,8 @@ func open(options Options) (*device, error) {
 	}
 	hardware := devices[options.Index]
 	d := &device{hardware: hardware, options: options, groupSize: 64, built: map[variant]*driver.Program{}}
+	d.winners, d.tuned = loadWinners(hardware), map[string]bool{}
+	d.options.Profiling = options.Profiling || options.Tune != nil
 	if hardware.GPU {
 		d.groupSize = 256
 	}
@@ -93,7 +100,7 @@ func open(options Options) (*device, error) {
 		return nil, err
 	}
 	d.useTier(chosen)
-	d.context, err = hardware.Open(driver.Options{Profiling: options.Profiling, CacheDir: hardware.CacheDir()})
+	d.context, err = hardware.Open(driver.Options{Profiling: d.options.Profiling, CacheDir: hardware.CacheDir()})
 	return d, err
 }
 

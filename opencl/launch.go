@@ -15,6 +15,7 @@ type variant struct{ file, definitions string }
 // launch is one kernel with its arguments. Its methods add them in the kernel's order.
 type launch struct {
 	variant
+	specialize    bool
 	op            int
 	name          string
 	label         string // the name in a profile
@@ -41,6 +42,15 @@ func (l *launch) define(name string, value any) *launch {
 	return l
 }
 
+// setting adds what the kernel declares as SETTING(name). Only a GPU gets a program for each value:
+// elsewhere building one costs more than it saves.
+func (l *launch) setting(name string, value int) *launch {
+	if l.specialize {
+		return l.define(name, value).args(value)
+	}
+	return l.define(name, name+"_argument").args(value)
+}
+
 // args adds values as driver.Kernel.SetArg takes them.
 func (l *launch) args(values ...any) *launch {
 	l.values = append(l.values, values...)
@@ -53,9 +63,12 @@ func (l *launch) tensor(name string, t compute.Tensor) *launch {
 	return l.define(name+"_TYPE", t.Type).pointer(t).args(t.Stride)
 }
 
-// pointer adds a tensor's buffer, null if it is absent, and its offset in elements as a ulong.
-func (l *launch) pointer(t compute.Tensor) *launch {
-	return l.args(bufferArgument{t.Buffer}, uint64(t.Offset))
+// pointer adds each tensor's buffer, null if it is absent, and its offset in elements as a ulong.
+func (l *launch) pointer(tensors ...compute.Tensor) *launch {
+	for _, t := range tensors {
+		l.args(bufferArgument{t.Buffer}, uint64(t.Offset))
+	}
+	return l
 }
 
 // bufferArgument is resolved late, as scratch memory is allocated when all its uses are known.

@@ -2,7 +2,6 @@ package driver
 
 import (
 	"fmt"
-	"sync"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -69,18 +68,11 @@ var functionNames = map[function]string{
 // api holds the entry points of a loader or of one vendor's driver.
 type api [enqueueMarker + 1]uintptr
 
-const maxArguments = 10
-
-var arguments = sync.Pool{New: func() any { return new([maxArguments]uintptr) }}
-
 // call calls a function that returns a status.
 //
 //go:uintptrescapes
 func (a *api) call(f function, args ...uintptr) error {
-	// purego lets its arguments escape. Handing it a copy keeps the caller's off the heap.
-	copied := arguments.Get().(*[maxArguments]uintptr)
-	status, _, _ := purego.SyscallN(a[f], append(copied[:0], args...)...)
-	arguments.Put(copied)
+	status, _, _ := purego.SyscallN(a[f], args...)
 	return statusError(f, int32(status))
 }
 

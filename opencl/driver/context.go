@@ -22,6 +22,13 @@ type Context struct {
 	handle  uintptr
 	queue   uintptr
 	staging *staging
+	// arguments saves the calls of a hot loop from allocating theirs.
+	arguments [9]uintptr
+}
+
+// quickCall is api.call without allocation. Pointers among its arguments must be to the heap.
+func (c *Context) quickCall(f function, args ...uintptr) error {
+	return c.api.call(f, append(c.arguments[:0], args...)...)
 }
 
 // Open makes a context on the device.
@@ -50,10 +57,10 @@ func (d *Device) Open(options Options) (*Context, error) {
 func (c *Context) Device() *Device { return c.device }
 
 // Flush makes the device start on the queued work, without waiting for it.
-func (c *Context) Flush() error { return c.api.call(flush, c.queue) }
+func (c *Context) Flush() error { return c.quickCall(flush, c.queue) }
 
 // Finish waits for the queued work.
-func (c *Context) Finish() error { return c.api.call(finish, c.queue) }
+func (c *Context) Finish() error { return c.quickCall(finish, c.queue) }
 
 // Close waits for the queued work and releases the context.
 // Release its buffers, programs and kernels too, before or after.

@@ -150,8 +150,8 @@ func TestInterruptStillReachesGoAfterABuild(t *testing.T) {
 }
 
 func TestArchitectureInstructionsAreUncovered(t *testing.T) {
-	got := uncoverArchitecture([]byte(".target sm_90, texmode_independent\n/*ARCH wgmma.fence; ARCH*/"), 90)
-	if want := ".target sm_90a, texmode_independent\n wgmma.fence; "; string(got) != want {
+	got := uncoverArchitecture([]byte(".target sm_90, x\n.entry k()\n{\n/*ENTRY .maxnreg 8 ENTRY*//*ARCH fence; ARCH*/}"), 90)
+	if want := ".target sm_90a, x\n.entry k()\n .maxnreg 8 \n{\n fence; }"; string(got) != want {
 		t.Errorf("got %q", got)
 	}
 }

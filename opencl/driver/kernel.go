@@ -16,6 +16,7 @@ type Kernel struct {
 	// The driver reads these during a call. Keeping them here saves a launch from allocating.
 	value         uint64
 	global, local [3]uintptr
+	event         uintptr
 }
 
 // Range is a number of work-items along up to three axes. An axis left at 0 counts as 1.
@@ -92,7 +93,7 @@ func (k *Kernel) SetBits(index int, bits uint32) error { return k.setWord(index,
 
 func (k *Kernel) setWord(index int, word uint64, size uintptr) error {
 	k.value = word
-	return k.argumentError(index, k.context.api.call(setKernelArg, k.handle, uintptr(index), size, uintptr(unsafe.Pointer(&k.value))))
+	return k.argumentError(index, k.context.quickCall(setKernelArg, k.handle, uintptr(index), size, uintptr(unsafe.Pointer(&k.value))))
 }
 
 func (k *Kernel) argumentError(index int, err error) error {
@@ -117,7 +118,7 @@ func (k *Kernel) enqueue(global, local Range, event *uintptr) error {
 		groups = nil
 	}
 	c := k.context
-	if err := c.api.call(enqueueNDRangeKernel, c.queue, k.handle, 3, 0, uintptr(unsafe.Pointer(&k.global)),
+	if err := c.quickCall(enqueueNDRangeKernel, c.queue, k.handle, 3, 0, uintptr(unsafe.Pointer(&k.global)),
 		uintptr(unsafe.Pointer(groups)), 0, 0, uintptr(unsafe.Pointer(event))); err != nil {
 		return fmt.Errorf("kernel %s on %s: %w", k.name, c.device.Name, err)
 	}
@@ -135,11 +136,10 @@ func (k *Kernel) LaunchTimed(global, local Range) (*Event, error) {
 	if !k.context.options.Profiling {
 		return nil, errors.New("timing a launch needs a context opened with Profiling")
 	}
-	event := &Event{api: k.context.api}
-	if err := k.enqueue(global, local, &event.handle); err != nil {
+	if err := k.enqueue(global, local, &k.event); err != nil {
 		return nil, err
 	}
-	return event, nil
+	return &Event{api: k.context.api, handle: k.event}, nil
 }
 
 // Duration waits for the launch, releases the event, and returns how long the kernel ran.

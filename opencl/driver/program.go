@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unsafe"
 )
@@ -30,7 +31,8 @@ func (e *BuildError) Unwrap() error { return e.Err }
 //
 // NVIDIA's compiler cannot target the instructions that only one architecture has, such as wgmma.
 // Write those inside inline PTX as "/*ARCH instruction; ARCH*/": Build uncovers them in the
-// compiled PTX, and loads that for the device's own architecture.
+// compiled PTX, and loads that for the device's own architecture. In such a program, a comment
+// "/*ENTRY .maxnreg 168 ENTRY*/" gives its kernel that directive.
 func (c *Context) Build(source, options string) (*Program, error) {
 	defer keepSignalHandlers()
 	entry := c.cacheEntry(source, options)
@@ -66,9 +68,13 @@ func (c *Context) Build(source, options string) (*Program, error) {
 
 const archOpen, archClose = "/*ARCH", "ARCH*/"
 
+// entryDirective matches a kernel's heading, its body up to the comment, and the directive.
+var entryDirective = regexp.MustCompile(`(?s)(\.entry[^{]*)(\n\{.*?)/\*ENTRY(.*?)ENTRY\*/`)
+
 func uncoverArchitecture(ptx []byte, capability int) []byte {
 	target := fmt.Appendf(nil, ".target sm_%d", capability)
 	ptx = bytes.Replace(ptx, target, fmt.Appendf(nil, "%sa", target), 1)
+	ptx = entryDirective.ReplaceAll(ptx, []byte("$1\n$3$2"))
 	return bytes.ReplaceAll(bytes.ReplaceAll(ptx, []byte(archOpen), nil), []byte(archClose), nil)
 }
 

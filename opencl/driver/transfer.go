@@ -30,7 +30,7 @@ func (c *Context) Write(to *Buffer, offset int, data []byte) error {
 		}
 		copy(room, data)
 		const blocking = 0
-		if err := c.api.call(enqueueWriteBuffer, c.queue, to.handle, blocking, uintptr(offset), uintptr(len(room)),
+		if err := c.quickCall(enqueueWriteBuffer, c.queue, to.handle, blocking, uintptr(offset), uintptr(len(room)),
 			uintptr(unsafe.Pointer(&room[0])), 0, 0, 0); err != nil {
 			return err
 		}
@@ -47,7 +47,7 @@ func (c *Context) Read(from *Buffer, offset int, data []byte) error {
 	for len(data) > 0 {
 		room := c.staging.memory[writeSegments*segmentBytes:][:min(len(data), segmentBytes)]
 		const blocking = 1
-		if err := c.api.call(enqueueReadBuffer, c.queue, from.handle, blocking, uintptr(offset), uintptr(len(room)),
+		if err := c.quickCall(enqueueReadBuffer, c.queue, from.handle, blocking, uintptr(offset), uintptr(len(room)),
 			uintptr(unsafe.Pointer(&room[0])), 0, 0, 0); err != nil {
 			return err
 		}
@@ -78,12 +78,12 @@ func (c *Context) prepareTransfer(b *Buffer, offset, bytes int) error {
 func (c *Context) stagingRoom(bytes int) ([]byte, error) {
 	s := c.staging
 	if s.used+bytes > segmentBytes {
-		if err := c.api.call(enqueueMarker, c.queue, 0, 0, uintptr(unsafe.Pointer(&s.drained[s.segment]))); err != nil {
+		if err := c.quickCall(enqueueMarker, c.queue, 0, 0, uintptr(unsafe.Pointer(&s.drained[s.segment]))); err != nil {
 			return nil, err
 		}
 		s.segment, s.used = (s.segment+1)%writeSegments, 0
 		if event := &s.drained[s.segment]; *event != 0 {
-			err := c.api.call(waitForEvents, 1, uintptr(unsafe.Pointer(event)))
+			err := c.quickCall(waitForEvents, 1, uintptr(unsafe.Pointer(event)))
 			c.api.release(releaseEvent, event)
 			if err != nil {
 				return nil, err

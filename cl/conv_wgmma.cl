@@ -1,0 +1,145 @@
+// The product of conv_geometry.cl on Hopper. Two work-items of a last warp group have the copy engine
+// gather tiles into a ring of STAGES; the other warp groups multiply them. The ring runs on across
+// tiles, so the next tile's operands arrive during this one's last stage.
+//
+//   TILE_M, TILE_N   outputs of a work-group, which takes every get_num_groups(1)-th tile along m
+//   ITEM_M           rows of a warp group, 64 or 128; it has all TILE_N columns
+//   LAG              steps of products that stay in flight while the next are started, 0 or 1
+//   REGISTERS        of each work-item at the start; the copying warp group then keeps
+//                    COPY_REGISTERS and the others get PRODUCT_REGISTERS
+//
+// A step is 64 deep. Without PTX there is no copying warp group: one work-item copies between barriers.
+#include "hopper.cl"
+
+#define MULTIPLIERS (TILE_M / ITEM_M)
+#define WARPS (4 * MULTIPLIERS)
+#define LEFT_BYTES (TILE_M * ROW_BYTES)
+#define RIGHT_BYTES (TILE_N * ROW_BYTES)
+#define STAGE_BYTES (LEFT_BYTES + RIGHT_BYTES)
+#define RING_BYTES (STAGES * STAGE_BYTES)
+#define STAGING_BYTES (STAGED ? WARPS * STAGING_WORDS * 4 : 0)
+// Each stage has a barrier for being full and one for being free.
+#define FULL(stage) (ring + RING_BYTES + STAGING_BYTES + 16 * (stage))
+#define FREE(stage) (FULL(stage) + 8)
+
+#define EACH_TILE for (int first_m = get_group_id(1) * TILE_M; first_m < g.m; first_m += get_num_groups(1) * TILE_M)
+#define ADVANCE(stage, parity) if (++stage == STAGES) { stage = 0; parity ^= 1; }
+
+INLINE void copy_left(address to, address full, global const uint *maps, global const ushort *from, const geometry g, int first_m, int d) {
+    if (PASS_KIND != WEIGHTS) copy_taps(to, full, maps, from, anchor_of(g, first_m), reach_of(g, d));
+    else UNROLL for (int i = 0; i < TILE_M / 64; i++) copy_box(to + i * BOX_BYTES, full, maps + MAP_WORDS, from, first_m + 64 * i, 0, d);
+}
+
+INLINE void copy_right(address to, address full, global const uint *maps, global const ushort *from, const geometry g, int first_n, int d) {
+    reach r = reach_of(g, d);
+    if (PASS_KIND == FORWARD) copy_box(to, full, maps + MAP_WORDS, from, r.channel, r.tap, first_n);
+    else UNROLL for (int i = 0; i < TILE_N / 64; i++) {
+        if (PASS_KIND == BACKWARD) copy_box(to + i * BOX_BYTES, full, maps + MAP_WORDS, from, first_n + 64 * i, r.tap, r.channel);
+        // Columns past the end repeat the last box. Their sums are not stored.
+        else copy_taps(to + i * BOX_BYTES, full, maps, from, anchor_of(g, d), reach_of(g, min(first_n + 64 * i, g.n - 64)));
+    }
+}
+
+// maps holds the tensor maps of source and factor.
+kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(CONV_ARGUMENTS, VECTOR(totals), global const uint *maps) {
+    local uint4 memory[(1024 + RING_BYTES + STAGING_BYTES) / 16 + STAGES];
+    local uchar *aligned = (local uchar *)memory + (-(uint)(ulong)memory & 1023);
+    const uint item = get_local_id(0), lane = item % 32;
+    const int first_n = get_group_id(0) * TILE_N;
+    const share s = share_of(g);
+    uint stage = 0, parity = 0;
+
+#if PTX
+    asm volatile("/*ENTRY .maxnreg %0 ENTRY*/" :: "n"(REGISTERS));
+    // The shuffle tells the compiler that a warp agrees, so that descriptors stay in uniform registers.
+    uint warp;
+    asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, 0xffffffff;" : "=r"(warp) : "r"(item / 32));
+    const address ring = local_address(aligned);
+    if (item < STAGES) {
+        init_barrier(FULL(item), 2);
+        init_barrier(FREE(item), WARPS);
+        asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    }
+    if (warp >= WARPS + 2 && lane == 0) asm volatile("prefetch.tensormap [%0];" :: "l"(generic_address(maps + (warp & 1) * MAP_WORDS)));
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (warp >= WARPS) {
+        asm volatile("/*ARCH setmaxnreg.dec.sync.aligned.u32 %0; ARCH*/" :: "n"(COPY_REGISTERS));
+        if (lane != 0) return;
+        if (warp == WARPS) {
+            EACH_TILE _Pragma("unroll 1") for (int done = 0; done < s.steps; done++) {
+                await(FREE(stage), parity ^ 1);
+                expect_bytes(FULL(stage), LEFT_BYTES);
+                copy_left(ring + stage * STAGE_BYTES, FULL(stage), maps, LEFT, g, first_m, (s.first_step + done) * 64);
+                ADVANCE(stage, parity)
+            }
+        } else if (warp == WARPS + 1) {
+            EACH_TILE _Pragma("unroll 1") for (int done = 0; done < s.steps; done++) {
+                await(FREE(stage), parity ^ 1);
+                expect_bytes(FULL(stage), RIGHT_BYTES);
+                copy_right(ring + stage * STAGE_BYTES + LEFT_BYTES, FULL(stage), maps, RIGHT, g, first_n, (s.first_step + done) * 64);
+                ADVANCE(stage, parity)
+            }
+        } else {
+            // A map holds an address, and OpenCL may move a buffer. Then fail, rather than read elsewhere.
+            ulong actual = warp & 1 ? (ulong)(factor + factor_offset) : (ulong)(source + source_offset);
+            if (*(global const ulong *)(maps + (warp & 1) * MAP_WORDS) != actual) asm volatile("trap;");
+        }
+        return;
+    }
+    asm volatile("/*ARCH setmaxnreg.inc.sync.aligned.u32 %0; ARCH*/" :: "n"(PRODUCT_REGISTERS));
+#define RELEASE(stage) if (lane == 0) arrive(FREE(stage))
+#define SYNC_MULTIPLIERS() asm volatile("bar.sync 1, %0;" :: "n"(32 * WARPS) : "memory")
+#else
+    const uint warp = item / 32;
+    const address ring = aligned;
+#define RELEASE(stage)
+#define SYNC_MULTIPLIERS() barrier(CLK_LOCAL_MEM_FENCE)
+#endif
+
+    local uint *all_staging = (local uint *)(aligned + RING_BYTES), *staging = all_staging + warp * STAGING_WORDS;
+    float4 moments[TILE_N / 64];
+    UNROLL for (int j = 0; j < TILE_N / 64; j++) moments[j] = 0.0f;
+    EACH_TILE {
+        float sums[ITEM_M / 64][TILE_N / 2];
+        UNROLL for (int i = 0; i < ITEM_M / 64; i++) {
+            UNROLL for (int j = 0; j < TILE_N / 2; j++) sums[i][j] = 0.0f;
+            pin_sums(sums[i]);
+        }
+        uint previous = 0;
+        _Pragma("unroll 1") for (int done = 0; done < s.steps; done++) {
+            address left = ring + stage * STAGE_BYTES, right = left + LEFT_BYTES;
+#if PTX
+            await(FULL(stage), parity);
+#else
+            if (item == 0) {
+                copy_left(left, left, maps, LEFT, g, first_m, (s.first_step + done) * 64);
+                copy_right(right, right, maps, RIGHT, g, first_n, (s.first_step + done) * 64);
+            }
+            barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+            left += warp / 4 * ITEM_M * ROW_BYTES;
+            begin_products();
+            UNROLL for (int d = 0; d < 64; d += 16) UNROLL for (int i = 0; i < ITEM_M / 64; i++)
+                multiply(sums[i], left + i * BOX_BYTES + d * (LEFT_ACROSS ? ROW_BYTES : 2), right + d * (RIGHT_ACROSS ? ROW_BYTES : 2));
+            commit_products();
+            AWAIT_PRODUCTS(LAG);
+            if (!LAG || done > 0) RELEASE(LAG ? previous : stage);
+            previous = stage;
+            ADVANCE(stage, parity)
+        }
+        AWAIT_PRODUCTS(0);
+        if (LAG) RELEASE(previous);
+        UNROLL for (int i = 0; i < ITEM_M / 64; i++) {
+            pin_sums(sums[i]);
+            UNROLL for (int j = 0; j < TILE_N / 64; j++)
+                store_block(BLOCK_ARGUMENTS, sums[i] + 32 * j, lane, first_m + warp / 4 * ITEM_M + 64 * i + warp % 4 * 16, first_n + 64 * j,
+                    staging, moments + j);
+        }
+    }
+    if (MOMENTS) {
+        sync_warp();
+        UNROLL for (int j = 0; j < TILE_N / 64; j++) ((local float4 *)staging)[32 * j + lane] = moments[j];
+        SYNC_MULTIPLIERS();
+        store_moments(totals + totals_offset, g, all_staging, item, 32 * WARPS, WARPS, TILE_N);
+    }
+}

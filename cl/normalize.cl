@@ -1,0 +1,146 @@
+// compute.Normalize and, with BACKWARD, compute.NormalizeBackward. A work-item takes one output pixel
+// at a time, with the CELLS input pixels that it pools.
+//
+//   POOL    2x2 max pool
+//   AHEAD   output pixels in flight for each work-item
+//   SUMS    the backward pass sums g and g*(In - Mean) for each channel
+//   WRITES  it writes the deltas; behind a batch norm that is a second launch, as it needs the sums
+#include "activation.cl"
+#include "columns.cl"
+#include "random.cl"
+
+#define CELLS (POOL ? 4 : 1)
+#define EACH_LANE UNROLL for (int lane = 0; lane < WIDTH; lane++)
+#define EACH_CELL UNROLL for (int cell = 0; cell < CELLS; cell++)
+#define EACH_AHEAD UNROLL for (int i = 0; i < AHEAD; i++)
+
+#define FORWARD_ARGUMENTS \
+    TENSOR(in), TENSOR(residual), VECTOR(mean), VECTOR(variance), VECTOR(scale), VECTOR(bias), \
+    int pixels, int channels, int lane_bits, divisor out_width, divisor out_area, \
+    SETTING(ACTIVATION), SETTING(AFTER), SETTING(RESIDUAL), SETTING(DROPOUT), \
+    uint threshold, float survivor_scale, uint stream, uint first_image
+
+// The value before the activation is (x - centre)*gain + shift.
+#define LOAD_PARAMETERS(channel) \
+    lanes centre, gain, shift; \
+    EACH_LANE { \
+        centre.at[lane] = VALUE(mean, channel + lane, 0.0f); \
+        gain.at[lane] = VALUE(scale, channel + lane, 1.0f) * (variance ? rsqrt(variance[variance_offset + channel + lane] + EPSILON) : 1.0f); \
+        shift.at[lane] = VALUE(bias, channel + lane, 0.0f); \
+    }
+
+INLINE uint input_pixel(uint pixel, int cell, divisor out_width) {
+    if (!POOL) return pixel;
+    uint x = take(&pixel, out_width);
+    return (2 * pixel + cell / 2) * 2 * out_width.value + 2 * x + cell % 2;
+}
+
+// Returns what dropout multiplies each lane by.
+INLINE vec dropout_mask(uint pixel, int channel, int channels, divisor area, uint threshold, float scale, uint stream, uint first_image) {
+    uint element = take(&pixel, area) * channels + channel;
+    uint image = stream_bits(stream, first_image + pixel);
+    lanes mask;
+    EACH_LANE {
+        uint bits = stream_bits(image, element / 2 + lane / 2);
+        bool high = WIDTH == 1 ? element & 1 : lane & 1;
+        mask.at[lane] = (high ? bits >> 16 : bits & 0xffff) >= threshold ? scale : 0.0f;
+    }
+    return mask.all;
+}
+#define MASK(pixel) dropout_mask(pixel, c.channel, channels, out_area, threshold, survivor_scale, stream, first_image)
+
+#if !BACKWARD
+
+kernel GROUP_SIZE(GROUP) void normalize_forward(FORWARD_ARGUMENTS, TENSOR(out)) {
+    column c = column_of(lane_bits);
+    if (c.channel >= channels) return;
+    LOAD_PARAMETERS(c.channel)
+    // Last pixels first: the cache still has those from the convolution, and the next wants the first.
+    for (int pixel = pixels - 1 - c.first_pixel; pixel >= 0; pixel -= AHEAD * c.pixel_step) {
+        lanes x[AHEAD][CELLS], added[AHEAD];
+        EACH_AHEAD {
+            int at = max(pixel - i * c.pixel_step, 0);
+            EACH_CELL x[i][cell].all = LOAD(in, input_pixel(at, cell, out_width), c.channel);
+            added[i].all = RESIDUAL ? LOAD(residual, at, c.channel) : (vec)(0.0f);
+        }
+        EACH_AHEAD {
+            int at = pixel - i * c.pixel_step;
+            lanes best;
+            EACH_CELL EACH_LANE {
+                float value = activate(ACTIVATION, fma(x[i][cell].at[lane] - centre.at[lane], gain.at[lane], shift.at[lane]));
+                value = activate(AFTER, RESIDUAL ? value + added[i].at[lane] : value);
+                best.at[lane] = cell == 0 || value > best.at[lane] ? value : best.at[lane];
+            }
+            if (DROPOUT) best.all *= MASK(max(at, 0));
+            if (at >= 0) STORE(out, at, c.channel, best.all);
+        }
+    }
+}
+
+#else
+
+kernel GROUP_SIZE(GROUP) void normalize_backward(FORWARD_ARGUMENTS, TENSOR(out_delta), TENSOR(in_delta), TENSOR(residual_delta),
+        VECTOR(sums), VECTOR(corrections), SETTING(ADD_IN), SETTING(ADD_RESIDUAL)) {
+    column c = column_of(lane_bits);
+    vec sum = 0.0f, weighted = 0.0f;
+    if (c.channel < channels) {
+        LOAD_PARAMETERS(c.channel)
+        lanes offset, tilt;
+        EACH_LANE {
+            offset.at[lane] = SUMS ? 0.0f : VALUE(corrections, c.channel + lane, 0.0f);
+            tilt.at[lane] = SUMS ? 0.0f : VALUE(corrections, channels + c.channel + lane, 0.0f);
+        }
+        for (int pixel = c.first_pixel; pixel < pixels; pixel += AHEAD * c.pixel_step) {
+            lanes x[AHEAD][CELLS], added[AHEAD], delta[AHEAD];
+            int at[AHEAD];
+            EACH_AHEAD {
+                // The two launches sweep in opposite directions, so each starts on what the cache has.
+                at[i] = min(pixel + i * c.pixel_step, pixels - 1);
+                if (SUMS) at[i] = pixels - 1 - at[i];
+                EACH_CELL x[i][cell].all = LOAD(in, input_pixel(at[i], cell, out_width), c.channel);
+                added[i].all = RESIDUAL ? LOAD(residual, at[i], c.channel) : (vec)(0.0f);
+                delta[i].all = LOAD(out_delta, at[i], c.channel);
+            }
+            EACH_AHEAD {
+                bool inside = pixel + i * c.pixel_step < pixels;
+                if (DROPOUT) delta[i].all *= MASK(at[i]);
+                lanes g[CELLS], passed;
+                EACH_LANE {
+                    float arriving = SUMS && !inside ? 0.0f : delta[i].at[lane], best = 0.0f, best_g = 0.0f;
+                    int winner = 0;
+                    EACH_CELL {
+                        x[i][cell].at[lane] -= centre.at[lane];
+                        float2 inner = activation_at(ACTIVATION, fma(x[i][cell].at[lane], gain.at[lane], shift.at[lane]));
+                        float2 outer = activation_at(AFTER, RESIDUAL ? inner.x + added[i].at[lane] : inner.x);
+                        passed.at[lane] = arriving * outer.y;
+                        bool wins = cell == 0 || outer.x > best;
+                        best = wins ? outer.x : best;
+                        best_g = wins ? passed.at[lane] * inner.y : best_g;
+                        winner = wins ? cell : winner;
+                    }
+                    EACH_CELL g[cell].at[lane] = cell == winner ? best_g : 0.0f;
+                }
+                EACH_CELL {
+                    sum += g[cell].all;
+                    weighted += g[cell].all * x[i][cell].all;
+                    if (WRITES && in_delta && inside) {
+                        uint to = input_pixel(at[i], cell, out_width);
+                        vec value = gain.all * (SUMS ? g[cell].all : g[cell].all - offset.all - x[i][cell].all * tilt.all);
+                        if (ADD_IN) value += LOAD(in_delta, to, c.channel);
+                        STORE(in_delta, to, c.channel, value);
+                    }
+                }
+                if (WRITES && !POOL && residual_delta && inside) {
+                    if (ADD_RESIDUAL) passed.all += LOAD(residual_delta, at[i], c.channel);
+                    STORE(residual_delta, at[i], c.channel, passed.all);
+                }
+            }
+        }
+    }
+#if SUMS
+    local vec shared[2 * GROUP];
+    store_sums(sums + sums_offset, channels, shared, lane_bits, c.channel, sum, weighted);
+#endif
+}
+
+#endif

@@ -1,0 +1,110 @@
+package opencl
+
+import (
+	"math/bits"
+
+	"github.com/darknet/darknet/compute"
+)
+
+// product emits the launches of a product, in the tiling that suits it best.
+func (c *compiler) product(p product) {
+	if p.groups > 1 && p.sourceChannels() == 1 && p.otherChannels() == 1 {
+		c.depthwise(p)
+		return
+	}
+	c.tiled(p, c.bestTiling(p))
+}
+
+func (c *compiler) tiled(p product, t tiling) {
+	emit := [...]func(product, tiling){portable: c.portableProduct, mma: c.mmaProduct, wgmma: c.wgmmaProduct}[t.Tier]
+	if t.Splits == 1 {
+		emit(p, t)
+		return
+	}
+	partial := c.partial(p, t.Splits)
+	emit(partial, t)
+	c.finishProduct(p, partial.out, t.Splits)
+}
+
+// partial returns the product without its last stage, writing one float32 result for each split.
+func (c *compiler) partial(p product, splits int) product {
+	out := c.scratch(splits * p.out.Len()).Reshaped(p.out.Shape)
+	return product{pass: p.pass, y: p.y, x: p.x, window: p.window, groups: p.groups, source: p.source, factor: p.factor, out: out}
+}
+
+func (c *compiler) finishProduct(p product, partial compute.Tensor, splits int) {
+	if p.pass == weightsPass {
+		all := compute.Shape{N: 1, H: 1, W: 1, C: p.out.Len()}
+		p.out, partial = p.out.Reshaped(all), partial.Reshaped(all)
+	}
+	width := vectorWidth(partial, p.out, p.residual)
+	count := p.out.Len() / width
+	// Several work-items share a sum while there are too few sums to fill the device.
+	rows := 1
+	for 8*rows <= splits && rows*count < 1024*c.hardware.ComputeUnits && 8*rows < c.groupSize {
+		rows *= 2
+	}
+	lanes := c.groupSize / rows
+	l := c.launch("conv_finish.cl", "conv_finish").define("WIDTH", width).
+		tensor("partial", partial).tensor("out", p.out).tensor("residual", p.residual).pointer(p.scale, p.bias).
+		args(splits, p.out.Pixels()).divisor(p.out.C / width).args(bits.Len(uint(lanes)) - 1)
+	c.lastStage(l, p).groups(c.groupSize, ceilDiv(count, lanes))
+}
+
+// lastStage adds the arguments ACTIVATION, AFTER and accumulate.
+func (c *compiler) lastStage(l *launch, p product) *launch {
+	l.setting("ACTIVATION", int(p.activation)).setting("AFTER", int(p.after))
+	if p.pass == weightsPass && p.out.Buffer != c.scratchMemory {
+		return l.accumulates(p.accumulate)
+	}
+	return l.args(p.accumulate)
+}
+
+// productLaunch starts a launch with the CONV_ARGUMENTS of conv_geometry.cl.
+func (c *compiler) productLaunch(kernel string, p product, geometry []byte) *launch {
+	l := c.launch(kernel+".cl", kernel).define("PASS_KIND", int(p.pass)).
+		tensor("source", p.source).tensor("factor", p.factor).tensor("out", p.out).tensor("residual", p.residual).
+		pointer(p.scale, p.bias).args(geometry)
+	return c.lastStage(l, p)
+}
+
+func (c *compiler) tiledLaunch(p product, t tiling) *launch {
+	l := c.productLaunch("conv_"+t.Tier.String(), p, p.geometry(t.Tier.unit(), t.D, t.Splits)).
+		define("TILE_M", t.M).define("TILE_N", t.N).define("TILE_D", t.D).define("ITEM_M", t.ItemM)
+	l.label = t.String()
+	return l
+}
+
+func (c *compiler) portableProduct(p product, t tiling) {
+	whole := func(t compute.Tensor, groups int) bool { return (t.Offset|t.Stride|t.C/groups)%4 == 0 }
+	left, right := whole(p.source, p.groups), whole(p.factor, 1)
+	out := whole(p.out, p.groups) && (!p.residual.Present() || whole(p.residual, p.groups))
+	if p.pass == weightsPass {
+		left, right, out = whole(p.factor, p.groups), left, whole(p.out, 1)
+	}
+	if !c.hardware.GPU {
+		// Two programs a pass are quicker to build than eight.
+		all := left && right && out
+		left, right, out = all, all, all
+	}
+	m, n, _ := p.size(portable.unit())
+	c.tiledLaunch(p, t).define("ITEM_N", t.ItemN).
+		define("LEFT_VECTORS", left).define("RIGHT_VECTORS", right).define("OUT_VECTORS", out).
+		groups(t.items(), ceilDiv(n, t.N), ceilDiv(m, t.M), p.groups*t.Splits)
+}
+
+func (c *compiler) depthwise(p product) {
+	if p.pass != weightsPass {
+		p.factor = c.byTap(p.factor)
+		width := vectorWidth(p.source, p.out, p.residual)
+		c.productLaunch("conv_depthwise", p, p.geometry(1, 1, 1)).define("WIDTH", width).
+			divisor(p.groups / width).over(p.rows() * p.groups / width)
+		return
+	}
+	pairs := ceilDiv(p.taps(), 2)
+	grid := c.columns(p.rows(), p.groups, vectorWidth(p.source, p.factor), 4, 2)
+	partial := c.partial(p, grid.rows)
+	c.productLaunch("conv_depthwise", partial, p.geometry(1, 1, 1)).define("WIDTH", grid.width).
+		args(p.groups, grid.laneBits).groups(c.groupSize, grid.rows, grid.across, pairs)
+	c.finishProduct(p, partial.out, grid.rows)
+}

@@ -1,0 +1,92 @@
+package opencl
+
+import "github.com/darknet/darknet/compute"
+
+// fitsMMA reports whether the operands can be gathered in whole 16-byte chunks.
+func (p product) fitsMMA() bool {
+	if p.source.Type.Size() != 2 || !p.aligned(p.source, 8) {
+		return false
+	}
+	return p.pass != weightsPass || p.factor.Type == p.source.Type && p.aligned(p.factor, 8)
+}
+
+// fitsWGMMA reports whether tensor maps can describe the operands.
+func (p product) fitsWGMMA() bool {
+	fits := func(a axis, size int) bool {
+		low, high := a.corners(size)
+		return a.stride <= 8 && (a.taps-1)*a.spacing < 256 && low == int(int8(low)) && high == int(int8(high))
+	}
+	return p.fitsMMA() && p.groups == 1 && p.taps() > 0 && fits(p.y, p.source.H) && fits(p.x, p.source.W)
+}
+
+// staged reports whether conv_fragments.cl can store 16 bytes at a time.
+func (p product) staged() bool {
+	return p.out.Type.Size() == 2 && p.aligned(p.out, 8) && (!p.residual.Present() || p.aligned(p.residual, 8))
+}
+
+// tensorLaunch emits a kernel built on conv_fragments.cl, whose work-groups each take some of the
+// tiles along m. There are at most lanes such work-groups.
+func (c *compiler) tensorLaunch(p product, t tiling, items, lanes int) *launch {
+	m, n, _ := p.size(t.Tier.unit())
+	tiles := ceilDiv(m, t.M)
+	lanes = ceilDiv(tiles, ceilDiv(tiles, max(lanes, 1)))
+	staged := p.staged()
+	moments := p.moments != nil && staged && p.groups == 1
+	channels := p.otherChannels()
+	if p.pass == weightsPass {
+		channels = p.sourceChannels()
+	}
+	pairs := p.out.Type == compute.Float32 && (p.out.Offset|p.out.Stride|channels)%2 == 0 && !p.hasResidual()
+	var totals compute.Tensor
+	if moments {
+		totals = c.scratch(2 * lanes * n)
+	}
+	l := c.tiledLaunch(p, t).define("STAGES", t.Stages).
+		define("STAGED", staged).define("RAGGED", staged && n%8 != 0).define("PAIRS", pairs).
+		define("AFFINE", p.affine()).define("RESIDUAL", p.hasResidual()).define("MOMENTS", moments).pointer(totals)
+	l.groups(items, ceilDiv(n, t.N), lanes, p.groups*t.Splits)
+	if moments {
+		c.at++
+		c.finishMoments(p.moments, totals, lanes, compute.Tensor{})
+	}
+	return l
+}
+
+func (c *compiler) withRoundedWeights(p product) product {
+	if p.pass != weightsPass {
+		p.factor = c.rounded(p.factor, p.source.Type)
+	}
+	return p
+}
+
+func (c *compiler) mmaProduct(p product, t tiling) {
+	lanes := 1<<16 - 1
+	if p.moments != nil {
+		// Each lane leaves a row of sums for a small launch to add up.
+		lanes = 8 * c.hardware.ComputeUnits
+	}
+	c.tensorLaunch(c.withRoundedWeights(p), t, t.items(), lanes)
+}
+
+func (c *compiler) wgmmaProduct(p product, t tiling) {
+	p = c.withRoundedWeights(p)
+	sourceRows, factorRows, factorTaps := t.M, 64, p.window.Cells()
+	switch p.pass {
+	case forwardPass:
+		factorRows = t.N
+	case weightsPass:
+		sourceRows, factorTaps = 64, 1
+	}
+	maps := append(c.tapMap(p.source, p.y, p.x, sourceRows), c.boxMap(p.factor, factorTaps, factorRows)...)
+
+	// A compute unit has 64K registers, handed out in eights.
+	const copyRegisters = 32
+	multipliers := t.M / t.ItemM
+	registers := min(512/((multipliers+1)*t.Resident)&^7, 136+32*bit(multipliers > 1))
+	productRegisters := min((registers*(multipliers+1)-copyRegisters)/multipliers&^7, 240)
+	_, n, _ := p.size(wgmma.unit())
+	lanes := t.Resident * c.hardware.ComputeUnits / (ceilDiv(n, t.N) * t.Splits)
+	c.tensorLaunch(p, t, 128*(multipliers+bit(c.ptx())), lanes).define("LAG", t.Lag).
+		define("REGISTERS", registers).define("COPY_REGISTERS", copyRegisters).define("PRODUCT_REGISTERS", productRegisters).
+		args(bufferArgument{c.constant(compute.Int32, compute.Bytes(maps)).Buffer})
+}

@@ -1,0 +1,158 @@
+package opencl
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// tiling is one way to run a product. The kernels' headers explain the sizes.
+type tiling struct {
+	Tier         tier
+	M, N, D      int
+	ItemM, ItemN int
+	Stages       int
+	Lag          int
+	// Resident is the number of work-groups that a compute unit is expected to hold at once.
+	Resident int
+	// Splits is the number of work-groups that share each sum.
+	Splits int
+}
+
+func (t tiling) String() string {
+	name := fmt.Sprintf("%v %dx%dx%d/%dx%d", t.Tier, t.M, t.N, t.D, t.ItemM, t.ItemN)
+	if t.Tier > portable {
+		name += fmt.Sprintf(" s%d", t.Stages)
+	}
+	if t.Lag > 0 {
+		name += " lag"
+	}
+	if t.Splits > 1 {
+		name += fmt.Sprintf(" split %d", t.Splits)
+	}
+	return name
+}
+
+// unit is the number of channels that a tier's kernel gathers at once.
+func (t tier) unit() int { return [...]int{portable: 4, mma: 8, wgmma: 64}[t] }
+
+// items is the number of work-items that multiply.
+func (t tiling) items() int {
+	return t.M / t.ItemM * (t.N / t.ItemN) * [...]int{portable: 1, mma: 32, wgmma: 128}[t.Tier]
+}
+
+func portableTiling(m, n, d, itemM, itemN, resident int) tiling {
+	return tiling{Tier: portable, M: m, N: n, D: d, ItemM: itemM, ItemN: itemN, Stages: 2, Resident: resident}
+}
+
+func mmaTiling(m, n, d, itemM, stages, resident int) tiling {
+	return tiling{Tier: mma, M: m, N: n, D: d, ItemM: itemM, ItemN: 64, Stages: stages, Resident: resident}
+}
+
+func wgmmaTiling(m, n, itemM, stages, lag, resident int) tiling {
+	return tiling{Tier: wgmma, M: m, N: n, D: 64, ItemM: itemM, ItemN: n, Stages: stages, Lag: lag, Resident: resident}
+}
+
+// The mma tilings stay within 96 KB of local memory, as all GPUs of that tier have 99 KB or more.
+var gpuTilings = []tiling{
+	portableTiling(128, 128, 8, 8, 8, 2), portableTiling(128, 128, 16, 8, 8, 2), portableTiling(128, 128, 8, 16, 8, 2),
+	portableTiling(128, 64, 16, 8, 8, 3), portableTiling(64, 128, 16, 8, 8, 3), portableTiling(64, 64, 16, 8, 8, 6),
+	portableTiling(128, 32, 16, 8, 4, 4), portableTiling(64, 64, 16, 4, 4, 4), portableTiling(32, 32, 16, 4, 4, 12),
+
+	mmaTiling(128, 128, 64, 64, 3, 2), mmaTiling(128, 128, 32, 64, 4, 2), mmaTiling(128, 128, 64, 32, 3, 2),
+	mmaTiling(256, 128, 32, 64, 4, 1), mmaTiling(256, 64, 32, 64, 4, 2), mmaTiling(128, 64, 64, 32, 3, 3),
+	mmaTiling(128, 64, 32, 32, 3, 4), mmaTiling(64, 128, 64, 32, 3, 3), mmaTiling(64, 64, 64, 16, 4, 3),
+	mmaTiling(64, 64, 32, 16, 3, 6),
+
+	wgmmaTiling(128, 256, 64, 4, 0, 1), wgmmaTiling(128, 256, 64, 4, 1, 1), wgmmaTiling(192, 256, 64, 3, 0, 1),
+	wgmmaTiling(256, 128, 128, 4, 0, 1), wgmmaTiling(256, 128, 128, 4, 1, 1), wgmmaTiling(192, 192, 64, 4, 0, 1),
+	wgmmaTiling(192, 128, 64, 5, 0, 1), wgmmaTiling(192, 128, 64, 5, 1, 1), wgmmaTiling(128, 192, 64, 5, 0, 1),
+	wgmmaTiling(128, 192, 64, 5, 1, 1), wgmmaTiling(128, 128, 64, 6, 1, 1), wgmmaTiling(128, 128, 64, 3, 0, 2),
+	wgmmaTiling(256, 64, 128, 5, 1, 1), wgmmaTiling(128, 64, 64, 4, 0, 2), wgmmaTiling(64, 192, 64, 6, 1, 1),
+	wgmmaTiling(64, 128, 64, 4, 1, 2), wgmmaTiling(64, 64, 64, 6, 1, 2),
+}
+
+// cpuTiling is the only one on a CPU, where each further program takes seconds to build.
+// It also serves devices whose work-groups are too small for any other.
+func (d *device) cpuTiling() tiling {
+	side := 4
+	for side < 32 && side*side/4 <= d.groupSize {
+		side *= 2
+	}
+	return portableTiling(side, side, min(8, side*side/4), 4, 4, 1)
+}
+
+// tilings returns the ways that the device can run a product, likely fastest first.
+func (d *device) tilings(p product) []tiling {
+	var fitting []tiling
+	for _, t := range gpuTilings {
+		if d.fits(p, t) {
+			fitting = append(fitting, d.withSplits(p, t)...)
+		}
+	}
+	if len(fitting) == 0 {
+		fitting = d.withSplits(p, d.cpuTiling())
+	}
+	slices.SortStableFunc(fitting, func(a, b tiling) int { return cmp.Compare(d.cycles(p, a), d.cycles(p, b)) })
+	return fitting
+}
+
+func (d *device) fits(p product, t tiling) bool {
+	tensorCores := d.tier >= mma && p.fitsMMA()
+	switch t.Tier {
+	case wgmma:
+		return d.tier >= wgmma && p.fitsWGMMA()
+	case mma:
+		return tensorCores
+	}
+	localBytes := int64(2 * t.D * (t.M + t.N + 8) * 4)
+	return !tensorCores && d.hardware.GPU && t.items() <= d.groupSize && localBytes <= d.hardware.LocalMemory
+}
+
+// withSplits returns a tiling unsplit, and split so that it fills the device about once or twice.
+func (d *device) withSplits(p product, t tiling) []tiling {
+	m, n, depth := p.size(t.Tier.unit())
+	steps, tiles := ceilDiv(depth, t.D), ceilDiv(m, t.M)*ceilDiv(n, t.N)*p.groups
+	t.Splits = 1
+	all := []tiling{t}
+	if p.scatters() {
+		return all
+	}
+	units := d.hardware.ComputeUnits
+	for _, slots := range [...]int{units, units * t.Resident, 2 * units * t.Resident} {
+		const leastDepth = 128
+		if splits := min(slots/tiles, depth/leastDepth); splits > 1 {
+			t.Splits = ceilDiv(steps, ceilDiv(steps, splits))
+			all = appendNew(all, t)
+		}
+	}
+	return all
+}
+
+// cycles estimates a tiling's time. The constants were fitted to an H100; only the order matters.
+func (d *device) cycles(p product, t tiling) float64 {
+	m, n, depth := p.size(t.Tier.unit())
+	steps := float64(ceilDiv(ceilDiv(depth, t.D), t.Splits))
+	jobs := ceilDiv(m, t.M) * ceilDiv(n, t.N) * p.groups * t.Splits
+	perUnit := ceilDiv(jobs, d.hardware.ComputeUnits)
+	area, edge := float64(t.M*t.N), float64(t.M+t.N)
+
+	var step, latency float64 // cycles of a compute unit, and the least that a work-group waits
+	switch t.Tier {
+	case wgmma:
+		step, latency = max(area/30, area/40+edge*0.9, edge*2.6), 150
+	case mma:
+		step, latency = float64(t.D)*(area/1200+edge/28+area/float64(t.ItemM)/90), 450
+	default:
+		step, latency = float64(t.D)*(area/110+area/float64(t.ItemM)/40+area/float64(t.ItemN)/40+edge/16), 900
+	}
+	rounds := float64(ceilDiv(perUnit, t.Resident))
+	total := max(float64(perUnit)*steps*step, rounds*steps*latency) + float64(perUnit)*area/16 + rounds*800
+	if t.Splits > 1 {
+		total += 5000 + float64(t.Splits*p.out.Len())*8/(20*float64(d.hardware.ComputeUnits))
+		if p.moments != nil {
+			total += 5000
+		}
+	}
+	return total
+}
