@@ -25,9 +25,9 @@ INLINE void await(address b, uint parity) {
 }
 
 INLINE ulong generic_address(global const uint *map) {
-    ulong generic;
-    asm("cvta.global.u64 %0, %1;" : "=l"(generic) : "l"(map));
-    return generic;
+    ulong converted;
+    asm("cvta.global.u64 %0, %1;" : "=l"(converted) : "l"(map));
+    return converted;
 }
 
 // Copies 64 channels of a tap, from as many filters or pixels as the map says.

@@ -133,4 +133,3 @@ func (c *compiler) constant(element compute.Type, data []byte) compute.Tensor {
 	}
 	return compute.Dense(b, 0, element, compute.Shape{N: 1, H: 1, W: 1, C: len(data) / element.Size()})
 }
-

@@ -9,6 +9,6 @@ func (c *compiler) copy(op *compute.Copy) {
 	count := op.Out.Len() / width
 	c.launch("copy.cl", "copy").define("WIDTH", width).
 		tensor("in", op.In).tensor("out", op.Out).
-		args(count).divisor(op.Out.C / width).args(op.Scale, op.Keep).
+		args(count).divisor(op.Out.C/width).args(op.Scale, op.Keep).
 		over(count)
 }

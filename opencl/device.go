@@ -63,9 +63,11 @@ type device struct {
 	info     compute.Info
 	// groupSize is the work-group size of kernels that can take any.
 	groupSize int
-	built     map[variant]*driver.Program
-	winners   *winners
-	tuned     map[string]bool // by this process
+	// largeTiles allows the portable tilings that are made for GPUs.
+	largeTiles bool
+	built      map[variant]*driver.Program
+	winners    *winners
+	tuned      map[string]bool // by this process
 }
 
 // Open opens an OpenCL device.
@@ -90,7 +92,7 @@ func open(options Options) (*device, error) {
 	d.winners, d.tuned = loadWinners(hardware), map[string]bool{}
 	d.options.Profiling = options.Profiling || options.Tune != nil
 	if hardware.GPU {
-		d.groupSize = 256
+		d.groupSize, d.largeTiles = 256, true
 	}
 	for d.groupSize > max(hardware.MaxWorkGroup, 1) {
 		d.groupSize /= 2

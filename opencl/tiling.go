@@ -106,7 +106,7 @@ func (d *device) fits(p product, t tiling) bool {
 		return tensorCores
 	}
 	localBytes := int64(2 * t.D * (t.M + t.N + 8) * 4)
-	return !tensorCores && d.hardware.GPU && t.items() <= d.groupSize && localBytes <= d.hardware.LocalMemory
+	return !tensorCores && d.largeTiles && t.items() <= d.groupSize && localBytes <= d.hardware.LocalMemory
 }
 
 // withSplits returns a tiling unsplit, and split so that it fills the device about once or twice.

@@ -72,4 +72,3 @@ func (d *device) tune(p product, tilings []tiling) (Tuning, error) {
 	}
 	return tuning, nil
 }
-

@@ -28,7 +28,9 @@ func (c *compiler) update(op *compute.Update) {
 		if op.Optimizer != compute.Adam {
 			return func(compute.Step) float32 { return 0 }
 		}
-		return func(step compute.Step) float32 { return float32(1 / (1 - math.Pow(float64(beta), float64(step.Number)))) }
+		return func(step compute.Step) float32 {
+			return float32(1 / (1 - math.Pow(float64(beta), float64(step.Number))))
+		}
 	}
 	fault := op.Fault
 	fault.Type = compute.Int32

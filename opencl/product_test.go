@@ -1,0 +1,94 @@
+package opencl
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/internal/check"
+	"github.com/darknet/darknet/internal/check/checktest"
+)
+
+// openTier opens the best device on a tier, in plain OpenCL C if the hardware lacks it.
+func openTier(t *testing.T, wanted tier, options Options) *device {
+	t.Helper()
+	devices, err := Devices()
+	if err != nil && os.Getenv("CI") != "true" {
+		t.Skip(err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	options.Tier, options.emulate = wanted.String(), len(devices[0].Tiers) <= int(wanted)
+	d, err := open(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := d.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return d
+}
+
+func window(size, stride, pad int) compute.Window {
+	return compute.Window{Height: size, Width: size, StrideY: stride, StrideX: stride, PadY: pad, PadX: pad, Dilation: 1}
+}
+
+// awkwardProducts has partial tiles along every axis, and on a GPU enough tiles to wrap every ring.
+func awkwardProducts(gpu bool) []check.Case {
+	ragged := check.Convolution{In: compute.Shape{N: 3, H: 7, W: 9, C: 72}, Filters: 77, Window: window(3, 1, 1)}
+	strided := check.Convolution{In: compute.Shape{N: 2, H: 9, W: 6, C: 24}, Filters: 40, Window: window(3, 2, 1)}
+	if gpu {
+		ragged.In.N, ragged.Filters, strided.In.N = 700, 269, 90
+	}
+	return []check.Case{
+		{Name: "moments", Build: ragged.WithMoments, Large: gpu},
+		{Name: "fused", Build: strided.Fused, Inference: true, Layout: check.View, Large: gpu},
+		{Name: "backward", Build: strided.Backward, Accumulate: true, Large: gpu},
+		{Name: "weights", Build: ragged.WeightDelta, Accumulate: true, Large: gpu},
+	}
+}
+
+// A GPU runs every tiling that it can. A CPU, which builds slowly, runs one of each tier.
+func TestTilingsAgreeWithTheHost(t *testing.T) {
+	all := gpuTilings
+	defer func() { gpuTilings = all }()
+	onCPU := map[string]bool{"portable 64x64x16/8x8": true, "mma 128x64x32/32x64 s3": true, "wgmma 128x128x64/64x128 s3": true}
+	for _, each := range all {
+		t.Run(strings.ReplaceAll(each.String(), "/", " "), func(t *testing.T) {
+			d := openTier(t, each.Tier, Options{})
+			native := d.hardware.GPU && !d.options.emulate
+			if !native && !onCPU[each.String()] && os.Getenv("DARKNET_TEST_ALL_TILINGS") == "" {
+				t.Skip("set DARKNET_TEST_ALL_TILINGS to run it without the hardware")
+			}
+			if each.items() > d.hardware.MaxWorkGroup {
+				t.Skip("the device's work-groups are too small")
+			}
+			gpuTilings, d.largeTiles = []tiling{each}, true
+			checktest.Run(t, d, awkwardProducts(native)...)
+		})
+	}
+}
+
+func TestTuningChecksCandidatesAndKeepsTheWinner(t *testing.T) {
+	var tunings []Tuning
+	d := openTier(t, portable, Options{Tune: func(tuning Tuning) { tunings = append(tunings, tuning) }})
+	d.winners.path = t.TempDir() + "/tuning/device.json"
+	deep := check.Convolution{In: compute.Shape{N: 1, H: 3, W: 3, C: 64}, Filters: 8, Window: window(3, 1, 1)}
+	checktest.Run(t, d, check.Case{Name: "first", Build: deep.Forward}, check.Case{Name: "again", Build: deep.Forward})
+	if len(tunings) != 1 {
+		t.Fatalf("%d searches for one product", len(tunings))
+	}
+	for _, trial := range tunings[0].Trials {
+		if trial.Err != nil || trial.Time <= 0 {
+			t.Errorf("trial %+v", trial)
+		}
+	}
+	stored := &winners{path: d.winners.path}
+	stored.load()
+	if got, want := stored.Tilings["portable "+tunings[0].Product], tunings[0].Trials[tunings[0].Winner].Tiling; got != want {
+		t.Errorf("kept %q, want %q", got, want)
+	}
+}
