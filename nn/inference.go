@@ -126,5 +126,6 @@ func (m *Model) emitInference(pass *graph.Pass, key planKey) error {
 	if !last.Head {
 		pass.ReturnAs(last.Index, pass.From(last.Index))
 	}
+	m.emitHeads(pass, key)
 	return nil
 }

@@ -41,6 +41,8 @@ type Model struct {
 	loaded  int    // the layers before this one have their parameters from a file
 	trainer *Trainer
 	outputs []Output
+
+	detector detector
 }
 
 // NewModel makes room for a network's parameters. Give them values by Load, LoadBackbone or Initialize.

@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/darknet/darknet/compute"
@@ -18,10 +19,17 @@ type Launch struct {
 	FLOPs, Bytes int64
 }
 
-// Profile is Run, but waits and reports each launch.
+// Profile is Run, or for a detector Detect at its last threshold, but waits and reports each launch.
 func (m *Model) Profile(input Input) ([]Launch, error) {
 	var launches []Launch
-	_, err := m.infer(inferring, input, &launches)
+	purpose := inferring
+	if m.Network.IsDetector() {
+		purpose = detecting
+		if err := m.prepareDetector(cmp.Or(m.detector.sent[0], 0.5), firstRoom); err != nil {
+			return nil, err
+		}
+	}
+	_, err := m.infer(purpose, input, &launches)
 	return launches, err
 }
 

@@ -1,0 +1,45 @@
+package nn
+
+import (
+	"math"
+
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/internal/graph"
+)
+
+// Trace is a model's inference on one float32 image, written down for package onnx. Its tensors lie
+// in no memory. The first op copies the input, and a detector's last op is a compute.Detect.
+type Trace struct {
+	*graph.Layout
+	Parameters map[compute.Buffer][]float32 // channels last, by their tensors' buffers
+}
+
+// Trace returns the ops and the parameters of inference, without running anything.
+func (m *Model) Trace() (Trace, error) {
+	n := m.Network
+	if m.plans == nil {
+		return Trace{}, errClosed
+	}
+	key := planKey{purpose: inferring, shape: n.Input}
+	if n.IsDetector() {
+		key.purpose = detecting
+	}
+	pass := graph.NewPass(false, compute.Format{}, &m.parameters)
+	var err error
+	if failure := pass.Try(func() { err = m.emitInference(pass, key) }); failure != nil {
+		err = n.located(failure)
+	}
+	if err != nil {
+		return Trace{}, err
+	}
+	trace := Trace{Parameters: map[compute.Buffer][]float32{}}
+	for _, param := range n.params {
+		values := make([]float32, param.Shape.Len())
+		if err := m.device.Read(m.parameters.Of(param.Role).Buffer, 4*param.Offset, compute.Bytes(values)); err != nil {
+			return Trace{}, err
+		}
+		trace.Parameters[pass.Param(param).Buffer] = values
+	}
+	trace.Layout, err = pass.Finish(math.MaxInt)
+	return trace, err
+}
