@@ -1,0 +1,79 @@
+package data
+
+import (
+	"bytes"
+	"image"
+	"image/jpeg"
+	"image/png"
+	"os"
+	"testing"
+
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/internal/testfiles"
+)
+
+func BenchmarkDecode(b *testing.B) {
+	for _, c := range []struct {
+		file string
+		peer func(raw []byte) (image.Image, error)
+	}{
+		{"small/34x30.png", func(raw []byte) (image.Image, error) { return png.Decode(bytes.NewReader(raw)) }},
+		{"dog.jpg", func(raw []byte) (image.Image, error) { return jpeg.Decode(bytes.NewReader(raw)) }},
+	} {
+		raw := must(os.ReadFile(testfiles.Shared(b, "images/"+c.file)))
+		b.Run(c.file, func(b *testing.B) {
+			for b.Loop() {
+				must(Decode(raw, 3))
+			}
+		})
+		b.Run(c.file+"/standard library", func(b *testing.B) {
+			for b.Loop() {
+				must(c.peer(raw))
+			}
+		})
+	}
+}
+
+func BenchmarkShrink12Megapixels(b *testing.B) {
+	photo := noise(4000, 3000, 3)
+	for b.Loop() {
+		photo.Shrink(43, 32)
+	}
+}
+
+func BenchmarkFill(b *testing.B) {
+	for name, keys := range map[string]string{
+		"cifar":      "min_crop=32\nmax_crop=32\nhue=.1\nsaturation=.75\nexposure=.75",
+		"cifar-fast": "shuffle=1\nalternate_flip=1\ntranslate=2",
+	} {
+		b.Run(name, func(b *testing.B) {
+			request := compute.BatchRequest{WholeBatch: 128, Shape: compute.Shape{N: 128, H: 32, W: 32, C: 3}}
+			source := must(must(Open(Synthetic, Options{})).Train.Source(SourceOptions{settings(keys), request.Shape, 10, 1 << 30}))
+			var batch compute.Batch
+			for b.Loop() {
+				request.Step++
+				_ = source.Fill(request, &batch)
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(128*b.N), "ns/image")
+		})
+	}
+}
+
+// BenchmarkLoadSet times a classifier's set from its path to resident pixels.
+func BenchmarkLoadSet(b *testing.B) {
+	path := os.Getenv("DARKNET_DATA")
+	if path == "" {
+		b.Skip("needs a data set in $DARKNET_DATA")
+	}
+	b.Run("open", func(b *testing.B) {
+		for b.Loop() {
+			must(Open(path, Options{}))
+		}
+	})
+	b.Run("decode", func(b *testing.B) {
+		set := must(Open(path, Options{}))
+		for b.Loop() {
+			must(set.Train.Source(SourceOptions{Input: compute.Shape{H: 32, W: 32, C: 3}, TruthPerImage: len(set.Labels), Budget: 1 << 31}))
+		}
+	})
+}
