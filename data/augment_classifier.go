@@ -44,8 +44,15 @@ func (a *Augmentation) classifierImage(patches []compute.Patch, truth []float32,
 			show(i, tile)
 		}
 	}
+	var others float32 // the share of smoothing that each wrong class gets
+	if a.smoothing > 0 {
+		others = a.smoothing / float32(max(len(truth)-1, 1))
+		for class := range truth {
+			truth[class] = others
+		}
+	}
 	for i, p := range picks[:how.pictures()] {
-		truth[classes[p.example]] += shares[i]
+		truth[classes[p.example]] += shares[i] * (1 - a.smoothing - others)
 	}
 }
 

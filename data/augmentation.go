@@ -20,6 +20,7 @@ type Augmentation struct {
 	// For classifiers. The crops are in pixels at the cfg's own width; 0 means no random crop.
 	width, minCrop, maxCrop int
 	angle, aspect           float32
+	smoothing               float32
 	// For detectors.
 	jitter, resize         float32
 	placed                 bool // pjreddie's way: the whole picture somewhere on grey
@@ -63,7 +64,7 @@ func ReadAugmentation(file *cfg.File, dialect compute.Dialect) (Augmentation, er
 		shuffle: net.Bool("shuffle"), flip: net.Int("flip", 1) != 0, alternateFlip: net.Bool("alternate_flip"),
 		hue: net.FloatIn("hue", 0, -1, 1), saturation: net.FloatIn("saturation", 1, 0, 100), exposure: net.FloatIn("exposure", 1, 0, 100),
 		translate: net.IntIn("translate", 0, 0, largest), cutout: net.IntIn("cutout", 0, 0, largest),
-		angle: net.Float("angle", 0), aspect: net.FloatIn("aspect", 1, 0, 100),
+		angle: net.Float("angle", 0), aspect: net.FloatIn("aspect", 1, 0, 100), smoothing: net.FloatIn("label_smooth_eps", 0, 0, 1),
 		mix:       mix(net.IntIn("mixup", 0, 0, int(cutMixOrMosaic))),
 		letterBox: net.Bool("letter_box"), mosaicBound: net.Bool("mosaic_bound"),
 	}

@@ -12,15 +12,21 @@ func fromYCbCr(source *image.YCbCr) Picture {
 	halved := ratio == image.YCbCrSubsampleRatio420 || ratio == image.YCbCrSubsampleRatio422
 	for y := bounds.Min.Y; y < bounds.Max.Y; y++ {
 		near := source.COffset(bounds.Min.X, y)
+		far := near
+		if ratio == image.YCbCrSubsampleRatio420 || ratio == image.YCbCrSubsampleRatio440 {
+			neighbour := y - 1 + 2*(y&1)
+			far = source.COffset(bounds.Min.X, min(max(neighbour, bounds.Min.Y), bounds.Max.Y-1))
+		}
 		switch {
 		case ratio == image.YCbCrSubsampleRatio444:
 			blue, red = source.Cb[near:], source.Cr[near:]
-		case halved && bounds.Min.X >= 0 && bounds.Min.X%2 == 0:
-			far, samples := near, (out.Width+1)/2
-			if ratio == image.YCbCrSubsampleRatio420 {
-				neighbour := y - 1 + 2*(y&1)
-				far = source.COffset(bounds.Min.X, min(max(neighbour, bounds.Min.Y), bounds.Max.Y-1))
+		case ratio == image.YCbCrSubsampleRatio440:
+			for x := range out.Width {
+				blue[x] = byte((3*int(source.Cb[near+x]) + int(source.Cb[far+x]) + 2) >> 2)
+				red[x] = byte((3*int(source.Cr[near+x]) + int(source.Cr[far+x]) + 2) >> 2)
 			}
+		case halved && bounds.Min.X >= 0 && bounds.Min.X%2 == 0:
+			samples := (out.Width + 1) / 2
 			doubleRow(blue, source.Cb[near:near+samples], source.Cb[far:far+samples])
 			doubleRow(red, source.Cr[near:near+samples], source.Cr[far:far+samples])
 		default:

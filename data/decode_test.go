@@ -1,0 +1,191 @@
+package data
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"image"
+	"image/color"
+	"image/draw"
+	"image/gif"
+	"image/jpeg"
+	"image/png"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"golang.org/x/image/bmp"
+	"golang.org/x/image/tiff"
+)
+
+// gradient is the picture in every file of testdata.
+func gradient() Picture {
+	p := newPicture(24, 16, 3)
+	for i := range 24 * 16 {
+		x, y := i%24, i/24
+		copy(p.Pixels[3*i:], []byte{byte(20 + 9*x), byte(230 - 12*y), byte(40 + 3*x + 4*y)})
+	}
+	return p
+}
+
+func largestGap(a, b Picture) (gap int) {
+	if a.Width != b.Width || a.Height != b.Height || a.Channels != b.Channels {
+		return 999
+	}
+	for i := range a.Pixels {
+		gap = max(gap, int(a.Pixels[i])-int(b.Pixels[i]), int(b.Pixels[i])-int(a.Pixels[i]))
+	}
+	return gap
+}
+
+func encoded(source image.Image, encode func(io.Writer, image.Image) error) []byte {
+	var file bytes.Buffer
+	check(encode(&file, source))
+	return file.Bytes()
+}
+
+func encodeJPEG(w io.Writer, m image.Image) error {
+	return jpeg.Encode(w, m, &jpeg.Options{Quality: 95})
+}
+
+func converted(to draw.Image) image.Image {
+	draw.Draw(to, to.Bounds(), gradient().Image(), image.Point{}, draw.Src)
+	return to
+}
+
+func withoutSegments(raw []byte, unwanted byte) []byte {
+	for marker, segment := range jpegSegments(raw) {
+		if marker == unwanted {
+			raw = bytes.Replace(raw, segment, nil, 1)
+		}
+	}
+	return raw
+}
+
+func gradientFiles() map[string][]byte {
+	want := gradient()
+	whole, baseline := want.Image().Rect, encoded(want.Image(), encodeJPEG)
+	files := map[string][]byte{
+		"rgb.png":       encoded(want.Image(), png.Encode),
+		"16-bit.png":    encoded(converted(image.NewRGBA64(whole)), png.Encode),
+		"rgb.bmp":       encoded(want.Image(), bmp.Encode),
+		"rgb.tiff":      encoded(want.Image(), func(w io.Writer, m image.Image) error { return tiff.Encode(w, m, nil) }),
+		"rgb.ppm":       append([]byte("P6\n# made here\n24 16\n255\n"), want.Pixels...),
+		"plain.ppm":     []byte("P3 24 16 255 " + fmt.Sprint(want.Pixels)[1:]),
+		"baseline.jpg":  baseline,
+		"webcam.jpg":    withoutSegments(baseline, markerHuffman),
+		"no end.jpg":    baseline[:len(baseline)-2],
+		"bare cmyk.jpg": withoutSegments(must(os.ReadFile("testdata/cmyk.jpg")), markerAdobe),
+		"long tail.jpg": append(slices.Clone(baseline), make([]byte, 100)...),
+	}
+	for _, path := range must(filepath.Glob("testdata/*.*")) {
+		files[filepath.Base(path)] = must(os.ReadFile(path))
+	}
+	return files
+}
+
+func TestEveryFormatShowsTheSamePicture(t *testing.T) {
+	for name, raw := range gradientFiles() {
+		allowed := 0
+		if hasExtension(name, ".jpg") || name == "lossy.webp" {
+			allowed = 12
+		}
+		got, err := Decode(raw, 3)
+		if gap := largestGap(got, gradient()); err != nil || gap > allowed {
+			t.Errorf("%s: off by %d, %v", name, gap, err)
+		}
+	}
+}
+
+func TestPixelsComeInTheChannelsAsked(t *testing.T) {
+	two := image.Rect(0, 0, 2, 1)
+	translucent := encoded(&image.NRGBA{Pix: []byte{255, 0, 0, 255, 0, 100, 0, 0}, Stride: 8, Rect: two}, png.Encode)
+	paletted := &image.Paletted{Pix: []byte{0, 1}, Stride: 2, Rect: two, Palette: color.Palette{color.RGBA{255, 0, 0, 255}, color.RGBA{}}}
+	for name, c := range map[string]struct {
+		raw, want []byte
+	}{
+		"alpha over white": {translucent, []byte{255, 0, 0, 255, 255, 255}},
+		"alpha kept":       {translucent, []byte{255, 0, 0, 255, 0, 100, 0, 0}},
+		"to grey":          {translucent, []byte{77, 255}},
+		"palette":          {encoded(paletted, png.Encode), []byte{255, 0, 0, 255, 255, 255}},
+		"GIF":              {encoded(paletted, func(w io.Writer, m image.Image) error { return gif.Encode(w, m, nil) }), []byte{255, 0, 0, 255, 255, 255}},
+		"from grey":        {encoded(&image.Gray{Pix: []byte{7, 9}, Stride: 2, Rect: two}, png.Encode), []byte{7, 7, 7, 9, 9, 9}},
+		"16-bit grey":      {encoded(&image.Gray16{Pix: []byte{7, 7, 9, 9}, Stride: 4, Rect: two}, png.Encode), []byte{7, 9}},
+		"16-bit PGM":       {[]byte("P5 2 1 1000\n\x03\xe8\x00\xc8"), []byte{255, 51}},
+		"PBM":              {[]byte("P4 2 1\n\x80"), []byte{0, 255}},
+		"plain PBM":        {[]byte("P1 2 1\n10"), []byte{0, 255}},
+	} {
+		if got, err := Decode(c.raw, len(c.want)/2); err != nil || !bytes.Equal(got.Pixels, c.want) {
+			t.Errorf("%s: got %v, %v", name, got.Pixels, err)
+		}
+	}
+}
+
+func TestPlainPNGsTakeTheFastPathAndEqualTheStandardDecoder(t *testing.T) {
+	for _, p := range []Picture{noise(1, 1, 3), noise(33, 70, 3), noise(64, 64, 3).Shrink(31, 9).sampled(200, 170), gradient()} {
+		for _, source := range []image.Image{p.Image(), &image.Gray{Pix: p.WithChannels(1).Pixels, Stride: p.Width, Rect: p.Image().Rect}} {
+			got, ok := decodePlainPNG(nil, encoded(source, png.Encode))
+			if !ok || largestGap(got, must(FromImage(source, got.Channels))) != 0 {
+				t.Errorf("%T of %dx%d differs, fast path %v", source, p.Width, p.Height, ok)
+			}
+		}
+	}
+}
+
+func TestEveryOrientationComesOutUpright(t *testing.T) {
+	stored := Picture{3, 2, 1, []byte("abcdef")}
+	for orientation, want := range []string{"abcdef", "abcdef", "cbafed", "fedcba", "defabc", "adbecf", "daebfc", "fcebda", "cfbead"} {
+		if got := stored.upright(orientation); string(got.Pixels) != want || (got.Width == 2) != (orientation >= 5) {
+			t.Errorf("orientation %d: got %s, %d wide", orientation, got.Pixels, got.Width)
+		}
+	}
+}
+
+func TestPartsOfImagesConvertLikeTheWhole(t *testing.T) {
+	for _, ratio := range []image.YCbCrSubsampleRatio{image.YCbCrSubsampleRatio444, image.YCbCrSubsampleRatio422, image.YCbCrSubsampleRatio420, image.YCbCrSubsampleRatio440, image.YCbCrSubsampleRatio411} {
+		whole := image.NewYCbCr(image.Rect(-4, -4, 13, 9), ratio)
+		copy(whole.Y, noise(17, 13, 1).Pixels)
+		copy(whole.Cb, bytes.Repeat([]byte{100}, len(whole.Cb)))
+		copy(whole.Cr, bytes.Repeat([]byte{190}, len(whole.Cr)))
+		for _, r := range []image.Rectangle{whole.Rect, image.Rect(2, 1, 9, 8), image.Rect(3, -3, 4, 2), image.Rect(0, 0, 1, 1)} {
+			part := whole.SubImage(r)
+			if gap := largestGap(must(FromImage(part, 3)), must(FromImage(struct{ image.Image }{part}, 3))); gap > 1 {
+				t.Errorf("%v %v: off by %d", ratio, r, gap)
+			}
+		}
+	}
+}
+
+func TestBadFilesAreRefusedWithTheirCause(t *testing.T) {
+	files := gradientFiles()
+	huge := slices.Clone(files["rgb.png"])
+	copy(huge[16:], "\x00\x01\x00\x00\x00\x01\x00\x00")
+	binary.BigEndian.PutUint32(huge[29:], crc32.ChecksumIEEE(huge[12:29]))
+	for cause, raw := range map[string][]byte{
+		"is empty":                      nil,
+		"web page":                      []byte("<!DOCTYPE html><html>"),
+		"Git LFS":                       []byte("version https://git-lfs.github.com/spec/v1"),
+		"HEIC":                          []byte("\x00\x00\x00\x18ftypheic"),
+		"unusual JPEG":                  files["baseline.jpg"][:len(files["baseline.jpg"])-30],
+		"unusual PNG":                   files["rgb.png"][:60],
+		"cut-off PPM":                   files["rgb.ppm"][:100],
+		"65536x65536 pixels; the limit": huge,
+	} {
+		_, err := ReadPicture(filepath.Join(tree(t, map[string]string{"bad.img": string(raw)}), "bad.img"), 3)
+		wantError(t, err, "bad.img: ", cause)
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	for _, raw := range gradientFiles() {
+		f.Add(raw, uint8(2))
+	}
+	f.Fuzz(func(t *testing.T, raw []byte, channels uint8) {
+		if p, err := Decode(raw, 1+int(channels%4)); err == nil && len(p.Pixels) != p.Width*p.Height*(1+int(channels%4)) {
+			t.Errorf("%d bytes for %dx%d", len(p.Pixels), p.Width, p.Height)
+		}
+	})
+}
