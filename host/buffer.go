@@ -1,24 +1,48 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"unsafe"
 
 	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/host/internal/simd"
 )
 
 const (
-	cacheLine = 64
-	// maxBuffer refuses sizes that only a broken cfg asks for, before Go's allocator ends the process.
-	maxBuffer = min(1<<38, math.MaxInt/2)
+	cacheLine  = 64
+	lineFloats = cacheLine / 4
 )
 
 type buffer struct {
-	data []byte
-	// version counts the writes, so that packed copies of weights know when they are stale.
-	version uint64
+	data    []byte
+	watches []*watch
+}
+
+// watch notices writes to a part of a buffer, so that a packed copy of it can be renewed.
+type watch struct {
+	extent
+	changed bool
+}
+
+// extent is a range of a buffer's bytes.
+type extent struct {
+	buffer     *buffer
+	start, end int
+}
+
+func extentOf(t compute.Tensor) extent {
+	return extent{t.Buffer.(*buffer), t.Offset * t.Type.Size(), (t.Offset + t.Span()) * t.Type.Size()}
+}
+
+func (e extent) written() {
+	for _, w := range e.buffer.watches {
+		if w.start < e.end && e.start < w.end {
+			w.changed = true
+		}
+	}
 }
 
 func (b *buffer) Bytes() int { return len(b.data) }
@@ -26,17 +50,19 @@ func (b *buffer) Bytes() int { return len(b.data) }
 func (b *buffer) Release() { b.data = nil }
 
 func (d *device) Alloc(bytes int) (compute.Buffer, error) {
-	if bytes < 0 || bytes > maxBuffer {
-		return nil, fmt.Errorf("a buffer of %d bytes: the host takes 0 to %d", bytes, maxBuffer)
+	// Go's allocator ends the process where it fails, so hopeless sizes are refused here.
+	limit := min(cmp.Or(physicalMemory(), 1<<38), math.MaxInt/2)
+	if bytes < 0 || int64(bytes) > limit {
+		return nil, fmt.Errorf("a buffer of %d bytes does not fit the host's %d", bytes, limit)
 	}
-	return &buffer{data: aligned[byte](bytes), version: 1}, nil
+	return &buffer{data: compute.Bytes(floats(bytes/4 + 1))[:bytes]}, nil
 }
 
-// aligned returns zeros that start on a cache line.
-func aligned[T any](count int) []T {
-	size := int(unsafe.Sizeof(*new(T)))
-	all := make([]T, count+cacheLine/size)
-	skip := int(-uintptr(unsafe.Pointer(&all[0]))%cacheLine) / size
+// floats returns zeros that start on a cache line, with the slack after them that vector routines read.
+func floats(count int) []float32 {
+	all := make([]float32, count+lineFloats+simd.Slack)
+	preferHugePages(compute.Bytes(all))
+	skip := int(-uintptr(unsafe.Pointer(&all[0]))%cacheLine) / 4
 	return all[skip : skip+count]
 }
 
@@ -46,7 +72,7 @@ func (d *device) Write(to compute.Buffer, offset int, data []byte) error {
 		return err
 	}
 	copy(b.data[offset:], data)
-	b.version++
+	extent{b, offset, offset + len(data)}.written()
 	return nil
 }
 

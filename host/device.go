@@ -6,6 +6,7 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/host/internal/simd"
 )
 
 // MaxThreads is the largest Options.Threads.
@@ -31,16 +33,30 @@ type Options struct {
 
 // InstructionSets lists the values of Options.Instructions that this CPU can run, fastest first.
 // The last two are "go", the fast algorithms without assembly, and "plain", the reference loops.
-func InstructionSets() []string { return []string{"go", plainInstructions} }
+func InstructionSets() []string {
+	var names []string
+	for _, set := range simd.Sets() {
+		names = append(names, set.Name)
+	}
+	return append(names, plainInstructions)
+}
 
 const plainInstructions = "plain"
 
 var errClosed = errors.New("the host device is closed")
 
 type device struct {
-	instructions string
-	pool         *pool
-	closed       bool
+	set     *simd.Set // nil for the plain loops
+	bf16    bool
+	pool    *pool
+	workers []*worker
+	closed  bool
+
+	// Scratch memory holds nothing between two ops. Building a kernel states its needs, and
+	// Compile meets the largest.
+	shared                  []float32
+	sharedNeed, scratchNeed int
+	building                *program
 }
 
 // Open returns the CPU as a device. Close it to end its threads.
@@ -62,12 +78,32 @@ func Open(options Options) (compute.Device, error) {
 	if options.Threads == 0 {
 		options.Threads = min(runtime.GOMAXPROCS(0), MaxThreads)
 	}
-	return &device{instructions: options.Instructions, pool: newPool(options.Threads)}, nil
+	d := &device{}
+	for _, set := range simd.Sets() {
+		if set.Name == options.Instructions {
+			d.set, d.bf16 = set, options.Precision == compute.BF16 && set.RoundPairs != nil
+		}
+	}
+	d.pool = newPool(options.Threads, d.set != nil)
+	for range options.Threads {
+		d.workers = append(d.workers, newWorker(d.set))
+	}
+	return d, nil
 }
 
 func (d *device) Info() compute.Info {
 	format := compute.Format{Type: compute.Float32, ChannelAlign: 1, Arithmetic: compute.Float32}
-	return compute.Info{Name: "CPU", Kernels: d.instructions, Training: format, Inference: format}
+	if d.bf16 {
+		format.Arithmetic = compute.BFloat16
+	}
+	info := compute.Info{
+		Name: cmp.Or(simd.Brand(), runtime.GOARCH+" CPU"), Kernels: plainInstructions,
+		Memory: physicalMemory(), Training: format, Inference: format,
+	}
+	if d.set != nil {
+		info.Kernels = d.set.Name
+	}
+	return info
 }
 
 // Wait has nothing to wait for: Run returns when its work is done.
@@ -77,6 +113,7 @@ func (d *device) Close() error {
 	if !d.closed {
 		d.closed = true
 		d.pool.stop()
+		d.shared, d.workers = nil, nil
 	}
 	return nil
 }

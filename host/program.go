@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/darknet/darknet/compute"
@@ -13,7 +14,7 @@ type launch struct {
 	op     int
 	name   string
 	run    kernel
-	writes []*buffer
+	writes []extent
 }
 
 type program struct {
@@ -21,6 +22,8 @@ type program struct {
 	launches []launch
 	step     compute.Step // kept here so that its address does not escape in every run
 	released bool
+	trains   bool // it computes weight deltas, so its weights will change between runs
+	watches  []*watch
 }
 
 func (d *device) Supports(op compute.Op) bool {
@@ -41,7 +44,10 @@ func (d *device) Compile(ops []compute.Op) (compute.Program, error) {
 	if d.closed {
 		return nil, errClosed
 	}
-	p := &program{device: d}
+	p := &program{device: d, trains: slices.ContainsFunc(ops, func(op compute.Op) bool {
+		_, is := op.(*compute.ConvWeightDelta)
+		return is
+	})}
 	for i, op := range ops {
 		if !d.Supports(op) {
 			return nil, fmt.Errorf("op %d: the host has no kernel for this %T", i, op)
@@ -50,10 +56,35 @@ func (d *device) Compile(ops []compute.Op) (compute.Program, error) {
 		if err != nil {
 			return nil, fmt.Errorf("op %d (%T): %w", i, op, err)
 		}
-		kind := reflect.TypeOf(op)
-		p.launches = append(p.launches, launch{i, kind.Elem().Name(), references[kind](d, snapshot(op)), writes})
+		p.launches = append(p.launches, launch{op: i, writes: writes})
 	}
+	d.building = p
+	for i, op := range ops {
+		p.launches[i].name, p.launches[i].run = d.build(snapshot(op))
+	}
+	d.building = nil
+	d.growScratch()
 	return p, nil
+}
+
+// build returns an op's fast kernel where it has one, else its plain one.
+func (d *device) build(op compute.Op) (name string, run kernel) {
+	kind := reflect.TypeOf(op)
+	empty := false
+	op.Operands(func(t *compute.Tensor, _ compute.Access) { empty = empty || t.Len() == 0 })
+	if build := accelerated[kind]; build != nil && d.set != nil && !empty {
+		if name, run = build(d, op); run != nil {
+			return name, run
+		}
+	}
+	return "plain " + kind.Elem().Name(), references[kind](d, op)
+}
+
+// watch starts to watch a tensor, which counts as changed at first.
+func (p *program) watch(t compute.Tensor) *watch {
+	w := &watch{extent: extentOf(t), changed: true}
+	w.buffer.watches, p.watches = append(w.buffer.watches, w), append(p.watches, w)
+	return w
 }
 
 // snapshot copies an op, which the caller may go on changing.
@@ -63,8 +94,8 @@ func snapshot(op compute.Op) compute.Op {
 	return duplicate.Interface().(compute.Op)
 }
 
-// checkOperands makes sure that all tensors lie inside their buffers, and lists the buffers written.
-func checkOperands(op compute.Op) (writes []*buffer, err error) {
+// checkOperands makes sure that all tensors lie inside their buffers, and lists what is written.
+func checkOperands(op compute.Op) (writes []extent, err error) {
 	op.Operands(func(t *compute.Tensor, access compute.Access) {
 		if err != nil {
 			return
@@ -73,10 +104,9 @@ func checkOperands(op compute.Op) (writes []*buffer, err error) {
 			err = fmt.Errorf("a tensor of %v with stride %d", t.Shape, t.Stride)
 			return
 		}
-		var b *buffer
-		b, err = holding(t.Buffer, t.Offset*t.Type.Size(), t.Span()*t.Type.Size())
-		if access&compute.Writes != 0 {
-			writes = append(writes, b)
+		_, err = holding(t.Buffer, t.Offset*t.Type.Size(), t.Span()*t.Type.Size())
+		if err == nil && access&compute.Writes != 0 {
+			writes = append(writes, extentOf(*t))
 		}
 	})
 	return writes, err
@@ -90,6 +120,7 @@ func (p *program) begin(step compute.Step) error {
 		return errors.New("the program was released")
 	}
 	p.step = step
+	p.device.pool.enter()
 	return nil
 }
 
@@ -97,6 +128,7 @@ func (p *program) Run(step compute.Step) error {
 	if err := p.begin(step); err != nil {
 		return err
 	}
+	defer p.device.pool.leave()
 	for i := range p.launches {
 		p.launches[i].start(&p.step)
 	}
@@ -107,6 +139,7 @@ func (p *program) Profile(step compute.Step) ([]compute.Timing, error) {
 	if err := p.begin(step); err != nil {
 		return nil, err
 	}
+	defer p.device.pool.leave()
 	timings := make([]compute.Timing, len(p.launches))
 	for i, l := range p.launches {
 		began := time.Now()
@@ -116,11 +149,16 @@ func (p *program) Profile(step compute.Step) ([]compute.Timing, error) {
 	return timings, nil
 }
 
-func (p *program) Release() { p.launches, p.released = nil, true }
+func (p *program) Release() {
+	for _, own := range p.watches {
+		own.buffer.watches = slices.DeleteFunc(own.buffer.watches, func(w *watch) bool { return w == own })
+	}
+	p.launches, p.watches, p.released = nil, nil, true
+}
 
 func (l *launch) start(step *compute.Step) {
 	l.run(step)
-	for _, b := range l.writes {
-		b.version++
+	for _, e := range l.writes {
+		e.written()
 	}
 }

@@ -9,6 +9,9 @@ import (
 // A kernel does one op's work. It allocates nothing: what it needs is made when it is built.
 type kernel func(step *compute.Step)
 
+// tasksPerThread lets threads even out their work when one of them is slow or late.
+const tasksPerThread = 8
+
 type builder func(d *device, op compute.Op) kernel
 
 // references holds the plain implementation of each type of op.
@@ -20,12 +23,19 @@ func implement[Op compute.Op](build func(d *device, op Op) kernel) {
 	references[reflect.TypeFor[Op]()] = func(d *device, op compute.Op) kernel { return build(d, op.(Op)) }
 }
 
+// accelerated holds the fast implementations. One that returns no kernel leaves the op to the plain one.
+var accelerated = map[reflect.Type]func(d *device, op compute.Op) (string, kernel){}
+
+func accelerate[Op compute.Op](build func(d *device, op Op) (name string, run kernel)) {
+	accelerated[reflect.TypeFor[Op]()] = func(d *device, op compute.Op) (string, kernel) { return build(d, op.(Op)) }
+}
+
 // each returns a kernel that calls do for items 0 to count-1, spread over the threads.
 func (d *device) each(count int, do func(step *compute.Step, item int)) kernel {
-	const tasksPerThread = 8
 	tasks := min(count, tasksPerThread*d.pool.threads)
 	return d.tasks(tasks, func(step *compute.Step, task, _ int) {
-		for item := task * count / tasks; item < (task+1)*count/tasks; item++ {
+		first, end := share(count, task, tasks)
+		for item := first; item < end; item++ {
 			do(step, item)
 		}
 	})
@@ -44,4 +54,9 @@ func sequence(kernels ...kernel) kernel {
 			k(step)
 		}
 	}
+}
+
+// share divides items 0 to count-1 evenly, and returns one of the parts.
+func share(count, part, parts int) (first, end int) {
+	return int(int64(count) * int64(part) / int64(parts)), int(int64(count) * int64(part+1) / int64(parts))
 }

@@ -1,0 +1,166 @@
+package host
+
+import (
+	"math"
+
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/host/internal/simd"
+)
+
+func init() {
+	accelerate(fastConv)
+	accelerate(fastConvBackward)
+	accelerate(fastConvWeightDelta)
+}
+
+// convolution is what the forward and the backward pass both come down to: each pixel of a grid is
+// the sum, over some taps, of an input pixel times a matrix of weights.
+type convolution struct {
+	sampling
+	out view
+	// Grid pixel (y, x) is output pixel (firstY + y*stepY, firstX + x*stepX).
+	firstY, firstX, stepY, stepX int
+	bank                         filterBank
+	accumulate                   bool
+	epilogue                     epilogue
+}
+
+// sampling says which input pixels a grid reads: (y*strideY + tap.y, x*strideX + tap.x).
+type sampling struct {
+	in               view
+	height, width    int // of the grid
+	strideY, strideX int
+	taps             []tap // in row order
+}
+
+type tap struct{ y, x, cell int }
+
+func samplingOf(w *compute.Window, in view, out compute.Shape) sampling {
+	s := sampling{in: in, height: out.H, width: out.W, strideY: w.StrideY, strideX: w.StrideX}
+	for cell := range w.Cells() {
+		y, x := covered(w, cell, 0, 0)
+		s.taps = append(s.taps, tap{y, x, cell})
+	}
+	return s
+}
+
+// addressable reports whether the 32-bit offsets of the vector routines reach all over one image of
+// each tensor, with room for padding.
+func addressable(tensors ...compute.Tensor) bool {
+	for _, t := range tensors {
+		if t.H*t.W*t.Stride > math.MaxInt32/4 {
+			return false
+		}
+	}
+	return true
+}
+
+func fastConv(d *device, op *compute.Conv) (string, kernel) {
+	if !addressable(op.In, op.Out, op.Residual) {
+		return "", nil
+	}
+	c := &convolution{
+		sampling: samplingOf(&op.Window, viewOf(op.In), op.Out.Shape), out: viewOf(op.Out), stepY: 1, stepX: 1,
+		bank: forwardBank(op.Weights, op.Groups), epilogue: d.epilogue(op),
+	}
+	if form := d.winogradFor(&op.Filter, op.In.C, op.Out.Shape, d.bf16); form != nil {
+		return d.winograd(c, form)
+	}
+	return d.direct(c)
+}
+
+// fastConvBackward splits a strided convolution's input into its phases: the pixels of one phase
+// all lie under the same cells, so each phase is a convolution of the delta without a stride.
+func fastConvBackward(d *device, op *compute.ConvBackward) (name string, _ kernel) {
+	if !addressable(op.InDelta, op.OutDelta) {
+		return "", nil
+	}
+	var kernels []kernel
+	in := viewOf(op.InDelta)
+	cleared := op.Accumulate
+	for phaseY := range min(op.StrideY, in.H) {
+		for phaseX := range min(op.StrideX, in.W) {
+			c := &convolution{
+				sampling: sampling{
+					in: viewOf(op.OutDelta), strideY: 1, strideX: 1,
+					height: ceilDiv(in.H-phaseY, op.StrideY), width: ceilDiv(in.W-phaseX, op.StrideX),
+				},
+				out: in, firstY: phaseY, firstX: phaseX, stepY: op.StrideY, stepX: op.StrideX,
+				bank: backwardBank(op.Weights, op.Groups), accumulate: op.Accumulate,
+			}
+			for cell := op.Cells() - 1; cell >= 0; cell-- {
+				y, x := covered(&op.Window, cell, 0, 0)
+				if y, x = phaseY-y, phaseX-x; y%op.StrideY == 0 && x%op.StrideX == 0 {
+					c.taps = append(c.taps, tap{y / op.StrideY, x / op.StrideX, cell})
+				}
+			}
+			if len(c.taps) == 0 {
+				if !cleared {
+					kernels, cleared = append([]kernel{d.fill(in, 0)}, kernels...), true
+				}
+				continue
+			}
+			if form := d.winogradFor(&op.Filter, op.OutDelta.C, in.Shape, d.bf16); form != nil {
+				return d.winograd(c, form)
+			}
+			var phase kernel
+			name, phase = d.direct(c)
+			kernels = append(kernels, phase)
+		}
+	}
+	return name, sequence(kernels...)
+}
+
+func fastConvWeightDelta(d *device, op *compute.ConvWeightDelta) (string, kernel) {
+	if !addressable(op.In, op.OutDelta) {
+		return "", nil
+	}
+	if form := d.winogradFor(&op.Filter, op.In.C, op.OutDelta.Shape, false); form != nil {
+		return d.winogradWeightDelta(op, form)
+	}
+	return d.directWeightDelta(op)
+}
+
+// epilogue is what a Conv does after its sums. The zero value does nothing.
+type epilogue struct {
+	scale, bias       []float32
+	residual          view
+	activation, after *activation
+	separate          bool // the routines only scale and shift, and finish does the rest
+}
+
+func (d *device) epilogue(op *compute.Conv) epilogue {
+	e := epilogue{residual: viewOf(op.Residual), activation: d.activation(op.Activation), after: d.activation(op.After)}
+	if !op.Scale.Present() && !op.Bias.Present() && !e.residual.present() && e.activation.linear() && e.after.linear() {
+		return epilogue{}
+	}
+	e.scale, e.bias = vectorOr(op.Scale, op.Out.C, 1), vectorOr(op.Bias, op.Out.C, 0)
+	e.separate = !e.activation.bent || !e.after.bent || !e.residual.present() && !e.after.linear()
+	return e
+}
+
+// fused returns the part that the routines do, for the outputs from a pixel and a channel on.
+func (e *epilogue) fused(pixel, channel int) simd.Epilogue {
+	if e.scale == nil {
+		return simd.Epilogue{}
+	}
+	fused := simd.Epilogue{Scale: &e.scale[channel], Bias: &e.bias[channel], Slope: 1, AfterSlope: 1}
+	if !e.separate {
+		fused.Slope, fused.AfterSlope = e.activation.slope, e.after.slope
+		if e.residual.present() {
+			fused.Residual = &e.residual.pixel(pixel)[channel]
+		}
+	}
+	return fused
+}
+
+// finish does the separate part on a run of pixels, while they are still in the cache.
+func (e *epilogue) finish(w *worker, out *view, pixel, pixels int, p *panel) {
+	values := rowsOf(out.pixel(pixel)[p.first:], out.stride)
+	e.activation.apply(w, pixels, p.columns, values, values)
+	if e.residual.present() {
+		e.after.addThen(w, pixels, p.columns, values, values, rowsOf(e.residual.pixel(pixel)[p.first:], e.residual.stride))
+	} else {
+		e.after.apply(w, pixels, p.columns, values, values)
+	}
+}

@@ -1,0 +1,126 @@
+package host
+
+// blocks cuts a convolution's grid into blocks of whole rows or whole images, and addresses the
+// input of each by two tables. Where the taps reach outside the input, a block's input is first
+// copied into a band with a border of zeros.
+type blocks struct {
+	sampling
+	images, rows int // in a full block
+	perImage     int // blocks, where they are rows
+	count        int
+
+	top, left int  // the first tap's reach, taken over all taps
+	spanY     int  // rows that one grid row reads
+	pairs     bool // the band holds pairs of bfloat16
+	copied    bool
+	band      view // the input itself unless it is copied; then only its shape and stride count
+
+	pixelOffsets []int32 // of each pixel of a block
+	termOffsets  []int32 // of each tap and each element of its depth
+}
+
+// flatten makes a 1x1 convolution's images one column of pixels, which can be cut anywhere.
+func (s *sampling) flatten() bool {
+	pointwise := len(s.taps) == 1 && s.taps[0].y == 0 && s.taps[0].x == 0 && s.strideY == 1 && s.strideX == 1 &&
+		s.height == s.in.H && s.width == s.in.W
+	if pointwise {
+		s.in.N, s.in.H, s.in.W = 1, s.in.Pixels(), 1
+		s.height, s.width = s.in.H, 1
+	}
+	return pointwise
+}
+
+// cut makes blocks of up to some pixels, but of at least a row. Depth counts elements of the band.
+func (s sampling) cut(pixels, depth int, pairs bool) *blocks {
+	b := &blocks{sampling: s, pairs: pairs, top: s.taps[0].y, left: s.taps[0].x, band: s.in}
+	b.rows = evenSize(s.height, pixels/s.width)
+	b.images = evenSize(s.in.N, min(pixels/(s.height*s.width), (1<<28)/(s.in.H*s.in.W*s.in.stride)))
+	b.perImage = ceilDiv(s.height, b.rows)
+	b.count = b.perImage * ceilDiv(s.in.N, b.images)
+
+	last := s.taps[len(s.taps)-1]
+	b.spanY = last.y - b.top + 1
+	width := (s.width-1)*s.strideX + last.x - b.left + 1
+	b.copied = pairs || b.top < 0 || b.left < 0 || b.left+width > s.in.W || (s.height-1)*s.strideY+last.y >= s.in.H
+	if b.copied {
+		b.band = view{Shape: s.in.Shape}
+		b.band.N, b.band.H, b.band.W = b.images, (b.rows-1)*s.strideY+b.spanY, width
+		if pairs {
+			b.band.C /= 2
+		}
+		b.band.stride = b.band.C
+		if b.band.C > 4*lineFloats {
+			b.band.stride = skewed(b.band.C)
+		}
+	}
+	b.pixelOffsets = make([]int32, 0, b.images*b.rows*s.width)
+	for n := range b.images {
+		for y := range b.rows {
+			for x := range s.width {
+				b.pixelOffsets = append(b.pixelOffsets, int32(((n*b.band.H+y*s.strideY)*b.band.W+x*s.strideX)*b.band.stride))
+			}
+		}
+	}
+	for _, t := range s.taps {
+		for c := range depth {
+			b.termOffsets = append(b.termOffsets, int32(((t.y-b.top)*b.band.W+t.x-b.left)*b.band.stride+c))
+		}
+	}
+	return b
+}
+
+// bandSize is the scratch that input needs.
+func (b *blocks) bandSize() int {
+	if !b.copied {
+		return 0
+	}
+	return roundUp(b.band.Pixels()*b.band.stride, lineFloats)
+}
+
+// block is some rows of some images of the grid.
+type block struct{ image, images, row, rows int }
+
+func (b *blocks) block(i int) block {
+	image, row := i/b.perImage*b.images, i%b.perImage*b.rows
+	return block{image, min(b.images, b.in.N-image), row, min(b.rows, b.height-row)}
+}
+
+// pixels returns a block's place in the grid, counted through all images.
+func (b *blocks) pixels(k block) (first, count int) {
+	return (k.image*b.height + k.row) * b.width, k.images * k.rows * b.width
+}
+
+// input returns the memory that the tables address for a block.
+func (b *blocks) input(w *worker, index int) []float32 {
+	k, in := b.block(index), &b.in
+	top := k.row*b.strideY + b.top
+	if !b.copied {
+		return in.data[((k.image*in.H+top)*in.W+b.left)*in.stride:]
+	}
+	if w.holds == index {
+		return w.scratch
+	}
+	w.holds = index
+	stride, line := b.band.stride, b.band.W*b.band.stride
+	first, end := cellRange(b.left, 1, b.band.W, in.W)
+	for n := range k.images {
+		for y := range (k.rows-1)*b.strideY + b.spanY {
+			to := w.scratch[(n*b.band.H+y)*line:][:line]
+			if uint(top+y) >= uint(in.H) || first == end {
+				clear(to)
+				continue
+			}
+			clear(to[:first*stride])
+			clear(to[end*stride:])
+			inside, from := rowsOf(to[first*stride:], stride), in.from(((k.image+n)*in.H+top+y)*in.W+b.left+first)
+			if b.pairs {
+				m := &w.mapping
+				m.Operands[0], m.Operands[1], m.Rows, m.Count = inside, from, end-first, b.band.C
+				w.RoundPairs(m)
+			} else {
+				w.apply(w.Copy, end-first, in.C, inside, from)
+			}
+		}
+	}
+	return w.scratch
+}

@@ -1,0 +1,127 @@
+package host
+
+import (
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/host/internal/simd"
+)
+
+// These sizes, in floats, keep a block's input and a slice of a panel in a second cache of 512 KB.
+const (
+	blockFloats = 64 << 10
+	sliceFloats = 32 << 10
+)
+
+const (
+	// A block has enough pixels to be worth reading the weights for, and few enough to write within the cache.
+	fewestBlockPixels, mostBlockPixels = 48, 1024
+	// taskProducts is the least number of multiplications that is worth handing to another thread.
+	taskProducts = 100_000
+	// fewestPairedDepth is the least depth at which bfloat16 repays the rounding of the input.
+	fewestPairedDepth = 32
+)
+
+// directConv multiplies the input, as it lies, by packed weights. A task is one panel of one block.
+type directConv struct {
+	*convolution
+	blocks  *blocks
+	panels  []panel
+	weights packed // for each panel, a row of Tile.Columns for each term
+	terms   int
+	slice   int // terms in one product
+}
+
+func (d *device) direct(c *convolution) (string, kernel) {
+	if c.stepY == 1 && c.stepX == 1 {
+		c.flatten()
+	}
+	name, depth := "direct", c.bank.depth
+	pairs := d.bf16 && depth >= fewestPairedDepth && depth%2 == 0
+	switch {
+	case pairs:
+		name, depth = "direct bf16", depth/2
+	case c.bank.depthwise:
+		name = "depthwise"
+	}
+	panels, width := c.bank.panels(d.set)
+	v := &directConv{convolution: c, panels: panels, terms: len(c.taps) * depth}
+	v.slice = evenSize(v.terms, sliceFloats/d.set.Widest().Columns)
+
+	pixels := c.in.N * c.height * c.width
+	tasks := min(pixels*v.terms*width/taskProducts+1, tasksPerThread*d.pool.threads)
+	perBlock := min(blockFloats/(c.in.C*c.strideY*c.strideX), mostBlockPixels, ceilDiv(pixels, ceilDiv(tasks, len(panels))))
+	if weightsFit := v.terms*width <= sliceFloats; weightsFit {
+		// Each thread keeps to its own pixels, which the op before left in its cache.
+		perBlock = min(perBlock, ceilDiv(pixels, min(tasks, 2*d.pool.threads)))
+	}
+	v.blocks = c.cut(max(perBlock, fewestBlockPixels), depth, pairs)
+	d.needScratch(max(v.blocks.bandSize(), 2*packRows*d.set.Widest().Columns))
+
+	pack := d.ranges(len(panels)*len(c.taps), depth*panels[0].Columns, v.pack)
+	return name, sequence(d.keepPacked(&v.weights, c.bank.tensor, v.terms*width, pack), d.forgetBlocks,
+		d.parallel(v.blocks.count*len(panels), v.multiply))
+}
+
+// pack does some taps of some panels.
+func (v *directConv) pack(w *worker, _ *compute.Step, first, end int) {
+	depth := v.terms / len(v.taps)
+	for i := first; i < end; i++ {
+		p, t := &v.panels[i/len(v.taps)], i%len(v.taps)
+		for k := 0; k < depth; k += packRows {
+			to, rows := v.weights.data()[p.before*v.terms+(t*depth+k)*p.Columns:], min(packRows, depth-k)
+			if !v.blocks.pairs {
+				v.bank.gather(w, to, p, v.taps[t].cell, k, rows)
+				continue
+			}
+			v.bank.gather(w, w.scratch, p, v.taps[t].cell, 2*k, 2*rows)
+			for r := range rows {
+				low, high := w.scratch[2*r*p.Columns:], w.scratch[(2*r+1)*p.Columns:]
+				for n := range p.columns {
+					to[r*p.Columns+n] = simd.Pair(low[n], high[n])
+				}
+			}
+		}
+	}
+}
+
+func (v *directConv) multiply(w *worker, _ *compute.Step, task int) {
+	index, p := task/len(v.panels), &v.panels[task%len(v.panels)]
+	input, k := v.blocks.input(w, index), v.blocks.block(index)
+	if v.stepY == 1 && v.stepX == 1 {
+		first, count := v.blocks.pixels(k)
+		v.run(w, p, input, v.blocks.pixelOffsets[:count], first)
+		return
+	}
+	for i := range k.images * k.rows {
+		n, y := k.image+i/k.rows, v.firstY+(k.row+i%k.rows)*v.stepY
+		v.run(w, p, input, v.blocks.pixelOffsets[i*v.width:][:v.width], (n*v.out.H+y)*v.out.W+v.firstX)
+	}
+}
+
+// run computes a panel of evenly spaced output pixels, from one on.
+func (v *directConv) run(w *worker, p *panel, input []float32, offsets []int32, pixel int) {
+	routine, channel := p.Multiply, p.input
+	switch {
+	case v.blocks.pairs:
+		routine, channel = p.MultiplyPairs, channel/2
+	case v.bank.depthwise:
+		routine = p.Depthwise
+	}
+	weights, product := v.weights.data(), &w.product
+	product.A, product.RowOffsets, product.Rows = &input[channel], &offsets[0], len(offsets)
+	product.C, product.CStride = &v.out.pixel(pixel)[p.first], v.stepX*v.out.stride
+	product.Columns, product.BStride, product.ResidualStride = p.columns, p.Columns, v.epilogue.residual.stride
+	product.Epilogue = simd.Epilogue{}
+	for k := 0; k < v.terms; k += v.slice {
+		start := p.before*v.terms + k*p.Columns
+		product.B, product.DepthOffsets, product.Depth = &weights[start], &v.blocks.termOffsets[k], min(v.slice, v.terms-k)
+		product.Accumulate = v.accumulate || k > 0
+		if k+v.slice >= v.terms {
+			product.Epilogue = v.epilogue.fused(pixel, p.first)
+		}
+		fetchAhead(product, p.Tile, &weights[(start+product.Depth*p.Columns)%len(weights)])
+		routine(product)
+	}
+	if v.epilogue.separate {
+		v.epilogue.finish(w, &v.out, pixel, len(offsets), p)
+	}
+}

@@ -1,0 +1,4 @@
+package simd
+
+// Every arm64 processor has NEON.
+func assemblySets() []*Set { return []*Set{&neon} }

@@ -1,0 +1,204 @@
+package main
+
+import "math"
+
+// mapRoutine describes a routine that takes a simd.Map. The twins in simd say what each computes.
+type mapRoutine struct {
+	name     string
+	operands int
+	body     func(e element)
+}
+
+// element is one vector of a map's operands.
+type element struct {
+	*routine
+	rows  []*register
+	index *register
+	tail  bool
+}
+
+func (e element) at(operand int) address           { return address{base: e.rows[operand], index: e.index} }
+func (e element) get(operand int) *register        { return e.load(e.at(operand)) }
+func (e element) put(operand int, value *register) { e.store(e.at(operand), value, e.tail) }
+func (e element) s(i int) *register                { return e.parameter(e.field("Map_Scalars").plus(4 * i)) }
+
+func (m mapRoutine) describe(r *routine) {
+	state, operands := r.field("Map_state"), r.field("Map_Operands")
+	rowsLeft := state.plus(16)
+	r.prepareVectors(r.field("Map_Count"), state)
+	r.write(rowsLeft, r.argument("Map_Rows"))
+	rows := make([]*register, m.operands)
+	for i := range rows {
+		rows[i] = r.read(operands.plus(16*i), word)
+	}
+	next := r.newLabel("row")
+	r.label(next)
+	r.eachVector(state, func(index *register, tail bool) { m.body(element{r, rows, index, tail}) })
+	for i, row := range rows {
+		r.locate(row, address{base: row, index: r.read(operands.plus(16*i+8), word)})
+	}
+	left := r.read(rowsLeft, word)
+	r.increase(left, -1)
+	r.write(rowsLeft, left)
+	r.branch(greater, left, 0, next)
+}
+
+// roundPairs takes one vector of pairs from two vectors of floats.
+func roundPairs(r *routine) {
+	mapRoutine{operands: 2, body: func(e element) {
+		from := e.locate(e.scalar(), e.at(1))
+		low := e.load(address{base: from, index: e.index})
+		high := e.load(address{base: from, index: e.index, offset: 4 * e.target.lanes()})
+		e.record(func() { e.target.(pairTarget).roundPairs(low, low, high) }, low, high)
+		e.put(0, low)
+	}}.describe(r)
+}
+
+var maps = []mapRoutine{
+	{"Fill", 1, func(e element) { e.put(0, e.s(0)) }},
+	{"Copy", 2, func(e element) { e.put(0, e.get(1)) }},
+	{"Scale", 2, func(e element) { e.put(0, e.times(e.get(1), e.s(0))) }},
+	{"Blend", 3, func(e element) { e.put(0, e.multiplyAdd(e.get(1), e.s(0), e.times(e.get(2), e.s(1)))) }},
+	{"AddBent", 3, func(e element) { e.put(0, e.bend(e.add(e.get(1), e.get(2)), e.s(0))) }},
+	{"Normalize", 5, func(e element) { e.put(0, e.bend(e.normalized(1), e.s(0))) }},
+	{"NormalizeSlope", 6, func(e element) { e.put(0, e.bentSlope(e.normalized(2), e.get(1))) }},
+	{"NormalizeDelta", 7, func(e element) { e.put(0, e.multiplyAdd(e.get(1), e.get(2), e.normalized(3))) }},
+	{"Moments", 4, func(e element) {
+		distance := e.subtract(e.get(2), e.get(3))
+		e.put(0, e.add(e.get(0), distance))
+		e.put(1, e.multiplyAdd(distance, distance, e.get(1)))
+	}},
+	{"Sums", 5, func(e element) {
+		g := e.get(2)
+		e.put(0, e.add(e.get(0), g))
+		e.put(1, e.multiplyAdd(g, e.subtract(e.get(3), e.get(4)), e.get(1)))
+	}},
+	{"Largest", 3, func(e element) { e.put(0, e.maximum(e.get(2), e.get(1))) }},
+	{"LargestOfFour", 5, func(e element) {
+		e.put(0, e.maximum(e.maximum(e.get(4), e.get(3)), e.maximum(e.get(2), e.get(1))))
+	}},
+	{"Contest", 3, func(e element) {
+		best, candidate := e.get(0), e.get(2)
+		e.put(1, e.choose(candidate, best, e.s(0), e.get(1)))
+		e.put(0, e.maximum(candidate, best))
+	}},
+	{"Unpool", 9, unpool},
+	{"Dropout", 4, dropout},
+	{"Bent", 2, func(e element) { e.put(0, e.bend(e.get(1), e.s(0))) }},
+	{"BentSlope", 3, func(e element) { e.put(0, e.bentSlope(e.get(2), e.get(1))) }},
+	{"Bounded", 2, func(e element) {
+		x := e.get(1)
+		edge := e.minimum(e.s(2), e.maximum(e.s(1), x))
+		e.put(0, e.multiplyAdd(e.subtract(x, edge), e.s(0), edge))
+	}},
+	{"BoundedSlope", 3, func(e element) {
+		delta, x := e.get(1), e.get(2)
+		outside := e.times(delta, e.s(0))
+		e.put(0, e.choose(x, e.s(1), e.choose(e.s(2), x, delta, outside), outside))
+	}},
+	{"Sigmoid", 2, func(e element) { e.put(0, e.multiplyAdd(e.logistic(e.times(e.get(1), e.s(0))), e.s(1), e.s(2))) }},
+	{"SigmoidSlope", 3, func(e element) {
+		s := e.logistic(e.times(e.get(2), e.s(0)))
+		e.put(0, e.times(e.times(e.get(1), e.times(e.s(0), e.s(1))), e.times(s, e.subtract(e.number(1), s))))
+	}},
+	{"Gated", 2, func(e element) {
+		x := e.get(1)
+		e.put(0, e.times(x, e.logistic(e.times(x, e.multiplyAdd(e.times(x, x), e.s(1), e.s(0))))))
+	}},
+	{"GatedSlope", 3, func(e element) {
+		x := e.get(2)
+		cubic := e.times(e.times(x, x), e.s(1))
+		s := e.logistic(e.times(x, e.add(cubic, e.s(0))))
+		inner := e.times(x, e.multiplyAdd(cubic, e.number(3), e.s(0)))
+		e.put(0, e.times(e.get(1), e.multiplyAdd(e.times(s, e.subtract(e.number(1), s)), inner, s)))
+	}},
+	{"Mish", 2, func(e element) {
+		x := e.get(1)
+		_, n := e.mishTerms(x)
+		e.put(0, e.times(x, e.divide(n, e.add(n, e.number(2)))))
+	}},
+	{"MishSlope", 3, func(e element) {
+		x := e.get(2)
+		power, n := e.mishTerms(x)
+		inverse := e.divide(e.number(1), e.add(n, e.number(2)))
+		bump := e.times(e.times(e.multiplyAdd(power, power, power), inverse), e.times(x, e.number(4)))
+		e.put(0, e.times(e.get(1), e.times(e.add(n, bump), inverse)))
+	}},
+	{"Momentum", 3, func(e element) {
+		w := e.get(0)
+		g := e.multiplyAdd(w, e.s(0), e.get(2))
+		u := e.add(e.get(1), g)
+		e.put(0, e.add(w, e.multiplyAdd(u, e.s(1), e.times(g, e.s(2)))))
+		e.put(1, e.times(u, e.s(3)))
+	}},
+	{"Adam", 4, func(e element) {
+		w := e.get(0)
+		g := e.multiplyAdd(w, e.s(0), e.get(2))
+		u := e.multiplyAdd(e.get(1), e.s(2), e.times(g, e.subtract(e.number(1), e.s(2))))
+		v := e.multiplyAdd(e.get(3), e.s(3), e.times(e.times(g, g), e.subtract(e.number(1), e.s(3))))
+		root := e.add(e.apply(squareRoot, e.times(v, e.s(4)), nil), e.s(5))
+		e.put(0, e.multiplyAdd(e.divide(u, root), e.s(1), w))
+		e.put(1, u)
+		e.put(3, v)
+	}},
+}
+
+// normalized is (x - mean)*scale + bias of four operands in a row.
+func (e element) normalized(first int) *register {
+	return e.multiplyAdd(e.subtract(e.get(first), e.get(first+1)), e.get(first+2), e.get(first+3))
+}
+
+func (e element) bentSlope(x, delta *register) *register {
+	return e.choose(x, e.number(0), delta, e.times(delta, e.s(0)))
+}
+
+func unpool(e element) {
+	a, b, c, d := e.get(5), e.get(6), e.get(7), e.get(8)
+	upper, lower := e.maximum(b, a), e.maximum(d, c)
+	delta, zero := e.bentSlope(e.maximum(lower, upper), e.get(4)), e.number(0)
+	toUpper, toLower := e.choose(lower, upper, zero, delta), e.choose(lower, upper, delta, zero)
+	e.put(0, e.choose(b, a, zero, toUpper))
+	e.put(1, e.choose(b, a, toUpper, zero))
+	e.put(2, e.choose(d, c, zero, toLower))
+	e.put(3, e.choose(d, c, toLower, zero))
+}
+
+// dropout repeats the hash of compute.Stream.
+func dropout(e element) {
+	x := e.apply(addIntegers, e.get(2), e.parameter(e.field("Map_Key")))
+	fold := func(bits int) *register { return e.apply(exclusiveOr, x, e.shift(x, -bits)) }
+	x = e.apply(timesIntegers, fold(16), e.integer(0x7feb352d))
+	x = e.apply(timesIntegers, fold(15), e.integer(0x846ca68b))
+	draw := e.apply(toFloat, e.shift(e.apply(timesIntegers, fold(16), e.get(3)), -16), nil)
+	e.put(0, e.choose(e.s(1), draw, e.number(0), e.times(e.get(1), e.s(0))))
+}
+
+// exp splits x into n*ln(2) + rest, and multiplies 2^n by the Taylor series of the rest.
+// It clamps x to between -80 and a limit, and keeps NaN.
+func (e element) exp(x *register, limit float64) *register {
+	const (
+		rounder = 3<<22 + 127 // adding it leaves the biased exponent of 2^n in the lowest bits
+		ln2High = 0.693359375
+	)
+	x = e.minimum(e.number(limit), e.maximum(e.number(-80), x))
+	shifted := e.multiplyAdd(x, e.number(math.Log2E), e.number(rounder))
+	n := e.subtract(shifted, e.number(rounder))
+	e.multiplyAddInto(x, n, e.number(-ln2High), x)
+	e.multiplyAddInto(x, n, e.number(ln2High-math.Ln2), x)
+	series := e.multiplyAdd(x, e.number(1.0/720), e.number(1.0/120))
+	for _, coefficient := range []float64{1.0 / 24, 1.0 / 6, 0.5, 1, 1} {
+		e.multiplyAddInto(series, series, x, e.number(coefficient))
+	}
+	return e.times(series, e.shift(shifted, 23))
+}
+
+func (e element) logistic(x *register) *register {
+	power := e.exp(e.subtract(e.number(0), x), 80)
+	return e.divide(e.number(1), e.add(power, e.number(1)))
+}
+
+// mishTerms returns e^x and n, where tanh(softplus(x)) = n/(n+2).
+func (e element) mishTerms(x *register) (power, n *register) {
+	power = e.exp(x, 20)
+	return power, e.times(power, e.add(power, e.number(2)))
+}

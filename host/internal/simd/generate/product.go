@@ -1,0 +1,202 @@
+package main
+
+import (
+	"math"
+	"slices"
+)
+
+type productKind string
+
+const (
+	multiply      productKind = "Multiply"
+	depthwise     productKind = "Depthwise"
+	multiplyPairs productKind = "MultiplyPairs"
+)
+
+const (
+	cacheLine = 64
+)
+
+// productRoutine keeps its loop state in the argument, because the rows take most scalar registers.
+type productRoutine struct {
+	*routine
+	tile
+	kind  productKind
+	bytes int // of a vector
+
+	rowsLeft, rowOffsets, depthEnd, c, residual, ahead, tail, bStep, cStep, residualStep address
+}
+
+// product describes a routine that takes a simd.Product.
+func product(r *routine, t tile, kind productKind) {
+	p := &productRoutine{routine: r, tile: t, kind: kind, bytes: 4 * t.target.lanes()}
+	for i, slot := range []*address{
+		&p.rowsLeft, &p.rowOffsets, &p.depthEnd, &p.c, &p.residual, &p.ahead, &p.tail, &p.bStep, &p.cStep, &p.residualStep,
+	} {
+		*slot = r.field("Product_state").plus(8 * i)
+	}
+	p.start()
+	next, done := r.newLabel("rows"), r.newLabel("done")
+	heights, labels := []int{t.rows, 4, 3, 2, 1}, map[int]string{}
+	for _, rows := range heights {
+		labels[rows] = r.newLabel("tile")
+	}
+	r.label(next)
+	left := r.read(p.rowsLeft, word)
+	r.branch(greater, left, t.rows+2, labels[t.rows])
+	// Two middling tiles are faster than a full one and a sliver.
+	r.branch(greater, left, t.rows, labels[4])
+	r.branch(equal, left, 5, labels[3])
+	for _, rows := range heights {
+		r.branch(greater, left, rows-1, labels[rows])
+	}
+	r.jump(done)
+	for _, rows := range heights {
+		r.label(labels[rows])
+		p.oneTile(rows)
+		r.jump(next)
+	}
+	r.label(done)
+}
+
+func (p *productRoutine) start() {
+	p.write(p.rowsLeft, p.argument("Product_Rows"))
+	p.write(p.rowOffsets, p.argument("Product_RowOffsets"))
+	p.write(p.c, p.argument("Product_C"))
+	p.write(p.residual, p.argument("Product_Epilogue+Epilogue_Residual"))
+	p.write(p.ahead, p.argument("Product_Ahead"))
+	p.write(p.depthEnd, p.locate(p.scalar(), address{base: p.argument("Product_DepthOffsets"), index: p.argument("Product_Depth")}))
+	p.setTail(p.field("Product_Columns"), p.tail)
+	zero := p.scalar()
+	p.set(zero, 0)
+	inBytes := func(to address, stride string) {
+		p.write(to, p.locate(p.scalar(), address{base: zero, index: p.argument(stride)}))
+	}
+	inBytes(p.bStep, "Product_BStride")
+	inBytes(p.cStep, "Product_CStride")
+	inBytes(p.residualStep, "Product_ResidualStride")
+}
+
+func (p *productRoutine) oneTile(rows int) {
+	sums := make([][]*register, rows)
+	for m := range sums {
+		for range p.vectors {
+			sums[m] = append(sums[m], p.zero())
+		}
+	}
+	fetch := func(from, step address) {
+		p.walk(sums, from, step, func(a address, _ *register, v int) {
+			if v*p.bytes%cacheLine == 0 {
+				p.prefetch(a, 1)
+			}
+		})
+	}
+	p.unless(equal, p.read(p.field("Product_Accumulate"), flag), 0, func() { fetch(p.c, p.cStep) })
+	p.unless(equal, p.read(p.residual, word), 0, func() { fetch(p.residual, p.residualStep) })
+	p.sum(sums)
+	p.finish(sums)
+	left := p.read(p.rowsLeft, word)
+	p.increase(left, -rows)
+	p.write(p.rowsLeft, left)
+}
+
+func (p *productRoutine) sum(sums [][]*register) {
+	a, table := p.argument("Product_A"), p.read(p.rowOffsets, word)
+	starts := make([]*register, len(sums))
+	for m := range starts {
+		starts[m] = p.read(address{base: table, offset: 4 * m}, offset)
+		p.locate(starts[m], address{base: a, index: starts[m]})
+	}
+	p.increase(table, 4*len(sums))
+	p.write(p.rowOffsets, table)
+
+	depth, b, ahead := p.argument("Product_DepthOffsets"), p.argument("Product_B"), p.read(p.ahead, word)
+	next := p.newLabel("depth")
+	p.label(next)
+	k := p.read(address{base: depth}, offset)
+	factors := make([]*register, p.vectors)
+	for v := range factors {
+		factors[v] = p.load(address{base: b, offset: v * p.bytes})
+	}
+	if p.kind != depthwise && p.vectors*p.bytes >= cacheLine {
+		p.prefetch(address{base: ahead}, 2)
+		if p.vectors*p.bytes > 2*cacheLine {
+			p.prefetch(address{base: ahead, offset: cacheLine}, 2)
+		}
+		p.advance(ahead, p.field("Product_AheadStep"))
+	}
+	for m, row := range sums {
+		p.step(row, factors, address{base: starts[m], index: k})
+	}
+	p.advance(b, p.bStep)
+	p.increase(depth, 4)
+	p.branchOnMemory(unequal, depth, p.depthEnd, next)
+	p.write(p.ahead, ahead)
+}
+
+// step adds one term to a row's sums.
+func (p *productRoutine) step(sums, factors []*register, a address) {
+	if p.kind == depthwise {
+		for v, sum := range sums {
+			p.multiplyAddInto(sum, p.load(a.plus(v*p.bytes)), factors[v], sum)
+		}
+		return
+	}
+	emit, spare := p.tile.target.multiplyAddScalar, p.vector()
+	if p.kind == multiplyPairs {
+		emit = p.tile.target.(pairTarget).multiplyAddPairs
+	}
+	p.record(func() { emit(sums, factors, a, spare) }, slices.Concat(sums, factors, []*register{a.base, a.index, spare})...)
+}
+
+// walk visits the tile's place in a matrix, and returns the address of the row after it.
+func (p *productRoutine) walk(sums [][]*register, from, step address, visit func(a address, sum *register, v int)) *register {
+	row := p.read(from, word)
+	for m := range sums {
+		for v, sum := range sums[m] {
+			visit(address{base: row, offset: v * p.bytes}, sum, v)
+		}
+		p.advance(row, step)
+	}
+	return row
+}
+
+func (p *productRoutine) finish(sums [][]*register) {
+	addMemory := func(a address, sum *register, _ int) { p.applyInto(sum, add, sum, p.load(a)) }
+	bendAll := func(field string) {
+		p.unless(equal, p.read(p.field(field), offset), int(math.Float32bits(1)), func() {
+			slope := p.broadcast(p.field(field))
+			for _, sum := range slices.Concat(sums...) {
+				p.bend(sum, slope)
+			}
+		})
+	}
+	p.unless(equal, p.read(p.field("Product_Accumulate"), flag), 0, func() { p.walk(sums, p.c, p.cStep, addMemory) })
+	scales := p.argument("Product_Epilogue+Epilogue_Scale")
+	p.unless(equal, scales, 0, func() {
+		biases := p.argument("Product_Epilogue+Epilogue_Bias")
+		for v := range p.vectors {
+			scale, bias := p.load(address{base: scales, offset: v * p.bytes}), p.load(address{base: biases, offset: v * p.bytes})
+			for _, row := range sums {
+				p.multiplyAddInto(row[v], row[v], scale, bias)
+			}
+		}
+		bendAll("Product_Epilogue+Epilogue_Slope")
+		p.unless(equal, p.read(p.residual, word), 0, func() {
+			p.write(p.residual, p.walk(sums, p.residual, p.residualStep, addMemory))
+			bendAll("Product_Epilogue+Epilogue_AfterSlope")
+		})
+	})
+	storeAll := func(tail bool) {
+		p.write(p.c, p.walk(sums, p.c, p.cStep, func(a address, sum *register, v int) {
+			p.store(a, sum, tail && v == p.vectors-1)
+		}))
+	}
+	stored := p.newLabel("stored")
+	p.unless(unequal, p.read(p.tail, word), 0, func() {
+		storeAll(false)
+		p.jump(stored)
+	})
+	storeAll(true)
+	p.label(stored)
+}

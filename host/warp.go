@@ -1,0 +1,85 @@
+package host
+
+import "github.com/darknet/darknet/compute"
+
+func init() { accelerate(fastWarp) }
+
+func fastWarp(d *device, op *compute.Warp) (string, kernel) {
+	out, pixels, patches := viewOf(op.Out), elements[uint8](op.Pixels), patchesOf(op)
+	d.needScratch(out.W * out.C)
+	const work = 8 // a painted element takes as long as this many of a map
+	return "warp", d.eachRow(&out, work, func(w *worker, n, y int) {
+		start := (n*out.H + y) * out.W
+		w.with(0).apply(w.Fill, out.W, out.C, out.from(start))
+		own := patches[n*op.PatchesPerImage:][:op.PatchesPerImage]
+		for i := range own {
+			patch := &own[i]
+			left, right := max(int(patch.Left), 0), min(int(patch.Right), out.W)
+			if y < int(patch.Top) || y >= int(patch.Bottom) || left >= right {
+				continue
+			}
+			to, colours := out.from(start+left), w.scratch[:(right-left)*out.C]
+			if patch.Width == 0 {
+				w.with(patch.Fill).apply(w.Fill, 1, len(colours), everyRow(colours))
+			} else {
+				paintRow(patch, pixels, left, y, out.C, colours)
+			}
+			w.with(1-patch.Transparency, patch.Transparency).apply(w.Blend, right-left, out.C, to, rowsOf(colours, out.C), to)
+		}
+	})
+}
+
+// byteLevels spares a conversion and a division for each byte.
+var byteLevels = func() (levels [256]float32) {
+	for i := range levels {
+		levels[i] = float32(i) / 255
+	}
+	return levels
+}()
+
+// paintRow is paint for the pixels of a row from left on. It hands those at the picture's edge to paint.
+func paintRow(patch *compute.Patch, pixels []uint8, left, y, channels int, colours []float32) {
+	m, line := &patch.Matrix, int(patch.Width)*channels
+	lastX, lastY := float32(patch.Width-1), float32(patch.Height-1)
+	if int(patch.Offset)+int(patch.Height)*line > len(pixels) {
+		lastX = -1
+	}
+	distorts := patch.Hue != 0 || patch.Saturation != 1 || patch.Exposure != 1
+	for x := left; len(colours) > 0; x, colours = x+1, colours[channels:] {
+		colour := colours[:channels]
+		u, v := m[0]*float32(x)+m[1]*float32(y)+m[2], m[3]*float32(x)+m[4]*float32(y)+m[5]
+		if inside := u >= 0 && v >= 0 && u <= lastX && v <= lastY; !inside {
+			paint(patch, pixels, x, y, colour)
+			continue
+		}
+		column, row := int(u), int(v)
+		right, lower := u-float32(column), v-float32(row)
+		start := int(patch.Offset) + row*line + column*channels
+		switch {
+		case right == 0 && lower == 0:
+			for c, level := range pixels[start:][:len(colour)] {
+				colour[c] = byteLevels[level]
+			}
+		case u == lastX || v == lastY:
+			paint(patch, pixels, x, y, colour)
+			continue
+		case channels == 3:
+			above, below := (*[6]uint8)(pixels[start:]), (*[6]uint8)(pixels[start+line:])
+			d := right * lower
+			b, c := right-d, lower-d
+			a, rgb := 1-right-c, (*[3]float32)(colour)
+			rgb[0] = a*byteLevels[above[0]] + b*byteLevels[above[3]] + (c*byteLevels[below[0]] + d*byteLevels[below[3]])
+			rgb[1] = a*byteLevels[above[1]] + b*byteLevels[above[4]] + (c*byteLevels[below[1]] + d*byteLevels[below[4]])
+			rgb[2] = a*byteLevels[above[2]] + b*byteLevels[above[5]] + (c*byteLevels[below[2]] + d*byteLevels[below[5]])
+		default:
+			above, below := pixels[start:][:2*channels], pixels[start+line:][:2*channels]
+			for c := range colour {
+				colour[c] = (1-lower)*((1-right)*byteLevels[above[c]]+right*byteLevels[above[channels+c]]) +
+					lower*((1-right)*byteLevels[below[c]]+right*byteLevels[below[channels+c]])
+			}
+		}
+		if distorts {
+			distort(patch, colour)
+		}
+	}
+}
