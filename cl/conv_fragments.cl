@@ -16,8 +16,15 @@
 #if PTX
 INLINE void sync_warp(void) { asm volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 INLINE uint local_address(local const void *pointer) { return (uint)(ulong)pointer; }
+// Reading it anew keeps the last stage's addresses from being computed early and held in registers.
+INLINE uint fresh_lane(void) {
+    uint lane;
+    asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane % 32;
+}
 #else
 INLINE void sync_warp(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+INLINE uint fresh_lane(void) { return get_local_id(0) % 32; }
 #endif
 
 #define STRING_(word) #word
@@ -29,8 +36,9 @@ INLINE void sync_warp(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 // Rows are 8 chunks of 4 words. The XOR spreads a column's chunks over the banks.
 INLINE int staged_word(int row, int chunk) { return row * 32 + (chunk ^ (row & 7)) * 4; }
 
-#define BLOCK_PARAMETERS TENSOR(out), TENSOR(residual), VECTOR(scale), VECTOR(bias), const geometry g, share s, int accumulate
-#define BLOCK_ARGUMENTS PASS(out), PASS(residual), scale, scale_offset, bias, bias_offset, g, s, accumulate
+#define BLOCK_PARAMETERS \
+    TENSOR(out), TENSOR(residual), VECTOR(scale), VECTOR(bias), const geometry g, share s, SETTING(ACTIVATION), SETTING(AFTER), int accumulate
+#define BLOCK_ARGUMENTS PASS(out), PASS(residual), scale, scale_offset, bias, bias_offset, g, s, ACTIVATION, AFTER, accumulate
 
 INLINE void activate_block(BLOCK_PARAMETERS, float *sums, int lane, int first_n) {
     UNROLL for (int j = 0; j < 8; j++) UNROLL for (int e = 0; e < 2; e++) {

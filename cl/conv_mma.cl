@@ -120,6 +120,7 @@ kernel GROUP_SIZE(ITEMS) void conv_mma(CONV_ARGUMENTS, VECTOR(totals)) {
             stage = stage == STAGES - 1 ? 0 : stage + 1;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
+        const uint lane = fresh_lane();
         UNROLL for (int i = 0; i < ITEM_M / 16; i++)
             store_block(BLOCK_ARGUMENTS, sums[i], lane, first_m + warp_m + 16 * i, first_n + warp_n, staging, &moments);
         barrier(CLK_LOCAL_MEM_FENCE);

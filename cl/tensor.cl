@@ -5,6 +5,7 @@
 //
 //   WIDTH   channels that LOAD and STORE move at once, as a vec: 1, 4 or 8 (see vectorWidth)
 //   GROUP   a work-group size that the device can take, a power of two
+//   ROLLED  1 on CPUs, whose compilers take seconds over what is unrolled for a GPU's registers
 //   PTX     1 if inline PTX for Ampere and later may be used
 
 #ifndef WIDTH
@@ -14,7 +15,11 @@
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 #define INLINE static inline __attribute__((always_inline))
+#if ROLLED
+#define UNROLL
+#else
 #define UNROLL _Pragma("unroll")
+#endif
 #define GROUP_SIZE(n) __attribute__((reqd_work_group_size(n, 1, 1)))
 
 typedef float element_fp32;

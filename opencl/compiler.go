@@ -103,7 +103,7 @@ func (c *compiler) following() compute.Op {
 func (c *compiler) launch(file, kernel string) *launch {
 	l := &launch{variant: variant{file: file}, specialize: c.hardware.GPU, op: c.at, name: kernel, label: kernel}
 	c.program.launches = append(c.program.launches, l)
-	return l.define("GROUP", c.groupSize).define("PTX", c.ptx())
+	return l.define("GROUP", c.groupSize).define("PTX", c.ptx()).define("ROLLED", !c.hardware.GPU)
 }
 
 // scratch returns a float32 vector that lasts through the launches of the op in hand.

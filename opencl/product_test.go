@@ -19,6 +19,7 @@ func openTier(t *testing.T, wanted tier, options Options) *device {
 	} else if err != nil {
 		t.Fatal(err)
 	}
+	options.Profiling = true
 	options.Tier, options.emulate = wanted.String(), len(devices[0].Tiers) <= int(wanted)
 	d, err := open(options)
 	if err != nil {
@@ -55,7 +56,7 @@ func awkwardProducts(gpu bool) []check.Case {
 func TestTilingsAgreeWithTheHost(t *testing.T) {
 	all := gpuTilings
 	defer func() { gpuTilings = all }()
-	onCPU := map[string]bool{"portable 64x64x16/8x8": true, "mma 128x64x32/32x64 s3": true, "wgmma 128x128x64/64x128 s3": true}
+	onCPU := map[string]bool{"portable 64x64x16/8x8": true, "mma 128x64x32/32x64 s3": true, "wgmma 128x128x64/64x128 s6 lag": true}
 	for _, each := range all {
 		t.Run(strings.ReplaceAll(each.String(), "/", " "), func(t *testing.T) {
 			d := openTier(t, each.Tier, Options{})

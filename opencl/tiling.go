@@ -38,7 +38,8 @@ func (t tier) unit() int { return [...]int{portable: 4, mma: 8, wgmma: 64}[t] }
 
 // items is the number of work-items that multiply.
 func (t tiling) items() int {
-	return t.M / t.ItemM * (t.N / t.ItemN) * [...]int{portable: 1, mma: 32, wgmma: 128}[t.Tier]
+	across := t.N / t.ItemN
+	return t.M / t.ItemM * [...]int{portable: across, mma: 32 * across, wgmma: 128}[t.Tier]
 }
 
 func portableTiling(m, n, d, itemM, itemN, resident int) tiling {
@@ -50,7 +51,11 @@ func mmaTiling(m, n, d, itemM, stages, resident int) tiling {
 }
 
 func wgmmaTiling(m, n, itemM, stages, lag, resident int) tiling {
-	return tiling{Tier: wgmma, M: m, N: n, D: 64, ItemM: itemM, ItemN: n, Stages: stages, Lag: lag, Resident: resident}
+	t := tiling{Tier: wgmma, M: m, N: n, D: 64, ItemM: itemM, ItemN: n, Stages: stages, Lag: lag, Resident: resident}
+	if m/itemM == 3 && n == 256 {
+		t.ItemN = 128
+	}
+	return t
 }
 
 // The mma tilings stay within 96 KB of local memory, as all GPUs of that tier have 99 KB or more.
@@ -67,8 +72,8 @@ var gpuTilings = []tiling{
 	wgmmaTiling(128, 256, 64, 4, 0, 1), wgmmaTiling(128, 256, 64, 4, 1, 1), wgmmaTiling(192, 256, 64, 3, 0, 1),
 	wgmmaTiling(256, 128, 128, 4, 0, 1), wgmmaTiling(256, 128, 128, 4, 1, 1), wgmmaTiling(192, 192, 64, 4, 0, 1),
 	wgmmaTiling(192, 128, 64, 5, 0, 1), wgmmaTiling(192, 128, 64, 5, 1, 1), wgmmaTiling(128, 192, 64, 5, 0, 1),
-	wgmmaTiling(128, 192, 64, 5, 1, 1), wgmmaTiling(128, 128, 64, 6, 1, 1), wgmmaTiling(128, 128, 64, 3, 0, 2),
-	wgmmaTiling(256, 64, 128, 5, 1, 1), wgmmaTiling(128, 64, 64, 4, 0, 2), wgmmaTiling(64, 192, 64, 6, 1, 1),
+	wgmmaTiling(128, 192, 64, 5, 1, 1), wgmmaTiling(128, 128, 64, 6, 1, 1), wgmmaTiling(128, 128, 128, 3, 0, 2),
+	wgmmaTiling(256, 64, 128, 5, 1, 1), wgmmaTiling(128, 64, 128, 4, 1, 2), wgmmaTiling(128, 64, 64, 3, 0, 2), wgmmaTiling(64, 192, 64, 6, 1, 1),
 	wgmmaTiling(64, 128, 64, 4, 1, 2), wgmmaTiling(64, 64, 64, 6, 1, 2),
 }
 
