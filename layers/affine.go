@@ -34,6 +34,17 @@ func (a *affine) addBatchNorm(b *builder, channels int) {
 	a.bias.RateScale = b.FloatIn("bn_bias_rate", b.net.FloatIn("bn_bias_rate", 1, 0, 1e6), 0, 1e6)
 }
 
+// readBiasSwitch drops the biases for bias=0. The file still has their place, as Darknet's readers expect.
+func (a *affine) readBiasSwitch(b *builder) {
+	if b.Int("bias", 1) != 0 {
+		return
+	}
+	if a.scale != nil {
+		b.Fail("bias", "bias=0 cannot go with batch_normalize=1")
+	}
+	a.bias = nil
+}
+
 func (a *affine) apply(p *graph.Pass, in compute.Tensor) compute.Tensor {
 	op := &compute.Normalize{In: in, Scale: p.Param(a.scale), Bias: p.Param(a.bias), Activation: a.activation}
 	rollingMean, rollingVariance := p.Param(a.mean), p.Param(a.variance)

@@ -1,7 +1,6 @@
 package layers
 
 import (
-	"math"
 	"strings"
 
 	"github.com/darknet/darknet/cfg"
@@ -57,9 +56,6 @@ func (b *builder) sources(key string) []int {
 	return numbers
 }
 
-// initializer sets an array's starting values. nil leaves them 0.
-type initializer = func(values []float32, random compute.Stream)
-
 // param declares the layer's next array. The order of the calls is the order in the .weights file.
 func (b *builder) param(name string, role graph.Role, shape compute.Shape, init initializer) *graph.Param {
 	if !graph.Fits(shape) {
@@ -71,39 +67,3 @@ func (b *builder) param(name string, role graph.Role, shape compute.Shape, init 
 }
 
 func vector(count int) compute.Shape { return compute.Shape{N: 1, H: 1, W: 1, C: count} }
-
-func filled(value float32) initializer {
-	return func(values []float32, _ compute.Stream) {
-		for i := range values {
-			values[i] = value
-		}
-	}
-}
-
-// uniform draws from -limit to limit.
-func uniform(limit float64) initializer {
-	return func(values []float32, random compute.Stream) {
-		for i := range values {
-			values[i] = float32(limit) * (2*random.Uniform(uint32(i)) - 1)
-		}
-	}
-}
-
-// normal draws by the Box-Muller transform.
-func normal(deviation float64) initializer {
-	return func(values []float32, random compute.Stream) {
-		for i := 0; i < len(values); i += 2 {
-			radius := deviation * math.Sqrt(-2*math.Log(1-float64(random.Uniform(uint32(i)))))
-			sin, cos := math.Sincos(2 * math.Pi * float64(random.Uniform(uint32(i+1))))
-			values[i] = float32(radius * cos)
-			if i+1 < len(values) {
-				values[i+1] = float32(radius * sin)
-			}
-		}
-	}
-}
-
-// spread is the size of Darknet's starting weights for an array of filters.
-func spread(filters compute.Shape) float64 {
-	return math.Sqrt(2 / (float64(filters.H) * float64(filters.W) * float64(filters.C)))
-}

@@ -19,11 +19,12 @@ func parseConnected(b *builder) Layer {
 	shape.N = b.IntIn("output", 1, 1, maxChannels)
 	l := &connected{affine: affine{activation: b.activation(compute.Logistic)}}
 	l.addBias(b, shape.N)
-	l.weights = b.param("weights", graph.Weights, shape, uniform(spread(shape)))
+	l.weights = b.param("weights", graph.Weights, shape, b.filterInitializer(shape, "uniform"))
 	l.weights.TransposedByHeader = true
 	if b.Bool("batch_normalize") {
 		l.addBatchNorm(b, shape.N)
 	}
+	l.readBiasSwitch(b)
 	return l
 }
 

@@ -59,12 +59,16 @@ func (l *convolutional) declare(b *builder, shape compute.Shape, normalized bool
 	if normalized {
 		l.addBatchNorm(b, shape.N)
 	}
-	init := uniform(spread(shape))
+	l.readBiasSwitch(b)
+	usual := "uniform"
 	if b.dialect == compute.PJReddie {
-		init = normal(spread(shape))
+		usual = "normal"
 	}
-	l.weights = b.param("weights", graph.Weights, shape, init)
+	l.weights = b.param("weights", graph.Weights, shape, b.filterInitializer(shape, usual))
 	l.weights.Transposed = b.Bool("flipped")
+	if b.Bool("whiten") {
+		whiten(b, l.weights, l.filter.Groups)
+	}
 }
 
 // share takes the parameters of an earlier convolution.

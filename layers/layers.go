@@ -28,6 +28,8 @@ type Node struct {
 	Params        []*graph.Param
 	FLOPs         int64 // of its convolutions, for one image
 	Head          bool  // its truth is boxes
+	// Calibrate, if set, returns the starting values of one array from a sample of the layer's input.
+	Calibrate func(sample []float32, shape compute.Shape) (*graph.Param, []float32)
 }
 
 type kind struct {

@@ -34,17 +34,25 @@ func (m *Model) Forward(input Input) ([]Output, error) {
 	}
 	m.outputs = slices.Grow(m.outputs[:0], len(p.Results))[:len(p.Results)]
 	for i, result := range p.Results {
-		t := result.Tensor
-		values := slices.Grow(m.outputs[i].Values[:0], t.Span())[:t.Span()]
-		if err := m.device.Read(t.Buffer, 4*t.Offset, compute.Bytes(values)); err != nil {
+		values, err := m.readDense(result.Tensor, m.outputs[i].Values)
+		if err != nil {
 			return nil, err
 		}
-		for pixel := 1; pixel < t.Pixels() && !t.IsDense(); pixel++ {
-			copy(values[pixel*t.C:], values[pixel*t.Stride:][:t.C])
-		}
-		m.outputs[i] = Output{Layer: result.Layer, Shape: t.Shape, Values: values[:t.Len()]}
+		m.outputs[i] = Output{Layer: result.Layer, Shape: result.Tensor.Shape, Values: values}
 	}
 	return m.outputs, nil
+}
+
+// readDense returns a float32 tensor's values without its gaps, in room if that is large enough.
+func (m *Model) readDense(t compute.Tensor, room []float32) ([]float32, error) {
+	values := slices.Grow(room[:0], t.Span())[:t.Span()]
+	if err := m.device.Read(t.Buffer, 4*t.Offset, compute.Bytes(values)); err != nil {
+		return nil, err
+	}
+	for pixel := 1; pixel < t.Pixels() && !t.IsDense(); pixel++ {
+		copy(values[pixel*t.C:], values[pixel*t.Stride:][:t.C])
+	}
+	return values[:t.Len()], nil
 }
 
 // Run is Forward without the wait and the read. It returns the outputs as float32 tensors on the

@@ -99,8 +99,6 @@ func readControl(s *cfg.Section, dialect compute.Dialect, burnIn int) control {
 	return c
 }
 
-func (c control) updates(step int) bool { return step >= c.updateFrom && step <= c.updateUntil }
-
 // modesAt says how each layer takes part in a step.
 func (n *Network) modesAt(step int) []graph.Mode {
 	modes := make([]graph.Mode, len(n.controls))
@@ -110,8 +108,11 @@ func (n *Network) modesAt(step int) []graph.Mode {
 		if step <= c.stopUntil {
 			behind = max(behind, graph.Blocked)
 		}
-		if modes[i] = behind; c.onlyForward {
+		switch modes[i] = behind; {
+		case c.onlyForward:
 			modes[i] = max(behind, graph.Blocked)
+		case step < c.updateFrom || step > c.updateUntil:
+			modes[i] = max(behind, graph.Fixed)
 		}
 		if c.freezes {
 			behind = graph.Frozen

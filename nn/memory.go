@@ -101,9 +101,9 @@ func (m *Model) chunkLimit() int {
 }
 
 // workingMemory returns the wants of a pass's tensors.
-func (m *Model) workingMemory(layout *graph.Layout) []want {
-	wants := make([]want, len(layout.Chunks))
-	for i, bytes := range layout.Chunks {
+func (m *Model) workingMemory(chunks []int) []want {
+	wants := make([]want, len(chunks))
+	for i, bytes := range chunks {
 		if i == len(m.chunks) {
 			m.chunks = append(m.chunks, &graph.Bank{})
 		}

@@ -15,6 +15,7 @@ type purpose uint8
 const (
 	inferring purpose = iota
 	detecting
+	sampling // of a layer's input, for its calibration
 	training
 	updating
 	averagingInto
@@ -58,7 +59,7 @@ func (m *Model) cached(key planKey) *plan {
 
 // compile makes room for a pass, binds it and keeps its plan. A new stage starts at each cut.
 func (m *Model) compile(key planKey, layout *graph.Layout, wants []want, cuts ...int) (*plan, error) {
-	if err := m.reserve(append(m.workingMemory(layout), wants...)...); err != nil {
+	if err := m.reserve(append(m.workingMemory(layout.Chunks), wants...)...); err != nil {
 		return nil, err
 	}
 	chunks := make([]compute.Buffer, len(m.chunks))

@@ -3,6 +3,7 @@ package nn
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/internal/graph"
@@ -44,12 +45,22 @@ func (t *Trainer) wants(passes int) ([]want, error) {
 	m, n := t.model, t.network
 	height, width := t.sizes.largest()
 	shape := compute.Shape{N: n.Batch / passes, H: height, W: width, C: n.Input.C}
-	layout, err := t.layOut(shape, forever-1) // by then every stopbackward=N has run out
-	if err != nil {
-		return nil, err
+	var chunks []int
+	// Layers start or stop learning along the way, so the first or the last phase needs the most.
+	for _, step := range slices.Compact([]int{1, n.phaseAt(forever)}) {
+		layout, err := t.layOut(shape, step)
+		if err != nil {
+			return nil, err
+		}
+		for i, bytes := range layout.Chunks {
+			if i == len(chunks) {
+				chunks = append(chunks, 0)
+			}
+			chunks[i] = max(chunks[i], bytes)
+		}
 	}
 	size := m.parameters.Values.Size
-	wants := append(m.workingMemory(layout),
+	wants := append(m.workingMemory(chunks),
 		want{&m.staging, t.feed.stagedBytes(shape)}, want{&t.ledger.bank, ledgerBytes},
 		want{&m.parameters.Deltas, size}, want{&t.velocity, size})
 	if n.recipe.optimizer == compute.Adam {
@@ -85,13 +96,13 @@ func (t *Trainer) layOut(shape compute.Shape, step int) (*graph.Layout, error) {
 		return nil, err
 	}
 	if t.passes == 1 {
-		t.emitUpdate(pass, pass, step)
+		t.emitUpdate(pass, pass)
 	}
 	return pass.Finish(t.model.chunkLimit())
 }
 
 // emitUpdate adds to a pass the update of the arrays that another, or the same, has trained.
-func (t *Trainer) emitUpdate(pass, trained *graph.Pass, step int) {
+func (t *Trainer) emitUpdate(pass, trained *graph.Pass) {
 	n, parameters := t.network, &t.model.parameters
 	whole := func(bank *graph.Bank) compute.Tensor {
 		return bank.Vector(0, compute.Float32, parameters.Values.Size/4)
@@ -104,11 +115,10 @@ func (t *Trainer) emitUpdate(pass, trained *graph.Pass, step int) {
 		op.Second = whole(&t.second)
 	}
 	for _, param := range n.params {
-		c := n.controls[param.Layer]
-		if !trained.Learns(param) || !c.updates(step) {
+		if !trained.Learns(param) {
 			continue
 		}
-		segment := compute.Segment{Offset: param.Offset, Count: param.Shape.Len(), RateScale: c.rateScale * param.RateScale}
+		segment := compute.Segment{Offset: param.Offset, Count: param.Shape.Len(), RateScale: n.controls[param.Layer].rateScale * param.RateScale}
 		if param.Role == graph.Weights || n.recipe.decayBiases {
 			// An array's own multiple of the rate does not hasten its decay.
 			segment.Decay = n.recipe.decay / max(param.RateScale, 1)
@@ -156,7 +166,7 @@ func (t *Trainer) updatePlan(shape compute.Shape, step int) (*plan, error) {
 		return nil, err
 	}
 	pass := graph.NewPass(false, m.info.Training, &m.parameters)
-	t.emitUpdate(pass, trained, step)
+	t.emitUpdate(pass, trained)
 	return m.compilePass(key, pass)
 }
 

@@ -31,7 +31,7 @@ func (p *Pass) Backward() (losses compute.Tensor, layers int, err error) {
 
 // NeedsDelta reports whether anything would use the delta of a tensor or a parameter array.
 func (p *Pass) NeedsDelta(t compute.Tensor) bool {
-	blocked := p.reversing && p.mode(p.layer) != Learning
+	blocked := p.reversing && p.mode(p.layer) >= Blocked
 	return t.Present() && storageOf(t).learns && !blocked
 }
 

@@ -21,7 +21,7 @@ func (p *Pass) merge() {
 			between := storageOf(next.In)
 			first := producers[between]
 			if first != nil && uses[between] == 2 && !between.kept && next.In.Shape == between.shape &&
-				p.mode(first.layer) == p.mode(n.layer) && p.extend(first.op, next) {
+				(p.mode(first.layer) >= Blocked) == (p.mode(n.layer) >= Blocked) && p.extend(first.op, next) {
 				*n, *first = *first, node{}
 			}
 		}

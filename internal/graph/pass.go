@@ -46,7 +46,8 @@ type Mode uint8
 // The modes.
 const (
 	Learning Mode = iota
-	Blocked       // passes no delta back, so its parameters stay as they are
+	Fixed         // passes deltas back, but its parameters stay as they are
+	Blocked       // as Fixed, and passes no delta back
 	Frozen        // as Blocked, and its batch norm uses the rolling statistics
 )
 
@@ -76,7 +77,7 @@ func (p *Pass) AddLayer(mode Mode, forward func(*Pass) compute.Tensor) (out comp
 	first := len(p.nodes)
 	err = p.Try(func() {
 		out = forward(p)
-		if mode != Learning && p.NeedsDelta(out) {
+		if mode >= Blocked && p.NeedsDelta(out) {
 			// The output may be a view, through which a delta would flow.
 			out = p.Copied(out, p.New(out.Shape))
 			out.Buffer.(*storage).learns = false
