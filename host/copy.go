@@ -5,11 +5,15 @@ import "github.com/darknet/darknet/compute"
 func init() {
 	accelerate(fastCopy)
 	accelerate(fastFill)
+	accelerate(fastGather)
 	accelerate(fastUpsample)
 	accelerate(fastDownsample)
 }
 
 func fastCopy(d *device, op *compute.Copy) (string, kernel) {
+	if op.In.Type == compute.Uint8 && op.Out.Type == compute.Float32 && op.Keep == 0 {
+		return "copy bytes", d.copyBytes(op)
+	}
 	if op.In.Type != compute.Float32 || op.Out.Type != compute.Float32 {
 		return "", nil
 	}
@@ -19,6 +23,59 @@ func fastCopy(d *device, op *compute.Copy) (string, kernel) {
 			w.deliver(end-first, out.C, out.from(first), in.from(first), op.Scale, false)
 		} else {
 			w.with(op.Scale, op.Keep).apply(w.Blend, end-first, out.C, out.from(first), in.from(first), out.from(first))
+		}
+	})
+}
+
+func (d *device) copyBytes(op *compute.Copy) kernel {
+	in, out := elements[uint8](op.In), viewOf(op.Out)
+	var levels [256]float32
+	for i := range levels {
+		levels[i] = op.Scale * float32(i)
+	}
+	return d.ranges(out.Pixels(), out.C, func(_ *worker, _ *compute.Step, first, end int) {
+		pixels := 1 // in one run
+		if op.In.IsDense() && op.Out.IsDense() {
+			pixels = end - first
+		}
+		for p := first; p < end; p += pixels {
+			to := out.data[p*out.stride:][:pixels*out.C]
+			for i, level := range in[p*op.In.Stride:][:len(to)] {
+				to[i] = levels[level]
+			}
+		}
+	})
+}
+
+// fastGather takes tables that move runs of channels together, as a shortcut between two sizes does.
+func fastGather(d *device, op *compute.Gather) (string, kernel) {
+	in, out := viewOf(op.In), viewOf(op.Out)
+	type run struct{ to, from, count int } // places within an image; from is negative for zeros
+	var runs []run
+	for i, element := range op.Table {
+		next := run{to: i/out.C*out.stride + i%out.C, from: -1, count: 1}
+		if element >= 0 {
+			next.from = int(element)/in.C*in.stride + int(element)%in.C
+		}
+		if i%out.C > 0 {
+			if last := &runs[len(runs)-1]; last.from < 0 && next.from < 0 || last.from >= 0 && next.from == last.from+last.count {
+				last.count++
+				continue
+			}
+		}
+		if runs = append(runs, next); len(runs) > len(op.Table)/4 {
+			return "", nil
+		}
+	}
+	return "gather runs", d.ranges(out.N*len(runs), len(op.Table)/len(runs), func(w *worker, _ *compute.Step, first, end int) {
+		for i := first; i < end; i++ {
+			n, r := i/len(runs), runs[i%len(runs)]
+			to := out.data[n*out.H*out.W*out.stride+r.to:][:r.count]
+			if r.from >= 0 {
+				w.deliver(1, r.count, everyRow(to), everyRow(in.data[n*in.H*in.W*in.stride+r.from:]), op.Scale, op.Accumulate)
+			} else if !op.Accumulate {
+				clear(to)
+			}
 		}
 	})
 }

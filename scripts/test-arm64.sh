@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# Runs the host's kernel tests for arm64 on another Linux machine, under Debian's qemu-user-static.
+# Arguments go to `go test`.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+CGO_ENABLED=0 GOOS=linux GOARCH=arm64 exec go test -exec qemu-aarch64-static -short "$@" ./host/...
