@@ -7,9 +7,9 @@
 //   PAIRS     otherwise: out is float32, and two columns can be stored at once
 //   AFFINE    there is a scale, a bias or an activation
 //   RESIDUAL  there is a residual or an After
+//   ADDS      whether to add to out: a constant, or the argument accumulate
 //   MOMENTS   also sum each column's stored values and their squares; needs STAGED
 #include "conv_geometry.cl"
-#include "conv_last_stage.cl"
 
 #define STAGING_WORDS 512
 
@@ -36,57 +36,65 @@ INLINE uint fresh_lane(void) { return get_local_id(0) % 32; }
 // Rows are 8 chunks of 4 words. The XOR spreads a column's chunks over the banks.
 INLINE int staged_word(int row, int chunk) { return row * 32 + (chunk ^ (row & 7)) * 4; }
 
+// Keeps the scales and biases of a tile's columns in local memory: both of two columns in each float4.
+#define AFFINE_PAIRS (AFFINE ? TILE_N / 2 : 1)
+#define LOAD_AFFINE(item, items) \
+    for (int pair = item; AFFINE && pair < AFFINE_PAIRS; pair += items) { \
+        int even = s.group * g.n + min(first_n + 2 * pair, g.n - 1), odd = s.group * g.n + min(first_n + 2 * pair + 1, g.n - 1); \
+        affine[pair] = (float4)(VALUE(scale, even, 1.0f), VALUE(scale, odd, 1.0f), VALUE(bias, even, 0.0f), VALUE(bias, odd, 0.0f)); \
+    }
+
 #define BLOCK_PARAMETERS \
-    TENSOR(out), TENSOR(residual), VECTOR(scale), VECTOR(bias), const geometry g, share s, SETTING(ACTIVATION), SETTING(AFTER), int accumulate
-#define BLOCK_ARGUMENTS PASS(out), PASS(residual), scale, scale_offset, bias, bias_offset, g, s, ACTIVATION, AFTER, accumulate
+    TENSOR(out), TENSOR(residual), local const float4 *affine, const geometry g, share s, SETTING(ACTIVATION), SETTING(AFTER), int accumulate
+#define BLOCK_ARGUMENTS PASS(out), PASS(residual), affine, g, s, ACTIVATION, AFTER, accumulate
 
 INLINE void activate_block(BLOCK_PARAMETERS, float *sums, int lane, int first_n) {
-    UNROLL for (int j = 0; j < 8; j++) UNROLL for (int e = 0; e < 2; e++) {
-        int channel = s.group * g.n + min(first_n + 8 * j + 2 * (lane % 4) + e, g.n - 1);
-        UNROLL for (int h = 0; h < 2; h++) sums[4 * j + 2 * h + e] = ACTIVATED(sums[4 * j + 2 * h + e], channel);
+    UNROLL for (int j = 0; j < 8; j++) {
+        float4 a = affine[(first_n - (int)get_group_id(0) * TILE_N) / 2 + 4 * j + lane % 4];
+        UNROLL for (int h = 0; h < 2; h++) {
+            sums[4 * j + 2 * h] = activate(ACTIVATION, fma(sums[4 * j + 2 * h], a.x, a.z));
+            sums[4 * j + 2 * h + 1] = activate(ACTIVATION, fma(sums[4 * j + 2 * h + 1], a.y, a.w));
+        }
     }
 }
 
-#define STORE_ONE(pixel, channel, sum) do { \
-    float one = sum; \
-    if (RESIDUAL) one = activate(AFTER, residual ? one + LOAD1(residual, pixel, channel) : one); \
-    if (PASS_KIND != FORWARD && accumulate) one += LOAD1(out, pixel, channel); \
-    STORE1(out, pixel, channel, one); \
-} while (0)
-
 #if STAGED
 
+// In local memory, a lane moves chunk lane%8 of rows lane/8 + 4*i.
+#define EACH_CHUNK UNROLL for (int i = 0; i < 4; i++)
+#define CHUNK (staging + staged_word(4 * i + lane / 8, lane % 8))
+#define EACH_RAGGED(count) _Pragma("unroll 1") for (int e = 0; RAGGED && e < (count); e++)
+#define PAIR(j, h) staging[staged_word(lane / 4 + 8 * (h), j) + lane % 4]
+#define ADDED(p) (RESIDUAL ? (global ushort *)AT(residual, p.pixel, p.channel) : AT(out, p.pixel, p.channel))
+
 INLINE void store_block(BLOCK_PARAMETERS, float *sums, int lane, int first_m, int first_n, local uint *staging, float4 *moments) {
-    // What is added is fetched first, so that the four waits for it overlap.
     place places[4];
-    float8 added[4];
-    bool adds = RESIDUAL ? residual != 0 : PASS_KIND == BACKWARD && accumulate;
-    UNROLL for (int i = 0; i < 4; i++) {
-        place p = places[i] = place_of(g, s, first_m + 4 * i + lane / 8, first_n + lane % 8 * 8);
-        added[i] = 0.0f;
-        if (adds && p.count >= 8) added[i] = RESIDUAL ? LOAD_N(8, residual, p.pixel, p.channel) : LOAD_N(8, out, p.pixel, p.channel);
+    uint4 added[4];
+    const bool adds = RESIDUAL ? residual != 0 : ADDS;
+    EACH_CHUNK {
+        places[i] = place_of(g, s, first_m + 4 * i + lane / 8, first_n + lane % 8 * 8);
+        added[i] = adds && places[i].count >= 8 ? *(global uint4 *)ADDED(places[i]) : (uint4)(0);
     }
     if (AFFINE) activate_block(BLOCK_ARGUMENTS, sums, lane, first_n);
     sync_warp();
-    UNROLL for (int j = 0; j < 8; j++) UNROLL for (int h = 0; h < 2; h++)
-        staging[staged_word(lane / 4 + 8 * h, j) + lane % 4] = JOIN(pack_, out_TYPE)((float2)(sums[4 * j + 2 * h], sums[4 * j + 2 * h + 1]));
-    sync_warp();
-    UNROLL for (int i = 0; i < 4; i++) {
-        place p = places[i];
-        local uint *chunk = staging + staged_word(4 * i + lane / 8, lane % 8);
-        if (p.count >= 8) {
-            uint4 words = *(local uint4 *)chunk;
-            if (RESIDUAL || adds) {
-                float values[8];
-                SPREAD_8(values, JOIN(unpack8_, out_TYPE)(words) + added[i]);
-                UNROLL for (int e = 0; e < 8; e++) values[e] = activate(AFTER, values[e]);
-                words = JOIN(pack8_, out_TYPE)(GATHER_8(values));
-            }
-            *(global uint4 *)AT(out, p.pixel, p.channel) = words;
-        } else if (RAGGED) {
-            _Pragma("unroll 1") for (int e = 0; e < p.count; e++)
-                STORE_ONE(p.pixel, p.channel + e, JOIN(unpack_, out_TYPE)(chunk[e / 2] >> e % 2 * 16).x);
+    if (adds) {
+        // What is added comes the other way through local memory, so that the sum is rounded once.
+        EACH_CHUNK {
+            *(local uint4 *)CHUNK = added[i];
+            if (places[i].count < 8) EACH_RAGGED(places[i].count) CHUNK[e / 2] |= (uint)ADDED(places[i])[e] << e % 2 * 16;
         }
+    }
+    if (RESIDUAL || ADDS) sync_warp();
+    UNROLL for (int j = 0; j < 8; j++) UNROLL for (int h = 0; h < 2; h++) {
+        float2 pair = (float2)(sums[4 * j + 2 * h], sums[4 * j + 2 * h + 1]);
+        if (adds) pair += JOIN(unpack_, out_TYPE)(PAIR(j, h));
+        PAIR(j, h) = JOIN(pack_, out_TYPE)((float2)(activate(AFTER, pair.x), activate(AFTER, pair.y)));
+    }
+    sync_warp();
+    EACH_CHUNK {
+        global ushort *to = AT(out, places[i].pixel, places[i].channel);
+        if (places[i].count >= 8) *(global uint4 *)to = *(local uint4 *)CHUNK;
+        else EACH_RAGGED(places[i].count) to[e] = CHUNK[e / 2] >> e % 2 * 16;
     }
     // Rows past the end are 0, as their inputs were.
     if (MOMENTS) UNROLL for (int row = 0; row < 16; row++) {
@@ -97,6 +105,13 @@ INLINE void store_block(BLOCK_PARAMETERS, float *sums, int lane, int first_m, in
 
 #else
 
+#define STORE_ONE(pixel, channel, sum) do { \
+    float one = sum; \
+    if (RESIDUAL) one = activate(AFTER, residual ? one + LOAD1(residual, pixel, channel) : one); \
+    if (ADDS) one += LOAD1(out, pixel, channel); \
+    STORE1(out, pixel, channel, one); \
+} while (0)
+
 INLINE void store_block(BLOCK_PARAMETERS, float *sums, int lane, int first_m, int first_n, local uint *staging, float4 *moments) {
     if (AFFINE) activate_block(BLOCK_ARGUMENTS, sums, lane, first_n);
     UNROLL for (int j = 0; j < 8; j++) UNROLL for (int h = 0; h < 2; h++) {
@@ -104,7 +119,7 @@ INLINE void store_block(BLOCK_PARAMETERS, float *sums, int lane, int first_m, in
         float2 pair = (float2)(sums[4 * j + 2 * h], sums[4 * j + 2 * h + 1]);
         if (PAIRS) {
             global float2 *to = (global float2 *)AT(out, p.pixel, p.channel);
-            if (p.count > 0) *to = PASS_KIND != FORWARD && accumulate ? *to + pair : pair;
+            if (p.count > 0) *to = ADDS ? *to + pair : pair;
         } else {
             if (p.count > 0) STORE_ONE(p.pixel, p.channel, pair.x);
             if (p.count > 1) STORE_ONE(p.pixel, p.channel + 1, pair.y);

@@ -1,7 +1,7 @@
 // What compute.Conv does to a finished sum, for kernels that have arguments named as in CONV_ARGUMENTS.
 #include "activation.cl"
 
-#define ACTIVATED(sum, channel) activate(ACTIVATION, fma(sum, VALUE(scale, channel, 1.0f), VALUE(bias, channel, 0.0f)))
+#define ACTIVATED(sum, channel) activate(ACTIVATION, (sum) * VALUE(scale, channel, 1.0f) + VALUE(bias, channel, 0.0f))
 
 // Finishes and stores n channels of a pixel, whose sums are the array values.
 #define FINISH(n, pixel, channel, values) do { \

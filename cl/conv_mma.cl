@@ -89,6 +89,7 @@ static void multiply(float sums[ITEM_M / 16][32], local const uint4 *stage, uint
 
 kernel GROUP_SIZE(ITEMS) void conv_mma(CONV_ARGUMENTS, VECTOR(totals)) {
     local uint4 stages[STAGES * STAGE_CHUNKS] __attribute__((aligned(128)));
+    local float4 affine[AFFINE_PAIRS];
     const uint item = get_local_id(0), lane = item % 32, warp = item / 32;
     const uint warp_m = warp / WARPS_N * ITEM_M, warp_n = warp % WARPS_N * 64;
     const int first_n = get_group_id(0) * TILE_N;
@@ -106,6 +107,7 @@ kernel GROUP_SIZE(ITEMS) void conv_mma(CONV_ARGUMENTS, VECTOR(totals)) {
             }
             commit_copies();
         }
+        if (first_m == get_group_id(1) * TILE_M) LOAD_AFFINE(item, ITEMS)
         _Pragma("unroll 1") for (int done = 0, stage = 0, freed = STAGES - 1; done < s.steps; done++) {
             AWAIT_COPIES(STAGES - 2);
             barrier(CLK_LOCAL_MEM_FENCE);

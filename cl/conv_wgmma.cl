@@ -45,6 +45,7 @@ INLINE void copy_right(address to, address full, global const uint *maps, global
 // maps holds the tensor maps of source and factor.
 kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(CONV_ARGUMENTS, VECTOR(totals), global const uint *maps) {
     local uint4 memory[(1024 + RING_BYTES + STAGING_BYTES) / 16 + STAGES];
+    local float4 affine[AFFINE_PAIRS];
     local uchar *aligned = (local uchar *)memory + (-(uint)(ulong)memory & 1023);
     const uint item = get_local_id(0), lane = item % 32;
     const int first_n = get_group_id(0) * TILE_N;
@@ -99,6 +100,8 @@ kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(CONV_ARGUMENTS, VEC
 #endif
 
     local uint *all_staging = (local uint *)(aligned + RING_BYTES), *staging = all_staging + warp * STAGING_WORDS;
+    LOAD_AFFINE(item, 32 * WARPS)
+    if (AFFINE) SYNC_MULTIPLIERS();
     float4 moments[TILE_N / 64];
     UNROLL for (int j = 0; j < TILE_N / 64; j++) moments[j] = 0.0f;
     EACH_TILE {

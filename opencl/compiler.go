@@ -2,11 +2,13 @@ package opencl
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
 
 	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/opencl/driver"
 )
 
 // compiler turns ops into the launches of a program. Each op has a method in a file of its own.
@@ -32,6 +34,13 @@ func (d *device) Supports(op compute.Op) bool { return emitters[reflect.TypeOf(o
 
 func (d *device) Compile(ops []compute.Op) (compute.Program, error) {
 	p, err := d.compile(ops)
+	for errors.As(err, new(*driver.BuildError)) && d.mayFallBack() {
+		// Tensors have their types by now, and every tier takes those.
+		d.warnOfFallBack(err)
+		d.tier--
+		d.info.Kernels = d.tier.String()
+		p, err = d.compile(ops)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -53,6 +53,8 @@ type Options struct {
 
 	// emulate runs the tensor-core kernels in plain OpenCL C, so that tests need no GPU.
 	emulate bool
+	// prove gives a CPU the first check of a GPU.
+	prove bool
 }
 
 type device struct {
@@ -68,6 +70,7 @@ type device struct {
 	built      map[variant]*driver.Program
 	winners    *winners
 	tuned      map[string]bool // by this process
+	proving    bool            // during a tier's first check
 }
 
 // Open opens an OpenCL device.
@@ -101,9 +104,21 @@ func open(options Options) (*device, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.useTier(chosen)
-	d.context, err = hardware.Open(driver.Options{Profiling: d.options.Profiling, CacheDir: hardware.CacheDir()})
-	return d, err
+	for d.useTier(chosen); ; d.useTier(d.tier - 1) {
+		// A kernel that faults spoils its context, so each tier starts with a new one.
+		d.context, err = hardware.Open(driver.Options{Profiling: d.options.Profiling, CacheDir: hardware.CacheDir()})
+		if err != nil {
+			return nil, err
+		}
+		if err = d.proveTier(); err == nil {
+			return d, nil
+		}
+		_ = d.Close() // err says what went wrong
+		if !d.mayFallBack() {
+			return nil, fmt.Errorf("the %v kernels do not work on %s: %w", d.tier, hardware.Name, err)
+		}
+		d.warnOfFallBack(err)
+	}
 }
 
 func (d *device) Info() compute.Info { return d.info }

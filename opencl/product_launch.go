@@ -54,10 +54,14 @@ func (c *compiler) finishProduct(p product, partial compute.Tensor, splits int) 
 // lastStage adds the arguments ACTIVATION, AFTER and accumulate.
 func (c *compiler) lastStage(l *launch, p product) *launch {
 	l.setting("ACTIVATION", int(p.activation)).setting("AFTER", int(p.after))
-	if p.pass == weightsPass && p.out.Buffer != c.scratchMemory {
+	if c.accumulatesByStep(p) {
 		return l.accumulates(p.accumulate)
 	}
 	return l.args(p.accumulate)
+}
+
+func (c *compiler) accumulatesByStep(p product) bool {
+	return p.pass == weightsPass && p.out.Buffer != c.scratchMemory
 }
 
 // productLaunch starts a launch with the CONV_ARGUMENTS of conv_geometry.cl.

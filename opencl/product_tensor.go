@@ -21,7 +21,8 @@ func (p product) fitsWGMMA() bool {
 
 // staged reports whether conv_fragments.cl can store 16 bytes at a time.
 func (p product) staged() bool {
-	return p.out.Type.Size() == 2 && p.aligned(p.out, 8) && (!p.residual.Present() || p.aligned(p.residual, 8))
+	return p.out.Type.Size() == 2 && p.aligned(p.out, 8) &&
+		(!p.residual.Present() || p.residual.Type == p.out.Type && p.aligned(p.residual, 8))
 }
 
 // tensorLaunch emits a kernel built on conv_fragments.cl, whose work-groups each take some of the
@@ -37,13 +38,18 @@ func (c *compiler) tensorLaunch(p product, t tiling, items, lanes int) *launch {
 		channels = p.sourceChannels()
 	}
 	pairs := p.out.Type == compute.Float32 && (p.out.Offset|p.out.Stride|channels)%2 == 0 && !p.hasResidual()
+	var adds any = p.accumulate
+	if c.accumulatesByStep(p) {
+		adds = "accumulate"
+	}
 	var totals compute.Tensor
 	if moments {
 		totals = c.scratch(2 * lanes * n)
 	}
 	l := c.tiledLaunch(p, t).define("STAGES", t.Stages).
 		define("STAGED", staged).define("RAGGED", staged && n%8 != 0).define("PAIRS", pairs).
-		define("AFFINE", p.affine()).define("RESIDUAL", p.hasResidual()).define("MOMENTS", moments).pointer(totals)
+		define("AFFINE", p.affine()).define("RESIDUAL", p.hasResidual()).define("ADDS", adds).
+		define("MOMENTS", moments).pointer(totals)
 	l.groups(items, ceilDiv(n, t.N), lanes, p.groups*t.Splits)
 	if moments {
 		c.at++

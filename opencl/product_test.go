@@ -87,7 +87,8 @@ func TestTuningChecksCandidatesAndKeepsTheWinner(t *testing.T) {
 			t.Errorf("trial %+v", trial)
 		}
 	}
-	stored := &winners{path: d.winners.path}
+	stored := loadWinners(d.hardware)
+	stored.path = d.winners.path
 	stored.load()
 	if got, want := stored.Tilings["portable "+tunings[0].Product], tunings[0].Trials[tunings[0].Winner].Tiling; got != want {
 		t.Errorf("kept %q, want %q", got, want)

@@ -41,11 +41,11 @@ func (d *device) newTestBench(p product) (*testBench, error) {
 	b.product = p
 	p.out, p.moments = place(p.out), nil
 	if err == nil {
-		err = b.runOnce(d.compile([]compute.Op{&compute.Fill{Out: p.out}}))
+		err = runOnce(d.compile([]compute.Op{&compute.Fill{Out: p.out}}))
 	}
 	if err == nil {
 		plainest := d.withSplits(p, d.cpuTiling())
-		err = b.runOnce(b.emit(p, plainest[len(plainest)-1]).finish())
+		err = runOnce(b.emit(p, plainest[len(plainest)-1]).finish())
 	}
 	out := b.product.out
 	if err == nil {
@@ -95,14 +95,6 @@ func (b *testBench) emit(p product, tilings ...tiling) *compiler {
 		}
 	}
 	return c
-}
-
-func (b *testBench) runOnce(p *program, err error) error {
-	if err != nil {
-		return err
-	}
-	defer p.Release()
-	return cmp.Or(p.Run(compute.Step{}), b.Wait())
 }
 
 // check builds a tiling and compares its result with the expected one.

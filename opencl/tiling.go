@@ -58,7 +58,7 @@ func wgmmaTiling(m, n, itemM, stages, lag, resident int) tiling {
 	return t
 }
 
-// The mma tilings stay within 96 KB of local memory, as all GPUs of that tier have 99 KB or more.
+// The mma tilings stay within 98 KB of local memory, as all GPUs of that tier have 99 KB or more.
 var gpuTilings = []tiling{
 	portableTiling(128, 128, 8, 8, 8, 2), portableTiling(128, 128, 16, 8, 8, 2), portableTiling(128, 128, 8, 16, 8, 2),
 	portableTiling(128, 64, 16, 8, 8, 3), portableTiling(64, 128, 16, 8, 8, 3), portableTiling(64, 64, 16, 8, 8, 6),

@@ -27,6 +27,9 @@ var maxTrials = 16
 // bestTiling returns the tiling that tuning found for a product, else the one estimated best.
 func (c *compiler) bestTiling(p product) tiling {
 	tilings := c.tilings(p)
+	if c.proving {
+		return tilings[max(slices.IndexFunc(tilings, func(t tiling) bool { return t.Tier == c.tier && t.Splits == 1 }), 0)]
+	}
 	key := c.tier.String() + " " + p.String()
 	if c.options.Tune != nil && !c.tuned[key] && c.err == nil {
 		c.tuned[key] = true

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -19,13 +20,18 @@ type winners struct {
 	Device  string            `json:"device"`
 	Driver  string            `json:"driver"`
 	Tilings map[string]string `json:"tilings"` // by tier and product
+	// Proven has, by tier, the digest of the kernels that passed their first check.
+	Proven map[string]string `json:"proven"`
 
 	path string
 }
 
 // loadWinners reads a device's results. A missing or damaged file leaves the defaults in use.
 func loadWinners(hardware *driver.Device) *winners {
-	w := &winners{Version: winnersVersion, Device: hardware.Name, Driver: hardware.DriverVersion, Tilings: map[string]string{}}
+	w := &winners{
+		Version: winnersVersion, Device: hardware.Name, Driver: hardware.DriverVersion,
+		Tilings: map[string]string{}, Proven: map[string]string{},
+	}
 	if hardware.CacheDir() == "" {
 		return w
 	}
@@ -38,13 +44,18 @@ func loadWinners(hardware *driver.Device) *winners {
 func (w *winners) load() {
 	var stored winners
 	content, err := os.ReadFile(w.path)
-	if err == nil && json.Unmarshal(content, &stored) == nil && stored.Version == winnersVersion && stored.Tilings != nil {
-		w.Tilings = stored.Tilings
+	if err == nil && json.Unmarshal(content, &stored) == nil && stored.Version == winnersVersion {
+		maps.Copy(w.Tilings, stored.Tilings)
+		maps.Copy(w.Proven, stored.Proven)
 	}
 }
 
 func (w *winners) keep(key, tiling string) error {
 	w.Tilings[key] = tiling
+	return w.save()
+}
+
+func (w *winners) save() error {
 	if w.path == "" {
 		return nil
 	}
