@@ -1,6 +1,8 @@
 package layers
 
 import (
+	"strings"
+
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/internal/graph"
 )
@@ -12,6 +14,9 @@ type convolutional struct {
 	weights *graph.Param
 	affine
 	blur *blur
+	// norm takes the activation's place if acrossChannels is set.
+	norm           compute.Norm
+	acrossChannels bool
 }
 
 func parseConvolutional(b *builder) Layer {
@@ -31,7 +36,10 @@ func parseConvolutional(b *builder) Layer {
 	} else {
 		l.declare(b, shape, normalized)
 	}
-	l.activation = b.activation(compute.Logistic)
+	l.activation = compute.Linear
+	if l.norm, l.acrossChannels = channelActivations[strings.ToLower(b.String("activation", ""))]; !l.acrossChannels {
+		l.activation = b.activation(compute.Logistic)
+	}
 	return l
 }
 
@@ -86,7 +94,10 @@ func (l *convolutional) share(b *builder, shape compute.Shape, normalized bool) 
 
 func (l *convolutional) Forward(p *graph.Pass) compute.Tensor {
 	out := convolve(p, p.In(), p.Param(l.weights), l.filter)
-	return l.blur.apply(p, l.apply(p, out))
+	if out = l.apply(p, out); l.acrossChannels {
+		out = channelNormed(p, l.norm, out, p.New(out.Shape))
+	}
+	return l.blur.apply(p, out)
 }
 
 // convolve emits a convolution with the same padding on both sides. As in Darknet, dilation widens

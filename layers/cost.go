@@ -12,9 +12,8 @@ type cost struct {
 	scale, smoothing float32
 }
 
-// masked differs from sse only for a marker in the truth, which no data set of ours writes.
 var measures = map[string]compute.Measure{
-	"sse": compute.Squared, "masked": compute.Squared, "l1": compute.Absolute, "smooth": compute.Smooth,
+	"sse": compute.Squared, "masked": compute.Masked, "l1": compute.Absolute, "smooth": compute.Smooth,
 }
 
 func parseCost(b *builder) Layer {

@@ -10,12 +10,15 @@ func init() { register(parseDropout, "dropout") }
 type dropout struct{ probability float32 }
 
 func parseDropout(b *builder) Layer {
-	b.Refuse("dropblock")
 	usual := float32(0.5)
 	if b.dialect == compute.AlexeyAB {
 		usual = 0.2
 	}
-	return dropout{b.FloatIn("probability", usual, 0, 0.999)}
+	probability := b.FloatIn("probability", usual, 0, 0.999)
+	if b.Bool("dropblock") {
+		return parseDropBlock(b, probability)
+	}
+	return dropout{probability}
 }
 
 func (l dropout) Forward(p *graph.Pass) compute.Tensor {

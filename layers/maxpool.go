@@ -33,7 +33,10 @@ type maxpool struct {
 }
 
 func parseMaxpool(b *builder) Layer {
-	b.Refuse("maxpool_depth", "maxpool_zero_nonmax")
+	b.Refuse("maxpool_zero_nonmax")
+	if b.Bool("maxpool_depth") {
+		return parseDepthPool(b)
+	}
 	b.Known("out_channels")
 	l := &maxpool{pool: parsePool(b)}
 	l.blur = parseBlur(b, &l.window, b.in.C)

@@ -16,7 +16,9 @@ type shortcut struct {
 }
 
 func parseShortcut(b *builder) Layer {
-	b.Choice("weights_type", "none")
+	if kind := b.Choice("weights_type", "none", "per_feature", "per_layer", "per_channel"); kind != "none" {
+		return parseWeightedShortcut(b, kind == "per_channel")
+	}
 	b.Known("weights_normalization")
 	return &shortcut{
 		sources:    b.sources("from"),

@@ -17,7 +17,7 @@ type softmax struct {
 
 func parseSoftmax(b *builder) Layer {
 	if b.Has("tree") {
-		b.Fail("tree", "tree in [softmax] is not supported")
+		return parseTreeSoftmax(b)
 	}
 	return &softmax{
 		groups:      b.IntIn("groups", 1, 1, maxChannels),

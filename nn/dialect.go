@@ -10,13 +10,14 @@ import (
 
 // What only AlexeyAB's fork knows.
 var (
-	forkSections    = []string{"gaussian_yolo", "yolo4", "reorg3d", "local_avgpool", "scale_channels", "sam", "empty", "silence", "implicit"}
-	forkActivations = []string{"mish", "hard_mish", "swish", "gelu", "relu6"}
-	forkKeys        = map[string][]string{
+	forkSections    = []string{"gaussian_yolo", "yolo4", "reorg3d", "local_avgpool", "local_avg", "scale_channels", "sam", "empty", "silence", "implicit"}
+	forkActivations = []string{"mish", "hard_mish", "swish", "gelu", "relu6",
+		"normalize_channels", "normalize_channels_softmax", "normalize_channels_softmax_maxval"}
+	forkKeys = map[string][]string{
 		"net": {"mosaic", "mosaic_bound", "cutmix", "mixup", "blur", "gaussian_noise", "letter_box", "label_smooth_eps", "sgdr_cycle",
 			"sgdr_mult", "learning_rate_min", "ema_alpha", "resize_step"},
 		"convolutional": {"dilation", "stride_x", "stride_y", "share_index", "antialiasing"},
-		"maxpool":       {"stride_x", "stride_y", "antialiasing"},
+		"maxpool":       {"stride_x", "stride_y", "antialiasing", "maxpool_depth"},
 		"route":         {"groups", "group_id"},
 		"shortcut":      {"weights_type", "weights_normalization"},
 		"dropout":       {"dropblock"},
