@@ -23,6 +23,9 @@ type DeviceOptions struct {
 	Threads int
 	// Profiling lets an OpenCL device time each launch.
 	Profiling bool
+	// Tune, if set, makes an OpenCL device search the tile sizes of each matrix product that it
+	// compiles, and hears of each search. The winners are kept for later runs.
+	Tune func(opencl.Tuning)
 	// Warn, if set, hears of all that deserves a warning. Any goroutine may call it.
 	Warn func(message string)
 }
@@ -90,6 +93,6 @@ func (o DeviceOptions) openOpenCL() (compute.Device, error) {
 	_, number, _ := strings.Cut(o.Name, ":")
 	index, _ := strconv.Atoi(number) // without a number, the first, which is the best
 	return opencl.Open(opencl.Options{
-		Index: index, Precision: o.Precision, Tier: o.Tier, Profiling: o.Profiling, Warn: o.Warn,
+		Index: index, Precision: o.Precision, Tier: o.Tier, Profiling: o.Profiling, Tune: o.Tune, Warn: o.Warn,
 	})
 }

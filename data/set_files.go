@@ -157,13 +157,26 @@ func (d dataFile) labels(options Options) ([]string, error) {
 	return nil, err
 }
 
-func openDataFile(path string, options Options) (*Set, error) {
+func readDataFile(path string) (dataFile, error) {
 	section, err := cfg.LoadData(path)
+	folder := filepath.Dir(path)
+	return dataFile{section, []string{".", folder, filepath.Join(folder, "..")}}, err
+}
+
+// ReadDataLabels returns the names that a .data file gives its classes, or nil if it gives none.
+func ReadDataLabels(path string) ([]string, error) {
+	d, err := readDataFile(path)
 	if err != nil {
 		return nil, err
 	}
-	folder := filepath.Dir(path)
-	d := dataFile{section, []string{".", folder, filepath.Join(folder, "..")}}
+	return d.labels(Options{Detector: true}) // names= before labels=, as for people to read
+}
+
+func openDataFile(path string, options Options) (*Set, error) {
+	d, err := readDataFile(path)
+	if err != nil {
+		return nil, err
+	}
 	classes, top, backup := d.IntIn("classes", 0, 0, maxClasses), d.IntIn("top", 0, 0, maxClasses), d.String("backup", "")
 	d.Known("train", "valid", "test", "labels", "names", "eval", "results", "map", "difficult", "leaves", "tree")
 	if err := d.Err(); err != nil {

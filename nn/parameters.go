@@ -44,6 +44,22 @@ func (m *Model) Load(file *weights.File) error {
 // number of the first layer that the file did not reach.
 func (m *Model) LoadBackbone(file *weights.File, seed uint64) (layers int, err error) {
 	n := m.Network
+	if layers, err = n.Reach(file); err != nil {
+		return 0, err
+	}
+	sources, _, _ := n.divide(file.Values, true)
+	m.Seen, m.loaded = 0, layers
+	if int64(len(file.Values)) == n.storedValues(len(n.Layers)) {
+		m.Seen = file.Seen
+	}
+	if err := m.initialize(seed, func(param *graph.Param) bool { return param.Role.Stored() && sources[param] == nil }); err != nil {
+		return 0, err
+	}
+	return layers, m.load(file, sources)
+}
+
+// Reach returns what LoadBackbone would, without loading anything.
+func (n *Network) Reach(file *weights.File) (layers int, err error) {
 	sources, layers, left := n.divide(file.Values, true)
 	whole, skips := int64(len(file.Values)) == n.storedValues(len(n.Layers)), false
 	for _, c := range n.controls {
@@ -52,14 +68,7 @@ func (m *Model) LoadBackbone(file *weights.File, seed uint64) (layers int, err e
 	if len(sources) == 0 && !whole || left > 0 && (!skips || layers < len(n.Layers)) {
 		return 0, n.sizeError(file)
 	}
-	m.Seen, m.loaded = 0, layers
-	if whole {
-		m.Seen = file.Seen
-	}
-	if err := m.initialize(seed, func(param *graph.Param) bool { return param.Role.Stored() && sources[param] == nil }); err != nil {
-		return 0, err
-	}
-	return layers, m.load(file, sources)
+	return layers, nil
 }
 
 // divide hands a file's values to the arrays of as many whole layers as they fill.

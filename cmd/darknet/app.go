@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 
 	"golang.org/x/term"
@@ -22,6 +23,7 @@ type app struct {
 	device  darknet.DeviceOptions
 	dialect compute.Dialect
 	json    bool
+	set     []string // for the commands that read a cfg
 
 	original original
 
@@ -36,6 +38,11 @@ func (a *app) start() (err error) {
 	}
 	if err := a.device.Validate(); err != nil {
 		return err
+	}
+	for _, setting := range a.set {
+		if !strings.Contains(setting, "=") {
+			return fmt.Errorf("--set takes key=value, not %q", setting)
+		}
 	}
 	a.device.Warn = a.warn
 	a.started = true

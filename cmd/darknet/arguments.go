@@ -72,9 +72,13 @@ func (a *app) parseArguments(args []string, pattern string) (arguments, error) {
 		given[kind] = true
 	}
 	for _, word := range words {
-		if description, required := kindDescriptions[word]; required && !given[word] {
-			return sorted, usagef("%s is missing: give %s", word, description)
+		if !strings.HasPrefix(word, "[") && !given[word] {
+			return sorted, missing(word)
 		}
 	}
 	return sorted, nil
+}
+
+func missing(kind string) error {
+	return usagef("%s is missing: give %s", kind, kindDescriptions[kind])
 }

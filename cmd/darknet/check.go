@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -85,11 +84,8 @@ func (a *app) printCheck(r check.Result) error {
 		return nil
 	}
 	fields := map[string]any{
-		"case": r.Name, "passed": r.Err == nil, "bound": r.Bound, "kernels": r.Kernels(),
+		"case": r.Name, "passed": r.Err == nil, "error": finite(r.Error), "bound": r.Bound, "kernels": r.Kernels(),
 		"device_ms": milliseconds(r.Device), "host_ms": milliseconds(r.Host),
-	}
-	if !math.IsNaN(r.Error) && !math.IsInf(r.Error, 0) {
-		fields["error"] = r.Error
 	}
 	if r.Err != nil {
 		fields["message"] = r.Err.Error()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/darknet/darknet/compute"
@@ -24,3 +25,14 @@ func formatBytes(bytes int64) string {
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+// formatShape prints one image's width, height and channels, in Darknet's order.
+func formatShape(s compute.Shape) string { return fmt.Sprintf("%dx%dx%d", s.W, s.H, s.C) }
+
+// finite gives null in JSON, which has no NaN and no infinity.
+func finite(value float64) any {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return nil
+	}
+	return value
+}

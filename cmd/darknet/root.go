@@ -6,8 +6,14 @@ import (
 
 // commands lists the commands in the order of the help.
 var commands = []func(*app) *cobra.Command{
+	newTrainCommand,
+	newEvalCommand,
+	newCompareCommand,
+	newInspectCommand,
 	newDevicesCommand,
 	newCheckCommand,
+	newBenchCommand,
+	newTuneCommand,
 	newGridCommand,
 	newVersionCommand,
 }

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/darknet/darknet/robot/internal/parallel"
+	"github.com/darknet/darknet/internal/parallel"
 )
 
 // hostStore is the plain Go twin of deviceStore.

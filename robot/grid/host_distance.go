@@ -3,7 +3,7 @@ package grid
 import (
 	"math"
 
-	"github.com/darknet/darknet/robot/internal/parallel"
+	"github.com/darknet/darknet/internal/parallel"
 )
 
 // noObstacle is a distance in cells that no map reaches.

@@ -1,0 +1,95 @@
+package darknet
+
+import (
+	"cmp"
+	"fmt"
+	"image"
+	"math"
+	"slices"
+
+	"github.com/darknet/darknet/data"
+	"github.com/darknet/darknet/nn"
+)
+
+// Prediction is a class and its probability, from 0 to 1.
+type Prediction struct {
+	Class       int     `json:"class"`
+	Label       string  `json:"label"`
+	Probability float32 `json:"probability"`
+}
+
+// Classify returns an image's top classes, the most probable first. With top 0 it returns all.
+func (m *Model) Classify(picture image.Image, top int) ([]Prediction, error) {
+	results, err := m.ClassifyBatch([]image.Image{picture}, top)
+	if err != nil {
+		return nil, err
+	}
+	return results[0], nil
+}
+
+// ClassifyBatch is Classify for many images, and faster than one call for each.
+func (m *Model) ClassifyBatch(images []image.Image, top int) ([][]Prediction, error) {
+	if m.network.IsDetector() {
+		return nil, fmt.Errorf("%s is a detector, not a classifier: use detect", m.network.File.Name)
+	}
+	fit := data.PredictFit(m.network.Dialect)
+	if m.smooth {
+		fit = data.CentreSquare // the embedded model never saw a letterbox's grey bars
+	}
+	pictures, err := m.pictures(images, fit)
+	if err != nil {
+		return nil, err
+	}
+	return m.classify(pictures, fit, top)
+}
+
+func (m *Model) classify(pictures []data.Picture, fit data.Fit, top int) ([][]Prediction, error) {
+	if top <= 0 || top > len(m.labels) {
+		top = len(m.labels)
+	}
+	results := make([][]Prediction, len(pictures))
+	err := m.inBatches(pictures, fit, func(engine *nn.Model, input nn.Input, first, end int) error {
+		outputs, err := engine.Forward(input)
+		if err != nil {
+			return err
+		}
+		output := outputs[len(outputs)-1]
+		if output.Shape.H*output.Shape.W > 1 {
+			output.Values = output.DarknetOrder()
+		}
+		for i := first; i < end; i++ {
+			if slices.ContainsFunc(output.Image(i-first), notFinite) {
+				return fmt.Errorf("%s gives values that are not finite: its weights are damaged or untrained, or need the precision fp32", m.network.File.Name)
+			}
+			results[i] = m.mostProbable(output.Image(i-first), top)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
+func notFinite(value float32) bool { return math.IsNaN(float64(value - value)) }
+
+// mostProbable prefers the lower class in a tie.
+func (m *Model) mostProbable(probabilities []float32, top int) []Prediction {
+	best := make([]Prediction, 0, min(2*top, len(probabilities)))
+	trim := func() {
+		slices.SortStableFunc(best, func(a, b Prediction) int { return cmp.Compare(b.Probability, a.Probability) })
+		best = best[:min(top, len(best))]
+	}
+	floor := float32(math.Inf(-1))
+	for class, probability := range probabilities {
+		if len(best) == cap(best) {
+			trim()
+			floor = best[top-1].Probability
+		}
+		if probability > floor {
+			best = append(best, Prediction{class, m.labels[class], probability})
+		}
+	}
+	trim()
+	return best
+}

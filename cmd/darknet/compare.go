@@ -1,0 +1,91 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/darknet/darknet/curve"
+	"github.com/darknet/darknet/internal/atomicfile"
+)
+
+func newCompareCommand(a *app) *cobra.Command {
+	var chart string
+	command := &cobra.Command{
+		Use:   "compare LOG [REFERENCE_LOG...]",
+		Short: "Compare a training log's loss curve with others",
+		Long: fmt.Sprintf(`Compare the mean loss in windows of %d steps with the mean of the reference logs, which may be
+ours or either Darknet's, also gzipped. Without any, the reference is CUDA Darknet's curve for
+the same bundled cfg. The exit code is 1 if a window differs by more than %g%%.`, curve.WindowSteps, 100*curve.Tolerance),
+		Example: `  darknet compare backup/cifar.log
+  darknet compare backup/cifar.log other/cifar.log --chart both.png`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return a.compare(args, chart) },
+	}
+	command.Flags().StringVar(&chart, "chart", "", "draw the curves together in this PNG `file`")
+	return command
+}
+
+func (a *app) compare(paths []string, chartPath string) error {
+	curves := make([]curve.Curve, len(paths))
+	for i, path := range paths {
+		var err error
+		if curves[i], err = curve.ReadFile(path); err != nil {
+			return err
+		}
+	}
+	if len(curves) == 1 {
+		reference, found := curve.ReferenceFor(curves[0])
+		if !found {
+			return fmt.Errorf("%s is not the log of a cfg with a built-in reference: give a second log to compare it with", paths[0])
+		}
+		curves = append(curves, reference)
+	}
+	comparison, err := curve.Compare(curves[0], curves[1:]...)
+	if err != nil {
+		return err
+	}
+	if err := a.printComparison(paths[0], comparison); err != nil {
+		return err
+	}
+	if chartPath != "" {
+		chart := curve.Chart{Title: "Training loss of " + filepath.Base(paths[0]), Curves: curves[:1], Reference: comparison.Reference}
+		if err := atomicfile.Write(chartPath, chart.WritePNG); err != nil {
+			return err
+		}
+		a.notef("wrote %s", chartPath)
+	}
+	if worst := comparison.Worst(); !comparison.Matches() {
+		return fmt.Errorf("the curves part: by %+.1f%% in steps %d to %d, where %g%% is allowed", 100*worst.Difference(), worst.First, worst.Last, 100*curve.Tolerance)
+	}
+	return nil
+}
+
+func (a *app) printComparison(path string, c curve.Comparison) error {
+	if a.json {
+		windows := make([]map[string]any, len(c.Windows))
+		for i, w := range c.Windows {
+			windows[i] = map[string]any{
+				"first": w.First, "last": w.Last, "loss": finite(w.Loss), "reference": finite(w.Reference), "difference": finite(w.Difference()),
+			}
+		}
+		return a.printJSON(map[string]any{"log": path, "reference": c.Reference.Name, "matches": c.Matches(), "windows": windows})
+	}
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprintln(table, "steps\tloss\treference\tdifference\t")
+	for _, w := range c.Windows {
+		mark := ""
+		if !w.Matches() {
+			mark = "  apart"
+		}
+		fmt.Fprintf(table, "%d-%d\t%.3f\t%.3f\t%+.1f%%\t%s\n", w.First, w.Last, w.Loss, w.Reference, 100*w.Difference(), mark)
+	}
+	verdict := "matches"
+	if !c.Matches() {
+		verdict = "does not match"
+	}
+	fmt.Fprintf(table, "%s %s %s: the largest difference is %+.1f%%\n", path, verdict, c.Reference.Name, 100*c.Worst().Difference())
+	return table.Flush()
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/darknet/darknet"
+	"github.com/darknet/darknet/cfg"
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/data"
+	"github.com/darknet/darknet/detect"
+	"github.com/darknet/darknet/nn"
+)
+
+// addSetFlag is for every command that reads a cfg.
+func (a *app) addSetFlag(command *cobra.Command) {
+	command.Flags().StringArrayVar(&a.set, "set", nil, "override a `key=value` of the cfg's [net]; may be repeated")
+}
+
+func addLabelsFlag(command *cobra.Command, labels *string) {
+	command.Flags().StringVar(labels, "labels", "", "`file` of class names, one a line, or coco, voc or cifar")
+}
+
+// options returns the library's options for the flags that all commands share.
+func (a *app) options() darknet.Options {
+	return darknet.Options{Device: a.device, Dialect: a.dialect, PreferAlexeyAB: a.original.alexeyAB, Set: a.set}
+}
+
+// readLabels reads the first of the paths that is given: a list of names, a .data file, a data.yaml
+// or the name of a built-in list. Without any it returns nil.
+func (a *app) readLabels(paths ...string) ([]string, error) {
+	i := slices.IndexFunc(paths, func(path string) bool { return path != "" })
+	if i < 0 {
+		return nil, nil
+	}
+	switch path := paths[i]; {
+	case path == "coco":
+		return detect.Names(80), nil
+	case path == "voc":
+		return detect.Names(20), nil
+	case path == "cifar":
+		return detect.CIFARNames(), nil
+	case a.kindOf(path) == kindData && !isYAML(path):
+		return data.ReadDataLabels(path)
+	default:
+		return data.ReadLabels(path)
+	}
+}
+
+func isYAML(path string) bool { return hasEnding(path, ".yaml", ".yml") }
+
+func hasEnding(path string, endings ...string) bool {
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(strings.ToLower(path), ending) })
+}
+
+// dataKey returns a key of a .data file, or "" for any other data set. What is wrong with the file
+// is reported when it is opened as a set.
+func (a *app) dataKey(path, key string) string {
+	if a.kindOf(path) != kindData || isYAML(path) {
+		return ""
+	}
+	file, err := cfg.LoadData(path)
+	if err != nil {
+		return ""
+	}
+	return strings.ReplaceAll(file.String(key, ""), `\`, "/")
+}
+
+// dataPath returns the data set that either an argument or --data names.
+func dataPath(files arguments, flag string) (string, error) {
+	if files.data != "" && flag != "" {
+		return "", usagef("%s and --data %s both name a data set: give only one", files.data, flag)
+	}
+	return files.data + flag, nil
+}
+
+// noteSetup prints a run's first line.
+func (a *app) noteSetup(info compute.Info, format compute.Format, network *nn.Network) {
+	a.notef("%s, %v, %s dialect", describeDevice(info), format.Arithmetic, network.Dialect)
+}
+
+// loadModel loads the cfg and weights among the arguments, or without both the built-in model.
+func (a *app) loadModel(files arguments, options darknet.Options) (model *darknet.Model, err error) {
+	switch {
+	case files.cfg == "" && files.weights == "":
+		model, err = darknet.LoadDefault(options)
+	case files.cfg == "":
+		return nil, missing(kindCfg)
+	case files.weights == "":
+		return nil, missing(kindWeights)
+	default:
+		model, err = darknet.Load(files.cfg, files.weights, options)
+	}
+	if err == nil {
+		a.noteSetup(model.Device(), model.Device().Inference, model.Network())
+	}
+	return model, err
+}

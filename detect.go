@@ -1,0 +1,129 @@
+package darknet
+
+import (
+	"cmp"
+	"fmt"
+	"image"
+	"slices"
+
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/data"
+	"github.com/darknet/darknet/detect"
+	"github.com/darknet/darknet/internal/parallel"
+	"github.com/darknet/darknet/nn"
+)
+
+// Detection is an object that a detector found. Its box is a centre and a size, as fractions of the
+// image, and may reach past the image's edge.
+type Detection struct {
+	Class       int     `json:"class"`
+	Label       string  `json:"label"`
+	Probability float32 `json:"probability"`
+	X           float32 `json:"x"`
+	Y           float32 `json:"y"`
+	W           float32 `json:"w"`
+	H           float32 `json:"h"`
+}
+
+// DetectOptions say which boxes to keep. The zero value does as the model's dialect does.
+type DetectOptions struct {
+	// Threshold is the probability that a box must pass: by default 0.25, or 0.5 in pjreddie's dialect.
+	Threshold float32
+	// Overlap is the most that two boxes of one class may overlap and both stay: by default 0.45.
+	Overlap float32
+	// Letterbox keeps an image's proportions where the dialect would stretch it.
+	Letterbox bool
+}
+
+// Detect returns the objects in an image, the most probable first.
+func (m *Model) Detect(picture image.Image, options DetectOptions) ([]Detection, error) {
+	results, err := m.DetectBatch([]image.Image{picture}, options)
+	if err != nil {
+		return nil, err
+	}
+	return results[0], nil
+}
+
+// DetectBatch is Detect for many images, and faster than one call for each.
+func (m *Model) DetectBatch(images []image.Image, options DetectOptions) ([][]Detection, error) {
+	if !m.network.IsDetector() {
+		return nil, fmt.Errorf("%s has no detection head: use classify", m.network.File.Name)
+	}
+	pictures, err := m.pictures(images, m.detectFit(options))
+	if err != nil {
+		return nil, err
+	}
+	found, err := m.detect(pictures, options)
+	if err != nil {
+		return nil, err
+	}
+	results := make([][]Detection, len(found))
+	for i, detections := range found {
+		results[i] = make([]Detection, len(detections))
+		for j, d := range detections {
+			results[i][j] = Detection{d.Class, m.label(d.Class), d.Probability, d.X, d.Y, d.W, d.H}
+		}
+	}
+	return results, nil
+}
+
+// label numbers a class that only an earlier head has.
+func (m *Model) label(class int) string {
+	if class < len(m.labels) {
+		return m.labels[class]
+	}
+	return fmt.Sprint(class)
+}
+
+func (m *Model) detectFit(options DetectOptions) data.Fit {
+	if !options.Letterbox && m.network.Last().Type == "detection" {
+		return data.Stretch // YOLOv1 is older than the letterbox
+	}
+	return data.DetectFit(m.network.Dialect, options.Letterbox || m.letterbox)
+}
+
+func (m *Model) threshold(options DetectOptions) float32 {
+	if m.network.Dialect == compute.PJReddie {
+		return cmp.Or(options.Threshold, 0.5)
+	}
+	return cmp.Or(options.Threshold, 0.25)
+}
+
+func (m *Model) nms(options DetectOptions) detect.NMS {
+	return detect.NMS{Overlap: cmp.Or(options.Overlap, detect.DefaultOverlap), DistancePower: m.network.LastHead().DistancePower}
+}
+
+func (m *Model) detect(pictures []data.Picture, options DetectOptions) ([][]detect.Detection, error) {
+	threshold, nms, fit, shape := m.threshold(options), m.nms(options), m.detectFit(options), m.network.Input
+	candidates := make([][]compute.Candidate, len(pictures))
+	err := m.inBatches(pictures, fit, func(engine *nn.Model, input nn.Input, first, end int) error {
+		found, err := engine.Detect(input, threshold)
+		for i := first; i < end && err == nil; i++ {
+			candidates[i] = slices.Clone(found[i-first])
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	results := make([][]detect.Detection, len(pictures))
+	parallel.For(0, len(pictures), 1, func(i, _ int) {
+		place := detect.Fit{Input: image.Pt(shape.W, shape.H), Image: fit.Region(pictures[i].Width, pictures[i].Height, shape)}
+		results[i] = detect.Resolve(candidates[i], place, nms)
+	})
+	return results, nil
+}
+
+// Annotate returns a copy of an image with the model's detections drawn on it.
+func (m *Model) Annotate(picture image.Image, detections []Detection) *image.RGBA {
+	boxes := make([]detect.Detection, len(detections))
+	for i, d := range detections {
+		boxes[i] = detect.Detection{Class: d.Class, Probability: d.Probability, Box: detect.Box{X: d.X, Y: d.Y, W: d.W, H: d.H}}
+	}
+	if decoded, ok := picture.(data.Picture); ok {
+		canvas := decoded.Image()
+		detect.Draw(canvas, boxes, m.labels)
+		return canvas
+	}
+	return detect.Annotate(picture, boxes, m.labels)
+}

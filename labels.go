@@ -1,0 +1,43 @@
+package darknet
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/darknet/darknet/detect"
+	"github.com/darknet/darknet/nn"
+)
+
+func classCount(network *nn.Network) int {
+	if head := network.LastHead(); head != nil {
+		return head.Classes
+	}
+	return network.Outputs()
+}
+
+// chooseLabels returns one name for each class.
+func (o Options) chooseLabels(network *nn.Network, weightsPath string) []string {
+	classes, labels := classCount(network), o.Labels
+	if labels != nil && len(labels) != classes {
+		o.warn("there are %d names, but %s has %d classes", len(labels), network.File.Name, classes)
+	}
+	if labels == nil && o.FS == nil {
+		labels = recordedLabels(weightsPath, classes)
+	}
+	switch cifar := detect.CIFARNames(); {
+	case labels != nil:
+		return fitLabels(labels, classes)
+	case network.IsDetector():
+		return detect.Names(classes)
+	case classes == len(cifar) && strings.Contains(strings.ToLower(filepath.Base(network.File.Name)), "cifar"):
+		return cifar
+	}
+	return detect.Numbered(classes)
+}
+
+// fitLabels drops the names that are too many, and numbers the classes that have none.
+func fitLabels(labels []string, classes int) []string {
+	fitted := detect.Numbered(classes)
+	copy(fitted, labels)
+	return fitted
+}

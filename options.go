@@ -1,0 +1,102 @@
+package darknet
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+
+	"github.com/darknet/darknet/cfg"
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/nn"
+	"github.com/darknet/darknet/weights"
+)
+
+// Options say how to read a network and where to run it. The zero value suits most programs.
+type Options struct {
+	Device DeviceOptions
+	// FS holds the cfg and the weights, for a program that embeds them. Nil means the disk.
+	FS fs.FS
+	// Labels name the classes. The default is those of the training run whose record lies beside
+	// the weights, else COCO's, VOC's or CIFAR's where the network suggests them, else numbers.
+	Labels []string
+	// Dialect overrides what the cfg and the weights suggest.
+	Dialect compute.Dialect
+	// PreferAlexeyAB chooses that dialect unless Dialect or the cfg names one.
+	PreferAlexeyAB bool
+	// Set overrides keys of the cfg's [net] section, each as "key=value".
+	Set []string
+	// ExpectedImages, if not 0, is about how many images the model will see. Where the host would be
+	// done with them before a GPU has started, the device "auto" is the host.
+	ExpectedImages int
+}
+
+func (o Options) warn(format string, args ...any) { o.Device.warn(format, args...) }
+
+// ReadNetwork reads a cfg, and weights unless their path is empty, without opening a device.
+// Where no such file exists, "cfg/NAME.cfg" names a bundled network.
+func ReadNetwork(cfgPath, weightsPath string, options Options) (*nn.Network, *weights.File, error) {
+	return options.readNetwork(cfgPath, weightsPath, false)
+}
+
+func (o Options) readNetwork(cfgPath, weightsPath string, training bool) (*nn.Network, *weights.File, error) {
+	file, err := o.readCfg(cfgPath)
+	if err != nil {
+		return nil, nil, err
+	}
+	values, err := o.readWeights(weightsPath)
+	if err != nil {
+		return nil, nil, err
+	}
+	network, err := o.newNetwork(file, values, training)
+	return network, values, err
+}
+
+func (o Options) readCfg(path string) (*cfg.File, error) {
+	file, err := readFrom(o.FS, path, cfg.Load, cfg.Parse)
+	if err != nil {
+		return nil, err
+	}
+	for _, setting := range o.Set {
+		key, value, ok := strings.Cut(setting, "=")
+		if key = strings.ToLower(strings.TrimSpace(key)); !ok || key == "" {
+			return nil, fmt.Errorf("the setting %q is not key=value", setting)
+		}
+		file.Net.Set(key, strings.TrimSpace(value))
+	}
+	return file, nil
+}
+
+func (o Options) readWeights(path string) (*weights.File, error) {
+	if path == "" {
+		return nil, nil
+	}
+	return readFrom(o.FS, path, weights.Load, weights.Read)
+}
+
+func readFrom[T any](fsys fs.FS, path string, load func(string) (*T, error), read func(string, io.Reader) (*T, error)) (*T, error) {
+	if fsys == nil {
+		return load(path)
+	}
+	file, err := fsys.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return read(path, file)
+}
+
+func (o Options) newNetwork(file *cfg.File, values *weights.File, training bool) (*nn.Network, error) {
+	dialect, err := compute.ParseDialect(string(o.Dialect))
+	if err != nil {
+		return nil, err
+	}
+	network, err := nn.NewNetwork(file, nn.Options{Dialect: dialect, Weights: values, PreferAlexeyAB: o.PreferAlexeyAB, Training: training})
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range network.Warnings() {
+		o.warn("%s", warning)
+	}
+	return network, nil
+}

@@ -1,0 +1,83 @@
+package darknet
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/darknet/darknet/curve"
+	"github.com/darknet/darknet/data"
+)
+
+// maxKeptTestBytes is the most that a run's decoded test images take in memory.
+const maxKeptTestBytes = 256 << 20
+
+// testSet is a data set's test part. A small one is decoded once, while the first steps run.
+type testSet struct {
+	set      *data.Set
+	examples func() iter.Seq[data.Example]
+}
+
+func newTestSet(set *data.Set, channels int) *testSet {
+	tests := &testSet{set: set, examples: sync.OnceValue(func() iter.Seq[data.Example] {
+		var kept []data.Example
+		bytes := int64(0)
+		for example := range set.Test.All(channels) {
+			kept, bytes = append(kept, example), bytes+int64(len(example.Pixels))
+			if len(kept) >= min(16, set.Test.Len()) && bytes/int64(len(kept))*int64(set.Test.Len()) > maxKeptTestBytes {
+				return set.Test.All(channels)
+			}
+		}
+		return slices.Values(kept)
+	})}
+	go tests.examples()
+	return tests
+}
+
+func (t *training) validates() bool {
+	return t.tests != nil && (t.options.Validate || t.model.network.IsDetector())
+}
+
+// validationDue is true every four epochs, at most every 100 steps, as in AlexeyAB's Darknet.
+// The last step is scored anyway.
+func (t *training) validationDue() bool {
+	if !t.validates() || t.done() {
+		return false
+	}
+	every := max(4*t.start.Examples/t.model.network.Batch, 100)
+	return t.trainer.Steps()%every == 0
+}
+
+// evaluate scores the model as it is. In a run that validates, it saves the weights if they are the best.
+func (t *training) evaluate(ctx context.Context) (*Evaluation, error) {
+	if err := t.flush(); err != nil {
+		return nil, err
+	}
+	evaluation, err := t.model.evaluate(ctx, t.tests.set, t.tests.examples(), t.tests.set.Test.Len(), EvalOptions{})
+	if err != nil {
+		return nil, err
+	}
+	score := curve.Score{Step: t.trainer.Steps(), Value: evaluation.Score()}
+	if !t.validates() || slices.Contains(t.run.Scores, score) {
+		return &evaluation, nil
+	}
+	t.log.addEvaluation(&evaluation)
+	t.run.Scores = append(t.run.Scores, score)
+	if !t.keepIfBest(score) || t.files.folder == "" {
+		return &evaluation, nil
+	}
+	values, err := t.model.Weights()
+	if err != nil {
+		return nil, err
+	}
+	return &evaluation, t.saver.start(func() error { return writeWeights(t.files.best, values) })
+}
+
+func (t *training) keepIfBest(score curve.Score) bool {
+	better := t.result.Best.Step == 0 || score.Value > t.result.Best.Value
+	if better {
+		t.result.Best, t.result.BestWeights = score, t.files.best
+	}
+	return better
+}
