@@ -90,6 +90,17 @@ func (b *blocks) pixels(k block) (first, count int) {
 	return (k.image*b.height + k.row) * b.width, k.images * k.rows * b.width
 }
 
+// memory returns the rows of the input that a block reads. Of a block past the end there are none.
+func (b *blocks) memory(index int) []float32 {
+	if index >= b.count {
+		return nil
+	}
+	k, in := b.block(index), &b.in
+	top := k.row*b.strideY + b.top
+	place := func(image, y int) int { return min((image*in.H+min(max(y, 0), in.H))*in.W*in.stride, len(in.data)) }
+	return in.data[place(k.image, top):place(k.image+k.images-1, top+(k.rows-1)*b.strideY+b.spanY)]
+}
+
 // input returns the memory that the tables address for a block.
 func (b *blocks) input(w *worker, index int) []float32 {
 	k, in := b.block(index), &b.in

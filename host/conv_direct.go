@@ -88,9 +88,12 @@ func (v *directConv) multiply(w *worker, _ *compute.Step, task int) {
 	input, k := v.blocks.input(w, index), v.blocks.block(index)
 	if v.stepY == 1 && v.stepX == 1 {
 		first, count := v.blocks.pixels(k)
+		w.product.Rows = count
+		fetchPart(&w.product, p.Tile, 0, v.blocks.memory(index+1), task%len(v.panels), len(v.panels)*ceilDiv(v.terms, v.slice))
 		v.run(w, p, input, v.blocks.pixelOffsets[:count], first)
 		return
 	}
+	w.product.Later[0].Lines = 0
 	for i := range k.images * k.rows {
 		n, y := k.image+i/k.rows, v.firstY+(k.row+i%k.rows)*v.stepY
 		v.run(w, p, input, v.blocks.pixelOffsets[i*v.width:][:v.width], (n*v.out.H+y)*v.out.W+v.firstX)
@@ -110,7 +113,7 @@ func (v *directConv) run(w *worker, p *panel, input []float32, offsets []int32, 
 	product.A, product.RowOffsets, product.Rows = &input[channel], &offsets[0], len(offsets)
 	product.C, product.CStride = &v.out.pixel(pixel)[p.first], v.stepX*v.out.stride
 	product.Columns, product.BStride, product.ResidualStride = p.columns, p.Columns, v.epilogue.residual.stride
-	product.Epilogue = simd.Epilogue{}
+	product.Epilogue, product.Later[1].Lines = simd.Epilogue{}, 0
 	for k := 0; k < v.terms; k += v.slice {
 		start := p.before*v.terms + k*p.Columns
 		product.B, product.DepthOffsets, product.Depth = &weights[start], &v.blocks.termOffsets[k], min(v.slice, v.terms-k)

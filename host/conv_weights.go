@@ -131,3 +131,16 @@ func fetchAhead(product *simd.Product, tile *simd.Tile, next *float32) {
 	product.Ahead = next
 	product.AheadStep = min(ceilDiv(4*tile.Columns, ceilDiv(product.Rows, tile.Rows)), 2*cacheLine)
 }
+
+// fetchPart makes a product fetch one of the parts of some memory, or as much of it as costs no time.
+func fetchPart(product *simd.Product, tile *simd.Tile, stream int, memory []float32, part, parts int) {
+	first, end := share(len(memory), part, parts)
+	if first == end {
+		product.Later[stream].Lines = 0
+		return
+	}
+	lines := ceilDiv(end-first, lineFloats*ceilDiv(product.Rows, tile.Rows))
+	product.Later[stream] = simd.Fetch{Data: &memory[first], Lines: min(lines, mostLines)}
+}
+
+var mostLines = 32

@@ -85,6 +85,18 @@ func (t *tiling) locate(tile int) (place *tilePlace, pixel int) {
 	return place, tile/len(t.places)*t.H*t.W + place.pixel
 }
 
+// memory returns the pixels from the first of some tiles to their last, in whole rows. Of the tiles
+// past the end there is none.
+func (t *tiling) memory(first, count int) []float32 {
+	if first >= t.count() {
+		return nil
+	}
+	_, start := t.locate(first)
+	last, end := t.locate(min(first+count, t.count()) - 1)
+	end += (last.rows-1)*t.W + last.columns
+	return t.data[start*t.stride : max(start*t.stride, min(end*t.stride, len(t.data)))]
+}
+
 // pointLayout is room for some transformed tiles: a matrix for each point, with a row for each tile.
 type pointLayout struct {
 	rowStride, pointStride, size int
@@ -95,6 +107,10 @@ func newPointLayout(points, rows, rowStride int) *pointLayout {
 	l := &pointLayout{rowStride: rowStride, pointStride: skewed(rows * rowStride)}
 	l.size, l.pointOffsets, l.rowOffsets = points*l.pointStride, multiples(points, l.pointStride), multiples(rows, rowStride)
 	return l
+}
+
+func (l *pointLayout) point(room []float32, point int) []float32 {
+	return room[point*l.pointStride:][:l.pointStride]
 }
 
 // rowStrideFor keeps the rows of a transformed tensor out of each other's cache sets.
@@ -131,7 +147,7 @@ type winogradConv struct {
 	packOffsets              [][]int32 // of each panel's points
 }
 
-var winogradTiles = 48
+var winogradTiles = 24
 
 func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) {
 	size, points, widest := form.Size, pointsOf(form), d.set.Widest()
@@ -206,7 +222,13 @@ func (v *winogradConv) multiply(w *worker, _ *compute.Step, task int) {
 		Rows: tiles, Columns: p.columns, Depth: v.in.C, BStride: p.Columns, CStride: v.sums.rowStride,
 	}
 	start := pointsOf(v.form) * v.matrixStride(p.before)
+	next, written, panel := v.input.memory(first+tiles, v.blockTiles), v.output.memory(first, tiles), task%len(v.panels)
+	if panel > 0 {
+		written = nil
+	}
 	for point := range pointsOf(v.form) {
+		fetchPart(product, p.Tile, 0, next, panel*pointsOf(v.form)+point, len(v.panels)*pointsOf(v.form))
+		fetchPart(product, p.Tile, 1, written, point, pointsOf(v.form))
 		product.A, product.B, product.C = &inputs[point*v.inputs.pointStride], &weights[start], &sums[point*v.sums.pointStride]
 		start += stride
 		fetchAhead(product, p.Tile, &weights[start%len(weights)])

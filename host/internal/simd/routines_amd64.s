@@ -27,6 +27,10 @@ TEXT ·avx512Multiply8(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -50,6 +54,37 @@ TEXT ·avx512Multiply8(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -66,7 +101,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Y0, Y0, Y0
@@ -79,7 +113,7 @@ tile3:
 	VXORPS     Y7, Y7, Y7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -98,10 +132,10 @@ tile3:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -120,7 +154,7 @@ skip8:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -145,7 +179,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Y8
 	VBROADCASTSS (DX)(R14*4), Y9
@@ -167,11 +201,11 @@ depth10:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth10
+	JNE          depth14
 	MOVQ         R13, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip11
+	JEQ          skip15
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -198,10 +232,10 @@ depth10:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y8
 	VMOVUPS      (CX), Y9
@@ -215,7 +249,7 @@ skip11:
 	VFMADD213PS  Y9, Y8, Y7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -234,10 +268,10 @@ skip11:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -266,7 +300,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -285,12 +319,12 @@ skip13:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -309,9 +343,9 @@ skip12:
 	VMOVUPS Y7, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -331,7 +365,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -344,7 +378,7 @@ tile4:
 	VXORPS     Y3, Y3, Y3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -355,10 +389,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -369,7 +403,7 @@ skip18:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -386,7 +420,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Y4
 	VBROADCASTSS (DX)(R10*4), Y5
@@ -400,11 +434,11 @@ depth20:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth20
+	JNE          depth24
 	MOVQ         R9, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip21
+	JEQ          skip25
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -419,10 +453,10 @@ depth20:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y4
 	VMOVUPS      (CX), Y5
@@ -432,7 +466,7 @@ skip21:
 	VFMADD213PS  Y5, Y4, Y3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -443,10 +477,10 @@ skip21:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -463,7 +497,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -474,12 +508,12 @@ skip23:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -490,9 +524,9 @@ skip22:
 	VMOVUPS Y3, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -504,7 +538,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -516,7 +550,7 @@ tile5:
 	VXORPS     Y2, Y2, Y2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -525,10 +559,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -537,7 +571,7 @@ skip28:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -552,7 +586,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Y3
 	VBROADCASTSS (DX)(R9*4), Y4
@@ -564,11 +598,11 @@ depth30:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth30
+	JNE          depth34
 	MOVQ         R8, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip31
+	JEQ          skip35
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -580,10 +614,10 @@ depth30:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y3
 	VMOVUPS      (CX), Y4
@@ -592,7 +626,7 @@ skip31:
 	VFMADD213PS  Y4, Y3, Y2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -601,10 +635,10 @@ skip31:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -618,7 +652,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -627,12 +661,12 @@ skip33:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -641,9 +675,9 @@ skip32:
 	VMOVUPS Y2, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -653,7 +687,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -664,24 +698,24 @@ tile6:
 	VXORPS     Y1, Y1, Y1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -694,7 +728,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Y2
 	VBROADCASTSS (DX)(R8*4), Y3
@@ -704,11 +738,11 @@ depth40:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth40
+	JNE          depth44
 	MOVQ         DI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip41
+	JEQ          skip45
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -717,10 +751,10 @@ depth40:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      (CX), Y3
@@ -728,17 +762,17 @@ skip41:
 	VFMADD213PS  Y3, Y2, Y1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -749,28 +783,28 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	VMOVUPS Y1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -778,7 +812,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -788,20 +822,20 @@ tile7:
 	VXORPS     Y0, Y0, Y0
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -812,7 +846,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Y1
 	VBROADCASTSS (DX)(DI*4), Y2
@@ -820,35 +854,35 @@ depth50:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth50
+	JNE          depth54
 	MOVQ         SI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip51
+	JEQ          skip55
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y1
 	VADDPS       Y1, Y0, Y0
 	ADDQ         Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y1
 	VMOVUPS      (CX), Y2
 	VFMADD213PS  Y2, Y1, Y0
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y2, Y0
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y1
 	VADDPS       Y1, Y0, Y0
@@ -856,30 +890,30 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y2, Y0
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -903,6 +937,10 @@ TEXT ·avx512Depthwise8(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -926,6 +964,37 @@ TEXT ·avx512Depthwise8(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -942,7 +1011,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Y0, Y0, Y0
@@ -955,7 +1023,7 @@ tile3:
 	VXORPS     Y7, Y7, Y7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -974,10 +1042,10 @@ tile3:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -996,7 +1064,7 @@ skip8:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -1021,7 +1089,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX     (BX), R14
 	VMOVUPS     (CX), Y8
 	VMOVUPS     (DX)(R14*4), Y9
@@ -1043,11 +1111,11 @@ depth10:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth10
+	JNE         depth14
 	MOVQ        R13, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip11
+	JEQ         skip15
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y8
 	VADDPS      Y8, Y0, Y0
@@ -1074,10 +1142,10 @@ depth10:
 	VADDPS      Y8, Y7, Y7
 	ADDQ        Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y8
 	VMOVUPS      (CX), Y9
@@ -1091,7 +1159,7 @@ skip11:
 	VFMADD213PS  Y9, Y8, Y7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -1110,10 +1178,10 @@ skip11:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -1142,7 +1210,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -1161,12 +1229,12 @@ skip13:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -1185,9 +1253,9 @@ skip12:
 	VMOVUPS Y7, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -1207,7 +1275,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -1220,7 +1288,7 @@ tile4:
 	VXORPS     Y3, Y3, Y3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -1231,10 +1299,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -1245,7 +1313,7 @@ skip18:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -1262,7 +1330,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX     (BX), R10
 	VMOVUPS     (CX), Y4
 	VMOVUPS     (DX)(R10*4), Y5
@@ -1276,11 +1344,11 @@ depth20:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth20
+	JNE         depth24
 	MOVQ        R9, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip21
+	JEQ         skip25
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y4
 	VADDPS      Y4, Y0, Y0
@@ -1295,10 +1363,10 @@ depth20:
 	VADDPS      Y4, Y3, Y3
 	ADDQ        Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y4
 	VMOVUPS      (CX), Y5
@@ -1308,7 +1376,7 @@ skip21:
 	VFMADD213PS  Y5, Y4, Y3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -1319,10 +1387,10 @@ skip21:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -1339,7 +1407,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -1350,12 +1418,12 @@ skip23:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -1366,9 +1434,9 @@ skip22:
 	VMOVUPS Y3, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -1380,7 +1448,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -1392,7 +1460,7 @@ tile5:
 	VXORPS     Y2, Y2, Y2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -1401,10 +1469,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -1413,7 +1481,7 @@ skip28:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -1428,7 +1496,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX     (BX), R9
 	VMOVUPS     (CX), Y3
 	VMOVUPS     (DX)(R9*4), Y4
@@ -1440,11 +1508,11 @@ depth30:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth30
+	JNE         depth34
 	MOVQ        R8, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip31
+	JEQ         skip35
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y3
 	VADDPS      Y3, Y0, Y0
@@ -1456,10 +1524,10 @@ depth30:
 	VADDPS      Y3, Y2, Y2
 	ADDQ        Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y3
 	VMOVUPS      (CX), Y4
@@ -1468,7 +1536,7 @@ skip31:
 	VFMADD213PS  Y4, Y3, Y2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -1477,10 +1545,10 @@ skip31:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -1494,7 +1562,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -1503,12 +1571,12 @@ skip33:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -1517,9 +1585,9 @@ skip32:
 	VMOVUPS Y2, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -1529,7 +1597,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -1540,24 +1608,24 @@ tile6:
 	VXORPS     Y1, Y1, Y1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -1570,7 +1638,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX     (BX), R8
 	VMOVUPS     (CX), Y2
 	VMOVUPS     (DX)(R8*4), Y3
@@ -1580,11 +1648,11 @@ depth40:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth40
+	JNE         depth44
 	MOVQ        DI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip41
+	JEQ         skip45
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y2
 	VADDPS      Y2, Y0, Y0
@@ -1593,10 +1661,10 @@ depth40:
 	VADDPS      Y2, Y1, Y1
 	ADDQ        Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      (CX), Y3
@@ -1604,17 +1672,17 @@ skip41:
 	VFMADD213PS  Y3, Y2, Y1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -1625,28 +1693,28 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	VMOVUPS Y1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -1654,7 +1722,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -1664,20 +1732,20 @@ tile7:
 	VXORPS     Y0, Y0, Y0
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -1688,7 +1756,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (CX), Y1
 	VMOVUPS     (DX)(DI*4), Y2
@@ -1696,35 +1764,35 @@ depth50:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth50
+	JNE         depth54
 	MOVQ        SI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip51
+	JEQ         skip55
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y1
 	VADDPS      Y1, Y0, Y0
 	ADDQ        Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y1
 	VMOVUPS      (CX), Y2
 	VFMADD213PS  Y2, Y1, Y0
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y2, Y0
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y1
 	VADDPS       Y1, Y0, Y0
@@ -1732,30 +1800,30 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y2, Y0
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -1779,6 +1847,10 @@ TEXT ·avx512MultiplyPairs8(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -1802,6 +1874,37 @@ TEXT ·avx512MultiplyPairs8(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -1818,7 +1921,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Y0, Y0, Y0
@@ -1831,7 +1933,7 @@ tile3:
 	VXORPS     Y7, Y7, Y7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -1850,10 +1952,10 @@ tile3:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -1872,7 +1974,7 @@ skip8:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -1897,7 +1999,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Y8
 	VBROADCASTSS (DX)(R14*4), Y9
@@ -1943,11 +2045,11 @@ depth10:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth10
+	JNE     depth14
 	MOVQ    R13, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip11
+	JEQ     skip15
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Y8
 	VADDPS  Y8, Y0, Y0
@@ -1974,10 +2076,10 @@ depth10:
 	VADDPS  Y8, Y7, Y7
 	ADDQ    Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y8
 	VMOVUPS      (CX), Y9
@@ -1991,7 +2093,7 @@ skip11:
 	VFMADD213PS  Y9, Y8, Y7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -2010,10 +2112,10 @@ skip11:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -2042,7 +2144,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -2061,12 +2163,12 @@ skip13:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -2085,9 +2187,9 @@ skip12:
 	VMOVUPS Y7, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -2107,7 +2209,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -2120,7 +2222,7 @@ tile4:
 	VXORPS     Y3, Y3, Y3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -2131,10 +2233,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -2145,7 +2247,7 @@ skip18:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -2162,7 +2264,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Y4
 	VBROADCASTSS (DX)(R10*4), Y5
@@ -2188,11 +2290,11 @@ depth20:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth20
+	JNE     depth24
 	MOVQ    R9, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip21
+	JEQ     skip25
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Y4
 	VADDPS  Y4, Y0, Y0
@@ -2207,10 +2309,10 @@ depth20:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y4
 	VMOVUPS      (CX), Y5
@@ -2220,7 +2322,7 @@ skip21:
 	VFMADD213PS  Y5, Y4, Y3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -2231,10 +2333,10 @@ skip21:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -2251,7 +2353,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -2262,12 +2364,12 @@ skip23:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -2278,9 +2380,9 @@ skip22:
 	VMOVUPS Y3, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -2292,7 +2394,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -2304,7 +2406,7 @@ tile5:
 	VXORPS     Y2, Y2, Y2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -2313,10 +2415,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -2325,7 +2427,7 @@ skip28:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -2340,7 +2442,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Y3
 	VBROADCASTSS (DX)(R9*4), Y4
@@ -2361,11 +2463,11 @@ depth30:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth30
+	JNE     depth34
 	MOVQ    R8, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip31
+	JEQ     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Y3
 	VADDPS  Y3, Y0, Y0
@@ -2377,10 +2479,10 @@ depth30:
 	VADDPS  Y3, Y2, Y2
 	ADDQ    Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y3
 	VMOVUPS      (CX), Y4
@@ -2389,7 +2491,7 @@ skip31:
 	VFMADD213PS  Y4, Y3, Y2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -2398,10 +2500,10 @@ skip31:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -2415,7 +2517,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -2424,12 +2526,12 @@ skip33:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -2438,9 +2540,9 @@ skip32:
 	VMOVUPS Y2, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -2450,7 +2552,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -2461,24 +2563,24 @@ tile6:
 	VXORPS     Y1, Y1, Y1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -2491,7 +2593,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Y2
 	VBROADCASTSS (DX)(R8*4), Y3
@@ -2507,11 +2609,11 @@ depth40:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth40
+	JNE     depth44
 	MOVQ    DI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip41
+	JEQ     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Y2
 	VADDPS  Y2, Y0, Y0
@@ -2520,10 +2622,10 @@ depth40:
 	VADDPS  Y2, Y1, Y1
 	ADDQ    Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      (CX), Y3
@@ -2531,17 +2633,17 @@ skip41:
 	VFMADD213PS  Y3, Y2, Y1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -2552,28 +2654,28 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	VMOVUPS Y1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -2581,7 +2683,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -2591,20 +2693,20 @@ tile7:
 	VXORPS     Y0, Y0, Y0
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -2615,7 +2717,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Y1
 	VBROADCASTSS (DX)(DI*4), Y2
@@ -2626,35 +2728,35 @@ depth50:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth50
+	JNE     depth54
 	MOVQ    SI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip51
+	JEQ     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y1
 	VMOVUPS      (CX), Y2
 	VFMADD213PS  Y2, Y1, Y0
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y2, Y0
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y1
 	VADDPS       Y1, Y0, Y0
@@ -2662,30 +2764,30 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y2, Y0
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -2709,6 +2811,10 @@ TEXT ·avx512Multiply16(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -2732,6 +2838,37 @@ TEXT ·avx512Multiply16(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -2748,7 +2885,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Z0, Z0, Z0
@@ -2761,7 +2897,7 @@ tile3:
 	VXORPS     Z7, Z7, Z7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -2780,10 +2916,10 @@ tile3:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -2802,7 +2938,7 @@ skip8:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -2827,7 +2963,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Z8
 	PREFETCHT1   (R13)
@@ -2851,11 +2987,11 @@ depth10:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth10
+	JNE          depth14
 	MOVQ         R13, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip11
+	JEQ          skip15
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -2882,10 +3018,10 @@ depth10:
 	VADDPS       Z8, Z7, Z7
 	ADDQ         Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -2899,7 +3035,7 @@ skip11:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -2918,10 +3054,10 @@ skip11:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -2950,7 +3086,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -2969,12 +3105,12 @@ skip13:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -2993,9 +3129,9 @@ skip12:
 	VMOVUPS Z7, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -3015,7 +3151,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -3028,7 +3164,7 @@ tile4:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -3039,10 +3175,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -3053,7 +3189,7 @@ skip18:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -3070,7 +3206,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Z4
 	PREFETCHT1   (R9)
@@ -3086,11 +3222,11 @@ depth20:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth20
+	JNE          depth24
 	MOVQ         R9, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip21
+	JEQ          skip25
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -3105,10 +3241,10 @@ depth20:
 	VADDPS       Z4, Z3, Z3
 	ADDQ         Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -3118,7 +3254,7 @@ skip21:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -3129,10 +3265,10 @@ skip21:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -3149,7 +3285,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -3160,12 +3296,12 @@ skip23:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -3176,9 +3312,9 @@ skip22:
 	VMOVUPS Z3, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -3190,7 +3326,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -3202,7 +3338,7 @@ tile5:
 	VXORPS     Z2, Z2, Z2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -3211,10 +3347,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -3223,7 +3359,7 @@ skip28:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -3238,7 +3374,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Z3
 	PREFETCHT1   (R8)
@@ -3252,11 +3388,11 @@ depth30:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth30
+	JNE          depth34
 	MOVQ         R8, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip31
+	JEQ          skip35
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -3268,10 +3404,10 @@ depth30:
 	VADDPS       Z3, Z2, Z2
 	ADDQ         Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z3
 	VMOVUPS      (CX), Z4
@@ -3280,7 +3416,7 @@ skip31:
 	VFMADD213PS  Z4, Z3, Z2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -3289,10 +3425,10 @@ skip31:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -3306,7 +3442,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -3315,12 +3451,12 @@ skip33:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -3329,9 +3465,9 @@ skip32:
 	VMOVUPS Z2, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -3341,7 +3477,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -3352,24 +3488,24 @@ tile6:
 	VXORPS     Z1, Z1, Z1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -3382,7 +3518,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Z2
 	PREFETCHT1   (DI)
@@ -3394,11 +3530,11 @@ depth40:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth40
+	JNE          depth44
 	MOVQ         DI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip41
+	JEQ          skip45
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z2
 	VADDPS       Z2, Z0, Z0
@@ -3407,10 +3543,10 @@ depth40:
 	VADDPS       Z2, Z1, Z1
 	ADDQ         Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z2
 	VMOVUPS      (CX), Z3
@@ -3418,17 +3554,17 @@ skip41:
 	VFMADD213PS  Z3, Z2, Z1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z2
 	VADDPS       Z2, Z0, Z0
@@ -3439,28 +3575,28 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	VMOVUPS Z1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -3468,7 +3604,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -3478,20 +3614,20 @@ tile7:
 	VXORPS     Z0, Z0, Z0
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -3502,7 +3638,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Z1
 	PREFETCHT1   (SI)
@@ -3512,35 +3648,35 @@ depth50:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth50
+	JNE          depth54
 	MOVQ         SI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip51
+	JEQ          skip55
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z1
 	VADDPS       Z1, Z0, Z0
 	ADDQ         Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z1
 	VMOVUPS      (CX), Z2
 	VFMADD213PS  Z2, Z1, Z0
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z1
 	VMULPS       Z1, Z0, Z2
 	VMAXPS       Z0, Z2, Z0
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z1
 	VADDPS       Z1, Z0, Z0
@@ -3548,30 +3684,30 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z1
 	VMULPS       Z1, Z0, Z2
 	VMAXPS       Z0, Z2, Z0
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -3595,6 +3731,10 @@ TEXT ·avx512Depthwise16(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -3618,6 +3758,37 @@ TEXT ·avx512Depthwise16(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -3634,7 +3805,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Z0, Z0, Z0
@@ -3647,7 +3817,7 @@ tile3:
 	VXORPS     Z7, Z7, Z7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -3666,10 +3836,10 @@ tile3:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -3688,7 +3858,7 @@ skip8:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -3713,7 +3883,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX     (BX), R14
 	VMOVUPS     (CX), Z8
 	VMOVUPS     (DX)(R14*4), Z9
@@ -3735,11 +3905,11 @@ depth10:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth10
+	JNE         depth14
 	MOVQ        R13, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip11
+	JEQ         skip15
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z8
 	VADDPS      Z8, Z0, Z0
@@ -3766,10 +3936,10 @@ depth10:
 	VADDPS      Z8, Z7, Z7
 	ADDQ        Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -3783,7 +3953,7 @@ skip11:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -3802,10 +3972,10 @@ skip11:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -3834,7 +4004,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -3853,12 +4023,12 @@ skip13:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -3877,9 +4047,9 @@ skip12:
 	VMOVUPS Z7, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -3899,7 +4069,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -3912,7 +4082,7 @@ tile4:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -3923,10 +4093,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -3937,7 +4107,7 @@ skip18:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -3954,7 +4124,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX     (BX), R10
 	VMOVUPS     (CX), Z4
 	VMOVUPS     (DX)(R10*4), Z5
@@ -3968,11 +4138,11 @@ depth20:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth20
+	JNE         depth24
 	MOVQ        R9, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip21
+	JEQ         skip25
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z4
 	VADDPS      Z4, Z0, Z0
@@ -3987,10 +4157,10 @@ depth20:
 	VADDPS      Z4, Z3, Z3
 	ADDQ        Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -4000,7 +4170,7 @@ skip21:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -4011,10 +4181,10 @@ skip21:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -4031,7 +4201,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -4042,12 +4212,12 @@ skip23:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4058,9 +4228,9 @@ skip22:
 	VMOVUPS Z3, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4072,7 +4242,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -4084,7 +4254,7 @@ tile5:
 	VXORPS     Z2, Z2, Z2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -4093,10 +4263,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -4105,7 +4275,7 @@ skip28:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -4120,7 +4290,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX     (BX), R9
 	VMOVUPS     (CX), Z3
 	VMOVUPS     (DX)(R9*4), Z4
@@ -4132,11 +4302,11 @@ depth30:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth30
+	JNE         depth34
 	MOVQ        R8, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip31
+	JEQ         skip35
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z3
 	VADDPS      Z3, Z0, Z0
@@ -4148,10 +4318,10 @@ depth30:
 	VADDPS      Z3, Z2, Z2
 	ADDQ        Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z3
 	VMOVUPS      (CX), Z4
@@ -4160,7 +4330,7 @@ skip31:
 	VFMADD213PS  Z4, Z3, Z2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -4169,10 +4339,10 @@ skip31:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -4186,7 +4356,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -4195,12 +4365,12 @@ skip33:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4209,9 +4379,9 @@ skip32:
 	VMOVUPS Z2, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4221,7 +4391,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -4232,24 +4402,24 @@ tile6:
 	VXORPS     Z1, Z1, Z1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -4262,7 +4432,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX     (BX), R8
 	VMOVUPS     (CX), Z2
 	VMOVUPS     (DX)(R8*4), Z3
@@ -4272,11 +4442,11 @@ depth40:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth40
+	JNE         depth44
 	MOVQ        DI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip41
+	JEQ         skip45
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z2
 	VADDPS      Z2, Z0, Z0
@@ -4285,10 +4455,10 @@ depth40:
 	VADDPS      Z2, Z1, Z1
 	ADDQ        Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z2
 	VMOVUPS      (CX), Z3
@@ -4296,17 +4466,17 @@ skip41:
 	VFMADD213PS  Z3, Z2, Z1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z2
 	VADDPS       Z2, Z0, Z0
@@ -4317,28 +4487,28 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	VMOVUPS Z1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4346,7 +4516,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -4356,20 +4526,20 @@ tile7:
 	VXORPS     Z0, Z0, Z0
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -4380,7 +4550,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (CX), Z1
 	VMOVUPS     (DX)(DI*4), Z2
@@ -4388,35 +4558,35 @@ depth50:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth50
+	JNE         depth54
 	MOVQ        SI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip51
+	JEQ         skip55
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z1
 	VADDPS      Z1, Z0, Z0
 	ADDQ        Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z1
 	VMOVUPS      (CX), Z2
 	VFMADD213PS  Z2, Z1, Z0
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z1
 	VMULPS       Z1, Z0, Z2
 	VMAXPS       Z0, Z2, Z0
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z1
 	VADDPS       Z1, Z0, Z0
@@ -4424,30 +4594,30 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z1
 	VMULPS       Z1, Z0, Z2
 	VMAXPS       Z0, Z2, Z0
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -4471,6 +4641,10 @@ TEXT ·avx512MultiplyPairs16(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -4494,6 +4668,37 @@ TEXT ·avx512MultiplyPairs16(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -4510,7 +4715,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Z0, Z0, Z0
@@ -4523,7 +4727,7 @@ tile3:
 	VXORPS     Z7, Z7, Z7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -4542,10 +4746,10 @@ tile3:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -4564,7 +4768,7 @@ skip8:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -4589,7 +4793,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Z8
 	PREFETCHT1   (R13)
@@ -4637,11 +4841,11 @@ depth10:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth10
+	JNE     depth14
 	MOVQ    R13, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip11
+	JEQ     skip15
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z8
 	VADDPS  Z8, Z0, Z0
@@ -4668,10 +4872,10 @@ depth10:
 	VADDPS  Z8, Z7, Z7
 	ADDQ    Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -4685,7 +4889,7 @@ skip11:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -4704,10 +4908,10 @@ skip11:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -4736,7 +4940,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -4755,12 +4959,12 @@ skip13:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4779,9 +4983,9 @@ skip12:
 	VMOVUPS Z7, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4801,7 +5005,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -4814,7 +5018,7 @@ tile4:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -4825,10 +5029,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -4839,7 +5043,7 @@ skip18:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -4856,7 +5060,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Z4
 	PREFETCHT1   (R9)
@@ -4884,11 +5088,11 @@ depth20:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth20
+	JNE     depth24
 	MOVQ    R9, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip21
+	JEQ     skip25
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z4
 	VADDPS  Z4, Z0, Z0
@@ -4903,10 +5107,10 @@ depth20:
 	VADDPS  Z4, Z3, Z3
 	ADDQ    Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -4916,7 +5120,7 @@ skip21:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -4927,10 +5131,10 @@ skip21:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -4947,7 +5151,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -4958,12 +5162,12 @@ skip23:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4974,9 +5178,9 @@ skip22:
 	VMOVUPS Z3, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4988,7 +5192,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -5000,7 +5204,7 @@ tile5:
 	VXORPS     Z2, Z2, Z2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -5009,10 +5213,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -5021,7 +5225,7 @@ skip28:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -5036,7 +5240,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Z3
 	PREFETCHT1   (R8)
@@ -5059,11 +5263,11 @@ depth30:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth30
+	JNE     depth34
 	MOVQ    R8, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip31
+	JEQ     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z3
 	VADDPS  Z3, Z0, Z0
@@ -5075,10 +5279,10 @@ depth30:
 	VADDPS  Z3, Z2, Z2
 	ADDQ    Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z3
 	VMOVUPS      (CX), Z4
@@ -5087,7 +5291,7 @@ skip31:
 	VFMADD213PS  Z4, Z3, Z2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -5096,10 +5300,10 @@ skip31:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -5113,7 +5317,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -5122,12 +5326,12 @@ skip33:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -5136,9 +5340,9 @@ skip32:
 	VMOVUPS Z2, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -5148,7 +5352,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -5159,24 +5363,24 @@ tile6:
 	VXORPS     Z1, Z1, Z1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -5189,7 +5393,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Z2
 	PREFETCHT1   (DI)
@@ -5207,11 +5411,11 @@ depth40:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth40
+	JNE     depth44
 	MOVQ    DI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip41
+	JEQ     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z2
 	VADDPS  Z2, Z0, Z0
@@ -5220,10 +5424,10 @@ depth40:
 	VADDPS  Z2, Z1, Z1
 	ADDQ    Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z2
 	VMOVUPS      (CX), Z3
@@ -5231,17 +5435,17 @@ skip41:
 	VFMADD213PS  Z3, Z2, Z1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z2
 	VADDPS       Z2, Z0, Z0
@@ -5252,28 +5456,28 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	VMOVUPS Z1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -5281,7 +5485,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -5291,20 +5495,20 @@ tile7:
 	VXORPS     Z0, Z0, Z0
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -5315,7 +5519,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Z1
 	PREFETCHT1   (SI)
@@ -5328,35 +5532,35 @@ depth50:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth50
+	JNE     depth54
 	MOVQ    SI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip51
+	JEQ     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z1
 	VADDPS  Z1, Z0, Z0
 	ADDQ    Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z1
 	VMOVUPS      (CX), Z2
 	VFMADD213PS  Z2, Z1, Z0
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z1
 	VMULPS       Z1, Z0, Z2
 	VMAXPS       Z0, Z2, Z0
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z1
 	VADDPS       Z1, Z0, Z0
@@ -5364,30 +5568,30 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z1
 	VMULPS       Z1, Z0, Z2
 	VMAXPS       Z0, Z2, Z0
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -5411,6 +5615,10 @@ TEXT ·avx512Multiply24(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -5434,6 +5642,37 @@ TEXT ·avx512Multiply24(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -5450,7 +5689,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Y0, Y0, Y0
@@ -5479,7 +5717,7 @@ tile3:
 	VXORPS     Y23, Y23, Y23
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -5506,10 +5744,10 @@ tile3:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -5536,7 +5774,7 @@ skip8:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -5561,7 +5799,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Y24
 	VMOVUPS      32(CX), Y25
@@ -5603,11 +5841,11 @@ depth10:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth10
+	JNE          depth14
 	MOVQ         R13, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip11
+	JEQ          skip15
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y24
 	VADDPS       Y24, Y0, Y0
@@ -5666,10 +5904,10 @@ depth10:
 	VADDPS       Y24, Y23, Y23
 	ADDQ         Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y24
 	VMOVUPS      (CX), Y25
@@ -5703,7 +5941,7 @@ skip11:
 	VFMADD213PS  Y25, Y24, Y23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y24
 	VMULPS       Y24, Y0, Y25
 	VMAXPS       Y0, Y25, Y0
@@ -5754,10 +5992,10 @@ skip11:
 	VMULPS       Y24, Y23, Y25
 	VMAXPS       Y23, Y25, Y23
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y24
 	VADDPS       Y24, Y0, Y0
@@ -5818,7 +6056,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y24
 	VMULPS       Y24, Y0, Y25
 	VMAXPS       Y0, Y25, Y0
@@ -5869,12 +6107,12 @@ skip13:
 	VMULPS       Y24, Y23, Y25
 	VMAXPS       Y23, Y25, Y23
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -5909,9 +6147,9 @@ skip12:
 	VMOVUPS Y23, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -5947,7 +6185,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -5968,7 +6206,7 @@ tile4:
 	VXORPS     Y11, Y11, Y11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -5983,10 +6221,10 @@ tile4:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -6001,7 +6239,7 @@ skip18:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -6018,7 +6256,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Y12
 	VMOVUPS      32(CX), Y13
@@ -6044,11 +6282,11 @@ depth20:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth20
+	JNE          depth24
 	MOVQ         R9, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip21
+	JEQ          skip25
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y12
 	VADDPS       Y12, Y0, Y0
@@ -6079,10 +6317,10 @@ depth20:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y12
 	VMOVUPS      (CX), Y13
@@ -6104,7 +6342,7 @@ skip21:
 	VFMADD213PS  Y13, Y12, Y11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -6131,10 +6369,10 @@ skip21:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y12
 	VADDPS       Y12, Y0, Y0
@@ -6167,7 +6405,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -6194,12 +6432,12 @@ skip23:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6218,9 +6456,9 @@ skip22:
 	VMOVUPS Y11, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6240,7 +6478,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -6258,7 +6496,7 @@ tile5:
 	VXORPS     Y8, Y8, Y8
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -6270,10 +6508,10 @@ tile5:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -6285,7 +6523,7 @@ skip28:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -6300,7 +6538,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Y9
 	VMOVUPS      32(CX), Y10
@@ -6322,11 +6560,11 @@ depth30:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth30
+	JNE          depth34
 	MOVQ         R8, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip31
+	JEQ          skip35
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y9
 	VADDPS       Y9, Y0, Y0
@@ -6350,10 +6588,10 @@ depth30:
 	VADDPS       Y9, Y8, Y8
 	ADDQ         Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y9
 	VMOVUPS      (CX), Y10
@@ -6372,7 +6610,7 @@ skip31:
 	VFMADD213PS  Y10, Y9, Y8
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y9
 	VMULPS       Y9, Y0, Y10
 	VMAXPS       Y0, Y10, Y0
@@ -6393,10 +6631,10 @@ skip31:
 	VMULPS       Y9, Y8, Y10
 	VMAXPS       Y8, Y10, Y8
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y9
 	VADDPS       Y9, Y0, Y0
@@ -6422,7 +6660,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y9
 	VMULPS       Y9, Y0, Y10
 	VMAXPS       Y0, Y10, Y0
@@ -6443,12 +6681,12 @@ skip33:
 	VMULPS       Y9, Y8, Y10
 	VMAXPS       Y8, Y10, Y8
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6463,9 +6701,9 @@ skip32:
 	VMOVUPS Y8, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6481,7 +6719,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -6496,7 +6734,7 @@ tile6:
 	VXORPS     Y5, Y5, Y5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -6505,10 +6743,10 @@ tile6:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -6517,7 +6755,7 @@ skip38:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -6530,7 +6768,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Y6
 	VMOVUPS      32(CX), Y7
@@ -6548,11 +6786,11 @@ depth40:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth40
+	JNE          depth44
 	MOVQ         DI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip41
+	JEQ          skip45
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -6569,10 +6807,10 @@ depth40:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y6
 	VMOVUPS      (CX), Y7
@@ -6588,7 +6826,7 @@ skip41:
 	VFMADD213PS  Y7, Y6, Y5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -6603,10 +6841,10 @@ skip41:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -6625,7 +6863,7 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -6640,12 +6878,12 @@ skip43:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6656,9 +6894,9 @@ skip42:
 	VMOVUPS Y5, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6670,7 +6908,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -6682,22 +6920,22 @@ tile7:
 	VXORPS     Y2, Y2, Y2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -6708,7 +6946,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Y3
 	VMOVUPS      32(CX), Y4
@@ -6722,11 +6960,11 @@ depth50:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth50
+	JNE          depth54
 	MOVQ         SI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip51
+	JEQ          skip55
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -6736,10 +6974,10 @@ depth50:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y3
 	VMOVUPS      (CX), Y4
@@ -6752,7 +6990,7 @@ skip51:
 	VFMADD213PS  Y4, Y3, Y2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -6761,10 +6999,10 @@ skip51:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -6776,7 +7014,7 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -6785,21 +7023,21 @@ skip53:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
 	VMOVUPS Y2, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6807,7 +7045,7 @@ skip57:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -6831,6 +7069,10 @@ TEXT ·avx512Depthwise24(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -6854,6 +7096,37 @@ TEXT ·avx512Depthwise24(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -6870,7 +7143,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Y0, Y0, Y0
@@ -6899,7 +7171,7 @@ tile3:
 	VXORPS     Y23, Y23, Y23
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -6926,10 +7198,10 @@ tile3:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -6956,7 +7228,7 @@ skip8:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -6981,7 +7253,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX     (BX), R14
 	VMOVUPS     (CX), Y24
 	VMOVUPS     32(CX), Y25
@@ -7037,11 +7309,11 @@ depth10:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth10
+	JNE         depth14
 	MOVQ        R13, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip11
+	JEQ         skip15
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y24
 	VADDPS      Y24, Y0, Y0
@@ -7100,10 +7372,10 @@ depth10:
 	VADDPS      Y24, Y23, Y23
 	ADDQ        Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y24
 	VMOVUPS      (CX), Y25
@@ -7137,7 +7409,7 @@ skip11:
 	VFMADD213PS  Y25, Y24, Y23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y24
 	VMULPS       Y24, Y0, Y25
 	VMAXPS       Y0, Y25, Y0
@@ -7188,10 +7460,10 @@ skip11:
 	VMULPS       Y24, Y23, Y25
 	VMAXPS       Y23, Y25, Y23
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y24
 	VADDPS       Y24, Y0, Y0
@@ -7252,7 +7524,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y24
 	VMULPS       Y24, Y0, Y25
 	VMAXPS       Y0, Y25, Y0
@@ -7303,12 +7575,12 @@ skip13:
 	VMULPS       Y24, Y23, Y25
 	VMAXPS       Y23, Y25, Y23
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -7343,9 +7615,9 @@ skip12:
 	VMOVUPS Y23, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -7381,7 +7653,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -7402,7 +7674,7 @@ tile4:
 	VXORPS     Y11, Y11, Y11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -7417,10 +7689,10 @@ tile4:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -7435,7 +7707,7 @@ skip18:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -7452,7 +7724,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX     (BX), R10
 	VMOVUPS     (CX), Y12
 	VMOVUPS     32(CX), Y13
@@ -7484,11 +7756,11 @@ depth20:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth20
+	JNE         depth24
 	MOVQ        R9, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip21
+	JEQ         skip25
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y12
 	VADDPS      Y12, Y0, Y0
@@ -7519,10 +7791,10 @@ depth20:
 	VADDPS      Y12, Y11, Y11
 	ADDQ        Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y12
 	VMOVUPS      (CX), Y13
@@ -7544,7 +7816,7 @@ skip21:
 	VFMADD213PS  Y13, Y12, Y11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -7571,10 +7843,10 @@ skip21:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y12
 	VADDPS       Y12, Y0, Y0
@@ -7607,7 +7879,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -7634,12 +7906,12 @@ skip23:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -7658,9 +7930,9 @@ skip22:
 	VMOVUPS Y11, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -7680,7 +7952,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -7698,7 +7970,7 @@ tile5:
 	VXORPS     Y8, Y8, Y8
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -7710,10 +7982,10 @@ tile5:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -7725,7 +7997,7 @@ skip28:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -7740,7 +8012,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX     (BX), R9
 	VMOVUPS     (CX), Y9
 	VMOVUPS     32(CX), Y10
@@ -7766,11 +8038,11 @@ depth30:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth30
+	JNE         depth34
 	MOVQ        R8, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip31
+	JEQ         skip35
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y9
 	VADDPS      Y9, Y0, Y0
@@ -7794,10 +8066,10 @@ depth30:
 	VADDPS      Y9, Y8, Y8
 	ADDQ        Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y9
 	VMOVUPS      (CX), Y10
@@ -7816,7 +8088,7 @@ skip31:
 	VFMADD213PS  Y10, Y9, Y8
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y9
 	VMULPS       Y9, Y0, Y10
 	VMAXPS       Y0, Y10, Y0
@@ -7837,10 +8109,10 @@ skip31:
 	VMULPS       Y9, Y8, Y10
 	VMAXPS       Y8, Y10, Y8
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y9
 	VADDPS       Y9, Y0, Y0
@@ -7866,7 +8138,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y9
 	VMULPS       Y9, Y0, Y10
 	VMAXPS       Y0, Y10, Y0
@@ -7887,12 +8159,12 @@ skip33:
 	VMULPS       Y9, Y8, Y10
 	VMAXPS       Y8, Y10, Y8
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -7907,9 +8179,9 @@ skip32:
 	VMOVUPS Y8, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -7925,7 +8197,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -7940,7 +8212,7 @@ tile6:
 	VXORPS     Y5, Y5, Y5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -7949,10 +8221,10 @@ tile6:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -7961,7 +8233,7 @@ skip38:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -7974,7 +8246,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX     (BX), R8
 	VMOVUPS     (CX), Y6
 	VMOVUPS     32(CX), Y7
@@ -7994,11 +8266,11 @@ depth40:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth40
+	JNE         depth44
 	MOVQ        DI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip41
+	JEQ         skip45
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y6
 	VADDPS      Y6, Y0, Y0
@@ -8015,10 +8287,10 @@ depth40:
 	VADDPS      Y6, Y5, Y5
 	ADDQ        Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y6
 	VMOVUPS      (CX), Y7
@@ -8034,7 +8306,7 @@ skip41:
 	VFMADD213PS  Y7, Y6, Y5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -8049,10 +8321,10 @@ skip41:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -8071,7 +8343,7 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -8086,12 +8358,12 @@ skip43:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -8102,9 +8374,9 @@ skip42:
 	VMOVUPS Y5, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -8116,7 +8388,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -8128,22 +8400,22 @@ tile7:
 	VXORPS     Y2, Y2, Y2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -8154,7 +8426,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (CX), Y3
 	VMOVUPS     32(CX), Y4
@@ -8168,11 +8440,11 @@ depth50:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth50
+	JNE         depth54
 	MOVQ        SI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip51
+	JEQ         skip55
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y3
 	VADDPS      Y3, Y0, Y0
@@ -8182,10 +8454,10 @@ depth50:
 	VADDPS      Y3, Y2, Y2
 	ADDQ        Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y3
 	VMOVUPS      (CX), Y4
@@ -8198,7 +8470,7 @@ skip51:
 	VFMADD213PS  Y4, Y3, Y2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -8207,10 +8479,10 @@ skip51:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -8222,7 +8494,7 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -8231,21 +8503,21 @@ skip53:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
 	VMOVUPS Y2, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -8253,7 +8525,7 @@ skip57:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -8277,6 +8549,10 @@ TEXT ·avx512MultiplyPairs24(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -8300,6 +8576,37 @@ TEXT ·avx512MultiplyPairs24(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -8316,7 +8623,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Y0, Y0, Y0
@@ -8345,7 +8651,7 @@ tile3:
 	VXORPS     Y23, Y23, Y23
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -8372,10 +8678,10 @@ tile3:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -8402,7 +8708,7 @@ skip8:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -8427,7 +8733,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Y24
 	VMOVUPS      32(CX), Y25
@@ -8541,11 +8847,11 @@ depth10:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth10
+	JNE     depth14
 	MOVQ    R13, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip11
+	JEQ     skip15
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Y24
 	VADDPS  Y24, Y0, Y0
@@ -8604,10 +8910,10 @@ depth10:
 	VADDPS  Y24, Y23, Y23
 	ADDQ    Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y24
 	VMOVUPS      (CX), Y25
@@ -8641,7 +8947,7 @@ skip11:
 	VFMADD213PS  Y25, Y24, Y23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y24
 	VMULPS       Y24, Y0, Y25
 	VMAXPS       Y0, Y25, Y0
@@ -8692,10 +8998,10 @@ skip11:
 	VMULPS       Y24, Y23, Y25
 	VMAXPS       Y23, Y25, Y23
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y24
 	VADDPS       Y24, Y0, Y0
@@ -8756,7 +9062,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y24
 	VMULPS       Y24, Y0, Y25
 	VMAXPS       Y0, Y25, Y0
@@ -8807,12 +9113,12 @@ skip13:
 	VMULPS       Y24, Y23, Y25
 	VMAXPS       Y23, Y25, Y23
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -8847,9 +9153,9 @@ skip12:
 	VMOVUPS Y23, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -8885,7 +9191,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -8906,7 +9212,7 @@ tile4:
 	VXORPS     Y11, Y11, Y11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -8921,10 +9227,10 @@ tile4:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -8939,7 +9245,7 @@ skip18:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -8956,7 +9262,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Y12
 	VMOVUPS      32(CX), Y13
@@ -9018,11 +9324,11 @@ depth20:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth20
+	JNE     depth24
 	MOVQ    R9, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip21
+	JEQ     skip25
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Y12
 	VADDPS  Y12, Y0, Y0
@@ -9053,10 +9359,10 @@ depth20:
 	VADDPS  Y12, Y11, Y11
 	ADDQ    Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y12
 	VMOVUPS      (CX), Y13
@@ -9078,7 +9384,7 @@ skip21:
 	VFMADD213PS  Y13, Y12, Y11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -9105,10 +9411,10 @@ skip21:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y12
 	VADDPS       Y12, Y0, Y0
@@ -9141,7 +9447,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -9168,12 +9474,12 @@ skip23:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -9192,9 +9498,9 @@ skip22:
 	VMOVUPS Y11, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -9214,7 +9520,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -9232,7 +9538,7 @@ tile5:
 	VXORPS     Y8, Y8, Y8
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -9244,10 +9550,10 @@ tile5:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -9259,7 +9565,7 @@ skip28:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -9274,7 +9580,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Y9
 	VMOVUPS      32(CX), Y10
@@ -9323,11 +9629,11 @@ depth30:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth30
+	JNE     depth34
 	MOVQ    R8, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip31
+	JEQ     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Y9
 	VADDPS  Y9, Y0, Y0
@@ -9351,10 +9657,10 @@ depth30:
 	VADDPS  Y9, Y8, Y8
 	ADDQ    Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y9
 	VMOVUPS      (CX), Y10
@@ -9373,7 +9679,7 @@ skip31:
 	VFMADD213PS  Y10, Y9, Y8
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y9
 	VMULPS       Y9, Y0, Y10
 	VMAXPS       Y0, Y10, Y0
@@ -9394,10 +9700,10 @@ skip31:
 	VMULPS       Y9, Y8, Y10
 	VMAXPS       Y8, Y10, Y8
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y9
 	VADDPS       Y9, Y0, Y0
@@ -9423,7 +9729,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y9
 	VMULPS       Y9, Y0, Y10
 	VMAXPS       Y0, Y10, Y0
@@ -9444,12 +9750,12 @@ skip33:
 	VMULPS       Y9, Y8, Y10
 	VMAXPS       Y8, Y10, Y8
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -9464,9 +9770,9 @@ skip32:
 	VMOVUPS Y8, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -9482,7 +9788,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -9497,7 +9803,7 @@ tile6:
 	VXORPS     Y5, Y5, Y5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -9506,10 +9812,10 @@ tile6:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -9518,7 +9824,7 @@ skip38:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -9531,7 +9837,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Y6
 	VMOVUPS      32(CX), Y7
@@ -9567,11 +9873,11 @@ depth40:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth40
+	JNE     depth44
 	MOVQ    DI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip41
+	JEQ     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Y6
 	VADDPS  Y6, Y0, Y0
@@ -9588,10 +9894,10 @@ depth40:
 	VADDPS  Y6, Y5, Y5
 	ADDQ    Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y6
 	VMOVUPS      (CX), Y7
@@ -9607,7 +9913,7 @@ skip41:
 	VFMADD213PS  Y7, Y6, Y5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -9622,10 +9928,10 @@ skip41:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -9644,7 +9950,7 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -9659,12 +9965,12 @@ skip43:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -9675,9 +9981,9 @@ skip42:
 	VMOVUPS Y5, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -9689,7 +9995,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -9701,22 +10007,22 @@ tile7:
 	VXORPS     Y2, Y2, Y2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -9727,7 +10033,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Y3
 	VMOVUPS      32(CX), Y4
@@ -9750,11 +10056,11 @@ depth50:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth50
+	JNE     depth54
 	MOVQ    SI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip51
+	JEQ     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Y3
 	VADDPS  Y3, Y0, Y0
@@ -9764,10 +10070,10 @@ depth50:
 	VADDPS  Y3, Y2, Y2
 	ADDQ    Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y3
 	VMOVUPS      (CX), Y4
@@ -9780,7 +10086,7 @@ skip51:
 	VFMADD213PS  Y4, Y3, Y2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -9789,10 +10095,10 @@ skip51:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -9804,7 +10110,7 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -9813,21 +10119,21 @@ skip53:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
 	VMOVUPS Y2, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -9835,7 +10141,7 @@ skip57:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -9859,6 +10165,10 @@ TEXT ·avx512Multiply32(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -9882,6 +10192,37 @@ TEXT ·avx512Multiply32(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -9898,7 +10239,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Z0, Z0, Z0
@@ -9919,7 +10259,7 @@ tile3:
 	VXORPS     Z15, Z15, Z15
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -9946,10 +10286,10 @@ tile3:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -9976,7 +10316,7 @@ skip8:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -10001,7 +10341,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Z16
 	VMOVUPS      64(CX), Z17
@@ -10034,11 +10374,11 @@ depth10:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth10
+	JNE          depth14
 	MOVQ         R13, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip11
+	JEQ          skip15
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -10081,10 +10421,10 @@ depth10:
 	VADDPS       Z16, Z15, Z15
 	ADDQ         Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z16
 	VMOVUPS      (CX), Z17
@@ -10108,7 +10448,7 @@ skip11:
 	VFMADD213PS  Z17, Z16, Z15
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -10143,10 +10483,10 @@ skip11:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -10191,7 +10531,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -10226,12 +10566,12 @@ skip13:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -10258,9 +10598,9 @@ skip12:
 	VMOVUPS Z15, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -10288,7 +10628,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -10305,7 +10645,7 @@ tile4:
 	VXORPS     Z7, Z7, Z7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -10320,10 +10660,10 @@ tile4:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -10338,7 +10678,7 @@ skip18:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -10355,7 +10695,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Z8
 	VMOVUPS      64(CX), Z9
@@ -10376,11 +10716,11 @@ depth20:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth20
+	JNE          depth24
 	MOVQ         R9, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip21
+	JEQ          skip25
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -10403,10 +10743,10 @@ depth20:
 	VADDPS       Z8, Z7, Z7
 	ADDQ         Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -10422,7 +10762,7 @@ skip21:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -10441,10 +10781,10 @@ skip21:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -10469,7 +10809,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -10488,12 +10828,12 @@ skip23:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -10508,9 +10848,9 @@ skip22:
 	VMOVUPS Z7, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -10526,7 +10866,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -10541,7 +10881,7 @@ tile5:
 	VXORPS     Z5, Z5, Z5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -10553,10 +10893,10 @@ tile5:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -10568,7 +10908,7 @@ skip28:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -10583,7 +10923,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Z6
 	VMOVUPS      64(CX), Z7
@@ -10601,11 +10941,11 @@ depth30:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth30
+	JNE          depth34
 	MOVQ         R8, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip31
+	JEQ          skip35
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -10623,10 +10963,10 @@ depth30:
 	VADDPS       Z6, Z5, Z5
 	ADDQ         Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z6
 	VMOVUPS      (CX), Z7
@@ -10640,7 +10980,7 @@ skip31:
 	VFMADD213PS  Z7, Z6, Z5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -10655,10 +10995,10 @@ skip31:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -10678,7 +11018,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -10693,12 +11033,12 @@ skip33:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -10710,9 +11050,9 @@ skip32:
 	VMOVUPS Z5, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -10725,7 +11065,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -10738,7 +11078,7 @@ tile6:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -10747,10 +11087,10 @@ tile6:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -10759,7 +11099,7 @@ skip38:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -10772,7 +11112,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Z4
 	VMOVUPS      64(CX), Z5
@@ -10787,11 +11127,11 @@ depth40:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth40
+	JNE          depth44
 	MOVQ         DI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip41
+	JEQ          skip45
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -10804,10 +11144,10 @@ depth40:
 	VADDPS       Z4, Z3, Z3
 	ADDQ         Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -10819,7 +11159,7 @@ skip41:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -10830,10 +11170,10 @@ skip41:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -10848,7 +11188,7 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -10859,12 +11199,12 @@ skip43:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -10873,9 +11213,9 @@ skip42:
 	VMOVUPS Z3, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -10885,7 +11225,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -10896,22 +11236,22 @@ tile7:
 	VXORPS     Z1, Z1, Z1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -10922,7 +11262,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Z2
 	VMOVUPS      64(CX), Z3
@@ -10934,11 +11274,11 @@ depth50:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth50
+	JNE          depth54
 	MOVQ         SI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip51
+	JEQ          skip55
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z2
 	VADDPS       Z2, Z0, Z0
@@ -10946,10 +11286,10 @@ depth50:
 	VADDPS       Z2, Z1, Z1
 	ADDQ         Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z2
 	VMOVUPS      (CX), Z3
@@ -10959,17 +11299,17 @@ skip51:
 	VFMADD213PS  Z3, Z2, Z1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z2
 	VADDPS       Z2, Z0, Z0
@@ -10979,34 +11319,34 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -11030,6 +11370,10 @@ TEXT ·avx512Depthwise32(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -11053,6 +11397,37 @@ TEXT ·avx512Depthwise32(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -11069,7 +11444,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Z0, Z0, Z0
@@ -11090,7 +11464,7 @@ tile3:
 	VXORPS     Z15, Z15, Z15
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -11117,10 +11491,10 @@ tile3:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -11147,7 +11521,7 @@ skip8:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -11172,7 +11546,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX     (BX), R14
 	VMOVUPS     (CX), Z16
 	VMOVUPS     64(CX), Z17
@@ -11211,11 +11585,11 @@ depth10:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth10
+	JNE         depth14
 	MOVQ        R13, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip11
+	JEQ         skip15
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z16
 	VADDPS      Z16, Z0, Z0
@@ -11258,10 +11632,10 @@ depth10:
 	VADDPS      Z16, Z15, Z15
 	ADDQ        Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z16
 	VMOVUPS      (CX), Z17
@@ -11285,7 +11659,7 @@ skip11:
 	VFMADD213PS  Z17, Z16, Z15
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -11320,10 +11694,10 @@ skip11:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -11368,7 +11742,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -11403,12 +11777,12 @@ skip13:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -11435,9 +11809,9 @@ skip12:
 	VMOVUPS Z15, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -11465,7 +11839,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -11482,7 +11856,7 @@ tile4:
 	VXORPS     Z7, Z7, Z7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -11497,10 +11871,10 @@ tile4:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -11515,7 +11889,7 @@ skip18:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -11532,7 +11906,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX     (BX), R10
 	VMOVUPS     (CX), Z8
 	VMOVUPS     64(CX), Z9
@@ -11555,11 +11929,11 @@ depth20:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth20
+	JNE         depth24
 	MOVQ        R9, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip21
+	JEQ         skip25
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z8
 	VADDPS      Z8, Z0, Z0
@@ -11582,10 +11956,10 @@ depth20:
 	VADDPS      Z8, Z7, Z7
 	ADDQ        Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -11601,7 +11975,7 @@ skip21:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -11620,10 +11994,10 @@ skip21:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -11648,7 +12022,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -11667,12 +12041,12 @@ skip23:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -11687,9 +12061,9 @@ skip22:
 	VMOVUPS Z7, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -11705,7 +12079,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -11720,7 +12094,7 @@ tile5:
 	VXORPS     Z5, Z5, Z5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -11732,10 +12106,10 @@ tile5:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -11747,7 +12121,7 @@ skip28:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -11762,7 +12136,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX     (BX), R9
 	VMOVUPS     (CX), Z6
 	VMOVUPS     64(CX), Z7
@@ -11781,11 +12155,11 @@ depth30:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth30
+	JNE         depth34
 	MOVQ        R8, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip31
+	JEQ         skip35
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z6
 	VADDPS      Z6, Z0, Z0
@@ -11803,10 +12177,10 @@ depth30:
 	VADDPS      Z6, Z5, Z5
 	ADDQ        Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z6
 	VMOVUPS      (CX), Z7
@@ -11820,7 +12194,7 @@ skip31:
 	VFMADD213PS  Z7, Z6, Z5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -11835,10 +12209,10 @@ skip31:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -11858,7 +12232,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -11873,12 +12247,12 @@ skip33:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -11890,9 +12264,9 @@ skip32:
 	VMOVUPS Z5, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -11905,7 +12279,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -11918,7 +12292,7 @@ tile6:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -11927,10 +12301,10 @@ tile6:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -11939,7 +12313,7 @@ skip38:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -11952,7 +12326,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX     (BX), R8
 	VMOVUPS     (CX), Z4
 	VMOVUPS     64(CX), Z5
@@ -11967,11 +12341,11 @@ depth40:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth40
+	JNE         depth44
 	MOVQ        DI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip41
+	JEQ         skip45
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z4
 	VADDPS      Z4, Z0, Z0
@@ -11984,10 +12358,10 @@ depth40:
 	VADDPS      Z4, Z3, Z3
 	ADDQ        Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -11999,7 +12373,7 @@ skip41:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -12010,10 +12384,10 @@ skip41:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -12028,7 +12402,7 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -12039,12 +12413,12 @@ skip43:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -12053,9 +12427,9 @@ skip42:
 	VMOVUPS Z3, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -12065,7 +12439,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -12076,22 +12450,22 @@ tile7:
 	VXORPS     Z1, Z1, Z1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -12102,7 +12476,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (CX), Z2
 	VMOVUPS     64(CX), Z3
@@ -12113,11 +12487,11 @@ depth50:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth50
+	JNE         depth54
 	MOVQ        SI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip51
+	JEQ         skip55
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z2
 	VADDPS      Z2, Z0, Z0
@@ -12125,10 +12499,10 @@ depth50:
 	VADDPS      Z2, Z1, Z1
 	ADDQ        Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z2
 	VMOVUPS      (CX), Z3
@@ -12138,17 +12512,17 @@ skip51:
 	VFMADD213PS  Z3, Z2, Z1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z2
 	VADDPS       Z2, Z0, Z0
@@ -12158,34 +12532,34 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -12209,6 +12583,10 @@ TEXT ·avx512MultiplyPairs32(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -12232,6 +12610,37 @@ TEXT ·avx512MultiplyPairs32(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -12248,7 +12657,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Z0, Z0, Z0
@@ -12269,7 +12677,7 @@ tile3:
 	VXORPS     Z15, Z15, Z15
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -12296,10 +12704,10 @@ tile3:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -12326,7 +12734,7 @@ skip8:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -12351,7 +12759,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Z16
 	VMOVUPS      64(CX), Z17
@@ -12432,11 +12840,11 @@ depth10:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth10
+	JNE     depth14
 	MOVQ    R13, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip11
+	JEQ     skip15
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z16
 	VADDPS  Z16, Z0, Z0
@@ -12479,10 +12887,10 @@ depth10:
 	VADDPS  Z16, Z15, Z15
 	ADDQ    Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z16
 	VMOVUPS      (CX), Z17
@@ -12506,7 +12914,7 @@ skip11:
 	VFMADD213PS  Z17, Z16, Z15
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -12541,10 +12949,10 @@ skip11:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -12589,7 +12997,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -12624,12 +13032,12 @@ skip13:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -12656,9 +13064,9 @@ skip12:
 	VMOVUPS Z15, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -12686,7 +13094,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -12703,7 +13111,7 @@ tile4:
 	VXORPS     Z7, Z7, Z7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -12718,10 +13126,10 @@ tile4:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -12736,7 +13144,7 @@ skip18:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -12753,7 +13161,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Z8
 	VMOVUPS      64(CX), Z9
@@ -12798,11 +13206,11 @@ depth20:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth20
+	JNE     depth24
 	MOVQ    R9, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip21
+	JEQ     skip25
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z8
 	VADDPS  Z8, Z0, Z0
@@ -12825,10 +13233,10 @@ depth20:
 	VADDPS  Z8, Z7, Z7
 	ADDQ    Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -12844,7 +13252,7 @@ skip21:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -12863,10 +13271,10 @@ skip21:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -12891,7 +13299,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -12910,12 +13318,12 @@ skip23:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -12930,9 +13338,9 @@ skip22:
 	VMOVUPS Z7, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -12948,7 +13356,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -12963,7 +13371,7 @@ tile5:
 	VXORPS     Z5, Z5, Z5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -12975,10 +13383,10 @@ tile5:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -12990,7 +13398,7 @@ skip28:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -13005,7 +13413,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Z6
 	VMOVUPS      64(CX), Z7
@@ -13041,11 +13449,11 @@ depth30:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth30
+	JNE     depth34
 	MOVQ    R8, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip31
+	JEQ     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z6
 	VADDPS  Z6, Z0, Z0
@@ -13063,10 +13471,10 @@ depth30:
 	VADDPS  Z6, Z5, Z5
 	ADDQ    Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z6
 	VMOVUPS      (CX), Z7
@@ -13080,7 +13488,7 @@ skip31:
 	VFMADD213PS  Z7, Z6, Z5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -13095,10 +13503,10 @@ skip31:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -13118,7 +13526,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -13133,12 +13541,12 @@ skip33:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -13150,9 +13558,9 @@ skip32:
 	VMOVUPS Z5, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -13165,7 +13573,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -13178,7 +13586,7 @@ tile6:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -13187,10 +13595,10 @@ tile6:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -13199,7 +13607,7 @@ skip38:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -13212,7 +13620,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Z4
 	VMOVUPS      64(CX), Z5
@@ -13239,11 +13647,11 @@ depth40:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth40
+	JNE     depth44
 	MOVQ    DI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip41
+	JEQ     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z4
 	VADDPS  Z4, Z0, Z0
@@ -13256,10 +13664,10 @@ depth40:
 	VADDPS  Z4, Z3, Z3
 	ADDQ    Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -13271,7 +13679,7 @@ skip41:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -13282,10 +13690,10 @@ skip41:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -13300,7 +13708,7 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -13311,12 +13719,12 @@ skip43:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -13325,9 +13733,9 @@ skip42:
 	VMOVUPS Z3, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -13337,7 +13745,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -13348,22 +13756,22 @@ tile7:
 	VXORPS     Z1, Z1, Z1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -13374,7 +13782,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Z2
 	VMOVUPS      64(CX), Z3
@@ -13392,11 +13800,11 @@ depth50:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth50
+	JNE     depth54
 	MOVQ    SI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip51
+	JEQ     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z2
 	VADDPS  Z2, Z0, Z0
@@ -13404,10 +13812,10 @@ depth50:
 	VADDPS  Z2, Z1, Z1
 	ADDQ    Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z2
 	VMOVUPS      (CX), Z3
@@ -13417,17 +13825,17 @@ skip51:
 	VFMADD213PS  Z3, Z2, Z1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z2
 	VADDPS       Z2, Z0, Z0
@@ -13437,34 +13845,34 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -13488,6 +13896,10 @@ TEXT ·avx512Multiply48(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -13511,6 +13923,37 @@ TEXT ·avx512Multiply48(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -13527,7 +13970,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Z0, Z0, Z0
@@ -13556,7 +13998,7 @@ tile3:
 	VXORPS     Z23, Z23, Z23
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -13591,10 +14033,10 @@ tile3:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -13629,7 +14071,7 @@ skip8:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -13654,7 +14096,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
@@ -13697,11 +14139,11 @@ depth10:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth10
+	JNE          depth14
 	MOVQ         R13, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip11
+	JEQ          skip15
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -13760,10 +14202,10 @@ depth10:
 	VADDPS       Z24, Z23, Z23
 	ADDQ         Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z24
 	VMOVUPS      (CX), Z25
@@ -13797,7 +14239,7 @@ skip11:
 	VFMADD213PS  Z25, Z24, Z23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -13848,10 +14290,10 @@ skip11:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -13912,7 +14354,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -13963,12 +14405,12 @@ skip13:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -14003,9 +14445,9 @@ skip12:
 	VMOVUPS Z23, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -14041,7 +14483,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -14062,7 +14504,7 @@ tile4:
 	VXORPS     Z11, Z11, Z11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -14081,10 +14523,10 @@ tile4:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -14103,7 +14545,7 @@ skip18:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -14120,7 +14562,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
@@ -14147,11 +14589,11 @@ depth20:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth20
+	JNE          depth24
 	MOVQ         R9, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip21
+	JEQ          skip25
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -14182,10 +14624,10 @@ depth20:
 	VADDPS       Z12, Z11, Z11
 	ADDQ         Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z12
 	VMOVUPS      (CX), Z13
@@ -14207,7 +14649,7 @@ skip21:
 	VFMADD213PS  Z13, Z12, Z11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -14234,10 +14676,10 @@ skip21:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -14270,7 +14712,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -14297,12 +14739,12 @@ skip23:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -14321,9 +14763,9 @@ skip22:
 	VMOVUPS Z11, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -14343,7 +14785,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -14361,7 +14803,7 @@ tile5:
 	VXORPS     Z8, Z8, Z8
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -14376,10 +14818,10 @@ tile5:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -14394,7 +14836,7 @@ skip28:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -14409,7 +14851,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Z9
 	VMOVUPS      64(CX), Z10
@@ -14432,11 +14874,11 @@ depth30:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth30
+	JNE          depth34
 	MOVQ         R8, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip31
+	JEQ          skip35
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z9
 	VADDPS       Z9, Z0, Z0
@@ -14460,10 +14902,10 @@ depth30:
 	VADDPS       Z9, Z8, Z8
 	ADDQ         Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z9
 	VMOVUPS      (CX), Z10
@@ -14482,7 +14924,7 @@ skip31:
 	VFMADD213PS  Z10, Z9, Z8
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z9
 	VMULPS       Z9, Z0, Z10
 	VMAXPS       Z0, Z10, Z0
@@ -14503,10 +14945,10 @@ skip31:
 	VMULPS       Z9, Z8, Z10
 	VMAXPS       Z8, Z10, Z8
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z9
 	VADDPS       Z9, Z0, Z0
@@ -14532,7 +14974,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z9
 	VMULPS       Z9, Z0, Z10
 	VMAXPS       Z0, Z10, Z0
@@ -14553,12 +14995,12 @@ skip33:
 	VMULPS       Z9, Z8, Z10
 	VMAXPS       Z8, Z10, Z8
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -14573,9 +15015,9 @@ skip32:
 	VMOVUPS Z8, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -14591,7 +15033,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -14606,7 +15048,7 @@ tile6:
 	VXORPS     Z5, Z5, Z5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -14617,10 +15059,10 @@ tile6:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -14631,7 +15073,7 @@ skip38:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -14644,7 +15086,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Z6
 	VMOVUPS      64(CX), Z7
@@ -14663,11 +15105,11 @@ depth40:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth40
+	JNE          depth44
 	MOVQ         DI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip41
+	JEQ          skip45
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -14684,10 +15126,10 @@ depth40:
 	VADDPS       Z6, Z5, Z5
 	ADDQ         Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z6
 	VMOVUPS      (CX), Z7
@@ -14703,7 +15145,7 @@ skip41:
 	VFMADD213PS  Z7, Z6, Z5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -14718,10 +15160,10 @@ skip41:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -14740,7 +15182,7 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -14755,12 +15197,12 @@ skip43:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -14771,9 +15213,9 @@ skip42:
 	VMOVUPS Z5, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -14785,7 +15227,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -14797,24 +15239,24 @@ tile7:
 	VXORPS     Z2, Z2, Z2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -14825,7 +15267,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Z3
 	VMOVUPS      64(CX), Z4
@@ -14840,11 +15282,11 @@ depth50:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth50
+	JNE          depth54
 	MOVQ         SI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip51
+	JEQ          skip55
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -14854,10 +15296,10 @@ depth50:
 	VADDPS       Z3, Z2, Z2
 	ADDQ         Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z3
 	VMOVUPS      (CX), Z4
@@ -14870,7 +15312,7 @@ skip51:
 	VFMADD213PS  Z4, Z3, Z2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -14879,10 +15321,10 @@ skip51:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -14894,7 +15336,7 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -14903,21 +15345,21 @@ skip53:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -14925,7 +15367,7 @@ skip57:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -14949,6 +15391,10 @@ TEXT ·avx512Depthwise48(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -14972,6 +15418,37 @@ TEXT ·avx512Depthwise48(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -14988,7 +15465,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Z0, Z0, Z0
@@ -15017,7 +15493,7 @@ tile3:
 	VXORPS     Z23, Z23, Z23
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -15052,10 +15528,10 @@ tile3:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -15090,7 +15566,7 @@ skip8:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -15115,7 +15591,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX     (BX), R14
 	VMOVUPS     (CX), Z24
 	VMOVUPS     64(CX), Z25
@@ -15171,11 +15647,11 @@ depth10:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth10
+	JNE         depth14
 	MOVQ        R13, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip11
+	JEQ         skip15
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z24
 	VADDPS      Z24, Z0, Z0
@@ -15234,10 +15710,10 @@ depth10:
 	VADDPS      Z24, Z23, Z23
 	ADDQ        Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z24
 	VMOVUPS      (CX), Z25
@@ -15271,7 +15747,7 @@ skip11:
 	VFMADD213PS  Z25, Z24, Z23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -15322,10 +15798,10 @@ skip11:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -15386,7 +15862,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -15437,12 +15913,12 @@ skip13:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -15477,9 +15953,9 @@ skip12:
 	VMOVUPS Z23, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -15515,7 +15991,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -15536,7 +16012,7 @@ tile4:
 	VXORPS     Z11, Z11, Z11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -15555,10 +16031,10 @@ tile4:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -15577,7 +16053,7 @@ skip18:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -15594,7 +16070,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX     (BX), R10
 	VMOVUPS     (CX), Z12
 	VMOVUPS     64(CX), Z13
@@ -15626,11 +16102,11 @@ depth20:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth20
+	JNE         depth24
 	MOVQ        R9, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip21
+	JEQ         skip25
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z12
 	VADDPS      Z12, Z0, Z0
@@ -15661,10 +16137,10 @@ depth20:
 	VADDPS      Z12, Z11, Z11
 	ADDQ        Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z12
 	VMOVUPS      (CX), Z13
@@ -15686,7 +16162,7 @@ skip21:
 	VFMADD213PS  Z13, Z12, Z11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -15713,10 +16189,10 @@ skip21:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -15749,7 +16225,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -15776,12 +16252,12 @@ skip23:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -15800,9 +16276,9 @@ skip22:
 	VMOVUPS Z11, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -15822,7 +16298,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -15840,7 +16316,7 @@ tile5:
 	VXORPS     Z8, Z8, Z8
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -15855,10 +16331,10 @@ tile5:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -15873,7 +16349,7 @@ skip28:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -15888,7 +16364,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX     (BX), R9
 	VMOVUPS     (CX), Z9
 	VMOVUPS     64(CX), Z10
@@ -15914,11 +16390,11 @@ depth30:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth30
+	JNE         depth34
 	MOVQ        R8, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip31
+	JEQ         skip35
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z9
 	VADDPS      Z9, Z0, Z0
@@ -15942,10 +16418,10 @@ depth30:
 	VADDPS      Z9, Z8, Z8
 	ADDQ        Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z9
 	VMOVUPS      (CX), Z10
@@ -15964,7 +16440,7 @@ skip31:
 	VFMADD213PS  Z10, Z9, Z8
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z9
 	VMULPS       Z9, Z0, Z10
 	VMAXPS       Z0, Z10, Z0
@@ -15985,10 +16461,10 @@ skip31:
 	VMULPS       Z9, Z8, Z10
 	VMAXPS       Z8, Z10, Z8
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z9
 	VADDPS       Z9, Z0, Z0
@@ -16014,7 +16490,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z9
 	VMULPS       Z9, Z0, Z10
 	VMAXPS       Z0, Z10, Z0
@@ -16035,12 +16511,12 @@ skip33:
 	VMULPS       Z9, Z8, Z10
 	VMAXPS       Z8, Z10, Z8
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -16055,9 +16531,9 @@ skip32:
 	VMOVUPS Z8, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -16073,7 +16549,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -16088,7 +16564,7 @@ tile6:
 	VXORPS     Z5, Z5, Z5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -16099,10 +16575,10 @@ tile6:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -16113,7 +16589,7 @@ skip38:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -16126,7 +16602,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX     (BX), R8
 	VMOVUPS     (CX), Z6
 	VMOVUPS     64(CX), Z7
@@ -16146,11 +16622,11 @@ depth40:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth40
+	JNE         depth44
 	MOVQ        DI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip41
+	JEQ         skip45
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z6
 	VADDPS      Z6, Z0, Z0
@@ -16167,10 +16643,10 @@ depth40:
 	VADDPS      Z6, Z5, Z5
 	ADDQ        Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z6
 	VMOVUPS      (CX), Z7
@@ -16186,7 +16662,7 @@ skip41:
 	VFMADD213PS  Z7, Z6, Z5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -16201,10 +16677,10 @@ skip41:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -16223,7 +16699,7 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -16238,12 +16714,12 @@ skip43:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -16254,9 +16730,9 @@ skip42:
 	VMOVUPS Z5, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -16268,7 +16744,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -16280,24 +16756,24 @@ tile7:
 	VXORPS     Z2, Z2, Z2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -16308,7 +16784,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (CX), Z3
 	VMOVUPS     64(CX), Z4
@@ -16322,11 +16798,11 @@ depth50:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth50
+	JNE         depth54
 	MOVQ        SI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip51
+	JEQ         skip55
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z3
 	VADDPS      Z3, Z0, Z0
@@ -16336,10 +16812,10 @@ depth50:
 	VADDPS      Z3, Z2, Z2
 	ADDQ        Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z3
 	VMOVUPS      (CX), Z4
@@ -16352,7 +16828,7 @@ skip51:
 	VFMADD213PS  Z4, Z3, Z2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -16361,10 +16837,10 @@ skip51:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -16376,7 +16852,7 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -16385,21 +16861,21 @@ skip53:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -16407,7 +16883,7 @@ skip57:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -16431,6 +16907,10 @@ TEXT ·avx512MultiplyPairs48(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -16454,6 +16934,37 @@ TEXT ·avx512MultiplyPairs48(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -16470,7 +16981,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Z0, Z0, Z0
@@ -16499,7 +17009,7 @@ tile3:
 	VXORPS     Z23, Z23, Z23
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -16534,10 +17044,10 @@ tile3:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -16572,7 +17082,7 @@ skip8:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -16597,7 +17107,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
@@ -16712,11 +17222,11 @@ depth10:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth10
+	JNE     depth14
 	MOVQ    R13, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip11
+	JEQ     skip15
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z24
 	VADDPS  Z24, Z0, Z0
@@ -16775,10 +17285,10 @@ depth10:
 	VADDPS  Z24, Z23, Z23
 	ADDQ    Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z24
 	VMOVUPS      (CX), Z25
@@ -16812,7 +17322,7 @@ skip11:
 	VFMADD213PS  Z25, Z24, Z23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -16863,10 +17373,10 @@ skip11:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -16927,7 +17437,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -16978,12 +17488,12 @@ skip13:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -17018,9 +17528,9 @@ skip12:
 	VMOVUPS Z23, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -17056,7 +17566,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -17077,7 +17587,7 @@ tile4:
 	VXORPS     Z11, Z11, Z11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -17096,10 +17606,10 @@ tile4:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -17118,7 +17628,7 @@ skip18:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -17135,7 +17645,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
@@ -17198,11 +17708,11 @@ depth20:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth20
+	JNE     depth24
 	MOVQ    R9, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip21
+	JEQ     skip25
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z12
 	VADDPS  Z12, Z0, Z0
@@ -17233,10 +17743,10 @@ depth20:
 	VADDPS  Z12, Z11, Z11
 	ADDQ    Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z12
 	VMOVUPS      (CX), Z13
@@ -17258,7 +17768,7 @@ skip21:
 	VFMADD213PS  Z13, Z12, Z11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -17285,10 +17795,10 @@ skip21:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -17321,7 +17831,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -17348,12 +17858,12 @@ skip23:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -17372,9 +17882,9 @@ skip22:
 	VMOVUPS Z11, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -17394,7 +17904,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -17412,7 +17922,7 @@ tile5:
 	VXORPS     Z8, Z8, Z8
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -17427,10 +17937,10 @@ tile5:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -17445,7 +17955,7 @@ skip28:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -17460,7 +17970,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Z9
 	VMOVUPS      64(CX), Z10
@@ -17510,11 +18020,11 @@ depth30:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth30
+	JNE     depth34
 	MOVQ    R8, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip31
+	JEQ     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z9
 	VADDPS  Z9, Z0, Z0
@@ -17538,10 +18048,10 @@ depth30:
 	VADDPS  Z9, Z8, Z8
 	ADDQ    Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z9
 	VMOVUPS      (CX), Z10
@@ -17560,7 +18070,7 @@ skip31:
 	VFMADD213PS  Z10, Z9, Z8
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z9
 	VMULPS       Z9, Z0, Z10
 	VMAXPS       Z0, Z10, Z0
@@ -17581,10 +18091,10 @@ skip31:
 	VMULPS       Z9, Z8, Z10
 	VMAXPS       Z8, Z10, Z8
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z9
 	VADDPS       Z9, Z0, Z0
@@ -17610,7 +18120,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z9
 	VMULPS       Z9, Z0, Z10
 	VMAXPS       Z0, Z10, Z0
@@ -17631,12 +18141,12 @@ skip33:
 	VMULPS       Z9, Z8, Z10
 	VMAXPS       Z8, Z10, Z8
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -17651,9 +18161,9 @@ skip32:
 	VMOVUPS Z8, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -17669,7 +18179,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -17684,7 +18194,7 @@ tile6:
 	VXORPS     Z5, Z5, Z5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -17695,10 +18205,10 @@ tile6:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -17709,7 +18219,7 @@ skip38:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -17722,7 +18232,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Z6
 	VMOVUPS      64(CX), Z7
@@ -17759,11 +18269,11 @@ depth40:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth40
+	JNE     depth44
 	MOVQ    DI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip41
+	JEQ     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z6
 	VADDPS  Z6, Z0, Z0
@@ -17780,10 +18290,10 @@ depth40:
 	VADDPS  Z6, Z5, Z5
 	ADDQ    Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z6
 	VMOVUPS      (CX), Z7
@@ -17799,7 +18309,7 @@ skip41:
 	VFMADD213PS  Z7, Z6, Z5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -17814,10 +18324,10 @@ skip41:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -17836,7 +18346,7 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -17851,12 +18361,12 @@ skip43:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -17867,9 +18377,9 @@ skip42:
 	VMOVUPS Z5, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -17881,7 +18391,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -17893,24 +18403,24 @@ tile7:
 	VXORPS     Z2, Z2, Z2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -17921,7 +18431,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Z3
 	VMOVUPS      64(CX), Z4
@@ -17945,11 +18455,11 @@ depth50:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth50
+	JNE     depth54
 	MOVQ    SI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip51
+	JEQ     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z3
 	VADDPS  Z3, Z0, Z0
@@ -17959,10 +18469,10 @@ depth50:
 	VADDPS  Z3, Z2, Z2
 	ADDQ    Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z3
 	VMOVUPS      (CX), Z4
@@ -17975,7 +18485,7 @@ skip51:
 	VFMADD213PS  Z4, Z3, Z2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -17984,10 +18494,10 @@ skip51:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -17999,7 +18509,7 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -18008,21 +18518,21 @@ skip53:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -18030,7 +18540,7 @@ skip57:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -18054,6 +18564,10 @@ TEXT ·avx512Multiply64(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -18077,6 +18591,37 @@ TEXT ·avx512Multiply64(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+8
 	JGT   tile3
 	CMPQ  BX, $+6
@@ -18093,7 +18638,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Z0, Z0, Z0
@@ -18122,7 +18666,7 @@ tile3:
 	VXORPS     Z23, Z23, Z23
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -18155,10 +18699,10 @@ tile3:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -18191,7 +18735,7 @@ skip8:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -18212,7 +18756,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R11
 
-depth10:
+depth14:
 	MOVLQSX      (BX), R12
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
@@ -18254,11 +18798,11 @@ depth10:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth10
+	JNE          depth14
 	MOVQ         R11, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip11
+	JEQ          skip15
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -18315,10 +18859,10 @@ depth10:
 	VADDPS       Z24, Z23, Z23
 	ADDQ         Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z24
 	VMOVUPS      (CX), Z25
@@ -18354,7 +18898,7 @@ skip11:
 	VFMADD213PS  Z25, Z24, Z23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -18405,10 +18949,10 @@ skip11:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -18467,7 +19011,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -18518,12 +19062,12 @@ skip13:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -18556,9 +19100,9 @@ skip12:
 	VMOVUPS Z23, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -18592,7 +19136,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -6(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -18617,7 +19161,7 @@ tile4:
 	VXORPS     Z15, Z15, Z15
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -18640,10 +19184,10 @@ tile4:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -18666,7 +19210,7 @@ skip18:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -18683,7 +19227,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Z16
 	VMOVUPS      64(CX), Z17
@@ -18715,11 +19259,11 @@ depth20:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth20
+	JNE          depth24
 	MOVQ         R9, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip21
+	JEQ          skip25
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -18758,10 +19302,10 @@ depth20:
 	VADDPS       Z16, Z15, Z15
 	ADDQ         Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z16
 	VMOVUPS      (CX), Z17
@@ -18789,7 +19333,7 @@ skip21:
 	VFMADD213PS  Z17, Z16, Z15
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -18824,10 +19368,10 @@ skip21:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -18868,7 +19412,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -18903,12 +19447,12 @@ skip23:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -18931,9 +19475,9 @@ skip22:
 	VMOVUPS Z15, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -18957,7 +19501,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -18978,7 +19522,7 @@ tile5:
 	VXORPS     Z11, Z11, Z11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -18996,10 +19540,10 @@ tile5:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -19017,7 +19561,7 @@ skip28:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -19032,7 +19576,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
@@ -19059,11 +19603,11 @@ depth30:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth30
+	JNE          depth34
 	MOVQ         R8, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip31
+	JEQ          skip35
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -19093,10 +19637,10 @@ depth30:
 	VADDPS       Z12, Z11, Z11
 	ADDQ         Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z12
 	VMOVUPS      (CX), Z13
@@ -19120,7 +19664,7 @@ skip31:
 	VFMADD213PS  Z13, Z12, Z11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -19147,10 +19691,10 @@ skip31:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -19182,7 +19726,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -19209,12 +19753,12 @@ skip33:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -19232,9 +19776,9 @@ skip32:
 	VMOVUPS Z11, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -19253,7 +19797,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -19270,7 +19814,7 @@ tile6:
 	VXORPS     Z7, Z7, Z7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -19283,10 +19827,10 @@ tile6:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -19299,7 +19843,7 @@ skip38:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -19312,7 +19856,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Z8
 	VMOVUPS      64(CX), Z9
@@ -19334,11 +19878,11 @@ depth40:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth40
+	JNE          depth44
 	MOVQ         DI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip41
+	JEQ          skip45
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -19359,10 +19903,10 @@ depth40:
 	VADDPS       Z8, Z7, Z7
 	ADDQ         Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -19382,7 +19926,7 @@ skip41:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -19401,10 +19945,10 @@ skip41:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -19427,7 +19971,7 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -19446,12 +19990,12 @@ skip43:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -19464,9 +20008,9 @@ skip42:
 	VMOVUPS Z7, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -19480,7 +20024,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -19493,7 +20037,7 @@ tile7:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -19501,10 +20045,10 @@ tile7:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -19512,7 +20056,7 @@ skip48:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -19523,7 +20067,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Z4
 	VMOVUPS      64(CX), Z5
@@ -19540,11 +20084,11 @@ depth50:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth50
+	JNE          depth54
 	MOVQ         SI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip51
+	JEQ          skip55
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -19556,10 +20100,10 @@ depth50:
 	VADDPS       Z4, Z3, Z3
 	ADDQ         Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -19575,7 +20119,7 @@ skip51:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -19586,10 +20130,10 @@ skip51:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -19603,7 +20147,7 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -19614,12 +20158,12 @@ skip53:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -19627,9 +20171,9 @@ skip52:
 	VMOVUPS Z3, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -19638,7 +20182,7 @@ skip57:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -19662,6 +20206,10 @@ TEXT ·avx512Depthwise64(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -19685,6 +20233,37 @@ TEXT ·avx512Depthwise64(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+8
 	JGT   tile3
 	CMPQ  BX, $+6
@@ -19701,7 +20280,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Z0, Z0, Z0
@@ -19730,7 +20308,7 @@ tile3:
 	VXORPS     Z23, Z23, Z23
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -19763,10 +20341,10 @@ tile3:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -19799,7 +20377,7 @@ skip8:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -19820,7 +20398,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R11
 
-depth10:
+depth14:
 	MOVLQSX     (BX), R12
 	VMOVUPS     (CX), Z24
 	VMOVUPS     64(CX), Z25
@@ -19877,11 +20455,11 @@ depth10:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth10
+	JNE         depth14
 	MOVQ        R11, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip11
+	JEQ         skip15
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z24
 	VADDPS      Z24, Z0, Z0
@@ -19938,10 +20516,10 @@ depth10:
 	VADDPS      Z24, Z23, Z23
 	ADDQ        Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z24
 	VMOVUPS      (CX), Z25
@@ -19977,7 +20555,7 @@ skip11:
 	VFMADD213PS  Z25, Z24, Z23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -20028,10 +20606,10 @@ skip11:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -20090,7 +20668,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -20141,12 +20719,12 @@ skip13:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -20179,9 +20757,9 @@ skip12:
 	VMOVUPS Z23, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -20215,7 +20793,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -6(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -20240,7 +20818,7 @@ tile4:
 	VXORPS     Z15, Z15, Z15
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -20263,10 +20841,10 @@ tile4:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -20289,7 +20867,7 @@ skip18:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -20306,7 +20884,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX     (BX), R10
 	VMOVUPS     (CX), Z16
 	VMOVUPS     64(CX), Z17
@@ -20347,11 +20925,11 @@ depth20:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth20
+	JNE         depth24
 	MOVQ        R9, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip21
+	JEQ         skip25
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z16
 	VADDPS      Z16, Z0, Z0
@@ -20390,10 +20968,10 @@ depth20:
 	VADDPS      Z16, Z15, Z15
 	ADDQ        Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z16
 	VMOVUPS      (CX), Z17
@@ -20421,7 +20999,7 @@ skip21:
 	VFMADD213PS  Z17, Z16, Z15
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -20456,10 +21034,10 @@ skip21:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -20500,7 +21078,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -20535,12 +21113,12 @@ skip23:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -20563,9 +21141,9 @@ skip22:
 	VMOVUPS Z15, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -20589,7 +21167,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -20610,7 +21188,7 @@ tile5:
 	VXORPS     Z11, Z11, Z11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -20628,10 +21206,10 @@ tile5:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -20649,7 +21227,7 @@ skip28:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -20664,7 +21242,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX     (BX), R9
 	VMOVUPS     (CX), Z12
 	VMOVUPS     64(CX), Z13
@@ -20697,11 +21275,11 @@ depth30:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth30
+	JNE         depth34
 	MOVQ        R8, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip31
+	JEQ         skip35
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z12
 	VADDPS      Z12, Z0, Z0
@@ -20731,10 +21309,10 @@ depth30:
 	VADDPS      Z12, Z11, Z11
 	ADDQ        Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z12
 	VMOVUPS      (CX), Z13
@@ -20758,7 +21336,7 @@ skip31:
 	VFMADD213PS  Z13, Z12, Z11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -20785,10 +21363,10 @@ skip31:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -20820,7 +21398,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -20847,12 +21425,12 @@ skip33:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -20870,9 +21448,9 @@ skip32:
 	VMOVUPS Z11, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -20891,7 +21469,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -20908,7 +21486,7 @@ tile6:
 	VXORPS     Z7, Z7, Z7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -20921,10 +21499,10 @@ tile6:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -20937,7 +21515,7 @@ skip38:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -20950,7 +21528,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX     (BX), R8
 	VMOVUPS     (CX), Z8
 	VMOVUPS     64(CX), Z9
@@ -20975,11 +21553,11 @@ depth40:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth40
+	JNE         depth44
 	MOVQ        DI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip41
+	JEQ         skip45
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z8
 	VADDPS      Z8, Z0, Z0
@@ -21000,10 +21578,10 @@ depth40:
 	VADDPS      Z8, Z7, Z7
 	ADDQ        Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -21023,7 +21601,7 @@ skip41:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -21042,10 +21620,10 @@ skip41:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -21068,7 +21646,7 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -21087,12 +21665,12 @@ skip43:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -21105,9 +21683,9 @@ skip42:
 	VMOVUPS Z7, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -21121,7 +21699,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -21134,7 +21712,7 @@ tile7:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -21142,10 +21720,10 @@ tile7:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -21153,7 +21731,7 @@ skip48:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -21164,7 +21742,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (CX), Z4
 	VMOVUPS     64(CX), Z5
@@ -21181,11 +21759,11 @@ depth50:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth50
+	JNE         depth54
 	MOVQ        SI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip51
+	JEQ         skip55
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z4
 	VADDPS      Z4, Z0, Z0
@@ -21197,10 +21775,10 @@ depth50:
 	VADDPS      Z4, Z3, Z3
 	ADDQ        Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -21216,7 +21794,7 @@ skip51:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -21227,10 +21805,10 @@ skip51:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -21244,7 +21822,7 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -21255,12 +21833,12 @@ skip53:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -21268,9 +21846,9 @@ skip52:
 	VMOVUPS Z3, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -21279,7 +21857,7 @@ skip57:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -21303,6 +21881,10 @@ TEXT ·avx512MultiplyPairs64(SB), NOSPLIT, $0-8
 	MOVQ  BX, Product_state+32(AX)
 	MOVQ  Product_Ahead+0(AX), BX
 	MOVQ  BX, Product_state+40(AX)
+	MOVQ  Product_Later+0(AX), BX
+	MOVQ  BX, Product_state+80(AX)
+	MOVQ  Product_Later+16(AX), BX
+	MOVQ  BX, Product_state+88(AX)
 	MOVQ  Product_DepthOffsets+0(AX), BX
 	MOVQ  Product_Depth+0(AX), CX
 	LEAQ  (BX)(CX*4), DX
@@ -21326,6 +21908,37 @@ TEXT ·avx512MultiplyPairs64(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+8
 	JGT   tile3
 	CMPQ  BX, $+6
@@ -21342,7 +21955,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Z0, Z0, Z0
@@ -21371,7 +21983,7 @@ tile3:
 	VXORPS     Z23, Z23, Z23
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -21404,10 +22016,10 @@ tile3:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -21440,7 +22052,7 @@ skip8:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -21461,7 +22073,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R11
 
-depth10:
+depth14:
 	MOVLQSX      (BX), R12
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
@@ -21575,11 +22187,11 @@ depth10:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth10
+	JNE     depth14
 	MOVQ    R11, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip11
+	JEQ     skip15
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z24
 	VADDPS  Z24, Z0, Z0
@@ -21636,10 +22248,10 @@ depth10:
 	VADDPS  Z24, Z23, Z23
 	ADDQ    Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z24
 	VMOVUPS      (CX), Z25
@@ -21675,7 +22287,7 @@ skip11:
 	VFMADD213PS  Z25, Z24, Z23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -21726,10 +22338,10 @@ skip11:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -21788,7 +22400,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -21839,12 +22451,12 @@ skip13:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -21877,9 +22489,9 @@ skip12:
 	VMOVUPS Z23, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -21913,7 +22525,7 @@ skip17:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -6(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -21938,7 +22550,7 @@ tile4:
 	VXORPS     Z15, Z15, Z15
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -21961,10 +22573,10 @@ tile4:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -21987,7 +22599,7 @@ skip18:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -22004,7 +22616,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Z16
 	VMOVUPS      64(CX), Z17
@@ -22084,11 +22696,11 @@ depth20:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth20
+	JNE     depth24
 	MOVQ    R9, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip21
+	JEQ     skip25
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z16
 	VADDPS  Z16, Z0, Z0
@@ -22127,10 +22739,10 @@ depth20:
 	VADDPS  Z16, Z15, Z15
 	ADDQ    Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z16
 	VMOVUPS      (CX), Z17
@@ -22158,7 +22770,7 @@ skip21:
 	VFMADD213PS  Z17, Z16, Z15
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -22193,10 +22805,10 @@ skip21:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -22237,7 +22849,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -22272,12 +22884,12 @@ skip23:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -22300,9 +22912,9 @@ skip22:
 	VMOVUPS Z15, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -22326,7 +22938,7 @@ skip27:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -22347,7 +22959,7 @@ tile5:
 	VXORPS     Z11, Z11, Z11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -22365,10 +22977,10 @@ tile5:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -22386,7 +22998,7 @@ skip28:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -22401,7 +23013,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
@@ -22464,11 +23076,11 @@ depth30:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth30
+	JNE     depth34
 	MOVQ    R8, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip31
+	JEQ     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z12
 	VADDPS  Z12, Z0, Z0
@@ -22498,10 +23110,10 @@ depth30:
 	VADDPS  Z12, Z11, Z11
 	ADDQ    Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z12
 	VMOVUPS      (CX), Z13
@@ -22525,7 +23137,7 @@ skip31:
 	VFMADD213PS  Z13, Z12, Z11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -22552,10 +23164,10 @@ skip31:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -22587,7 +23199,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -22614,12 +23226,12 @@ skip33:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -22637,9 +23249,9 @@ skip32:
 	VMOVUPS Z11, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -22658,7 +23270,7 @@ skip37:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -22675,7 +23287,7 @@ tile6:
 	VXORPS     Z7, Z7, Z7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -22688,10 +23300,10 @@ tile6:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -22704,7 +23316,7 @@ skip38:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -22717,7 +23329,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Z8
 	VMOVUPS      64(CX), Z9
@@ -22763,11 +23375,11 @@ depth40:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth40
+	JNE     depth44
 	MOVQ    DI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip41
+	JEQ     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z8
 	VADDPS  Z8, Z0, Z0
@@ -22788,10 +23400,10 @@ depth40:
 	VADDPS  Z8, Z7, Z7
 	ADDQ    Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -22811,7 +23423,7 @@ skip41:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -22830,10 +23442,10 @@ skip41:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -22856,7 +23468,7 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -22875,12 +23487,12 @@ skip43:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -22893,9 +23505,9 @@ skip42:
 	VMOVUPS Z7, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -22909,7 +23521,7 @@ skip47:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -22922,7 +23534,7 @@ tile7:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -22930,10 +23542,10 @@ tile7:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -22941,7 +23553,7 @@ skip48:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -22952,7 +23564,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Z4
 	VMOVUPS      64(CX), Z5
@@ -22981,11 +23593,11 @@ depth50:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth50
+	JNE     depth54
 	MOVQ    SI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip51
+	JEQ     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z4
 	VADDPS  Z4, Z0, Z0
@@ -22997,10 +23609,10 @@ depth50:
 	VADDPS  Z4, Z3, Z3
 	ADDQ    Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -23016,7 +23628,7 @@ skip51:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -23027,10 +23639,10 @@ skip51:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -23044,7 +23656,7 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -23055,12 +23667,12 @@ skip53:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -23068,9 +23680,9 @@ skip52:
 	VMOVUPS Z3, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -23079,7 +23691,7 @@ skip57:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -32065,6 +32677,10 @@ TEXT ·avx2Multiply8(SB), NOSPLIT, $0-8
 	MOVQ    BX, Product_state+32(AX)
 	MOVQ    Product_Ahead+0(AX), BX
 	MOVQ    BX, Product_state+40(AX)
+	MOVQ    Product_Later+0(AX), BX
+	MOVQ    BX, Product_state+80(AX)
+	MOVQ    Product_Later+16(AX), BX
+	MOVQ    BX, Product_state+88(AX)
 	MOVQ    Product_DepthOffsets+0(AX), BX
 	MOVQ    Product_Depth+0(AX), CX
 	LEAQ    (BX)(CX*4), DX
@@ -32088,6 +32704,37 @@ TEXT ·avx2Multiply8(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -32104,7 +32751,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Y0, Y0, Y0
@@ -32117,7 +32763,7 @@ tile3:
 	VXORPS     Y7, Y7, Y7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -32136,10 +32782,10 @@ tile3:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -32158,7 +32804,7 @@ skip8:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -32183,7 +32829,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Y8
 	VBROADCASTSS (DX)(R14*4), Y9
@@ -32205,11 +32851,11 @@ depth10:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth10
+	JNE          depth14
 	MOVQ         R13, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip11
+	JEQ          skip15
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -32236,10 +32882,10 @@ depth10:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y8
 	VMOVUPS      (CX), Y9
@@ -32253,7 +32899,7 @@ skip11:
 	VFMADD213PS  Y9, Y8, Y7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -32272,10 +32918,10 @@ skip11:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -32304,7 +32950,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -32323,12 +32969,12 @@ skip13:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -32347,9 +32993,9 @@ skip12:
 	VMOVUPS Y7, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -32369,7 +33015,7 @@ skip17:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -32382,7 +33028,7 @@ tile4:
 	VXORPS     Y3, Y3, Y3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -32393,10 +33039,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -32407,7 +33053,7 @@ skip18:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -32424,7 +33070,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Y4
 	VBROADCASTSS (DX)(R10*4), Y5
@@ -32438,11 +33084,11 @@ depth20:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth20
+	JNE          depth24
 	MOVQ         R9, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip21
+	JEQ          skip25
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -32457,10 +33103,10 @@ depth20:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y4
 	VMOVUPS      (CX), Y5
@@ -32470,7 +33116,7 @@ skip21:
 	VFMADD213PS  Y5, Y4, Y3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -32481,10 +33127,10 @@ skip21:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -32501,7 +33147,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -32512,12 +33158,12 @@ skip23:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -32528,9 +33174,9 @@ skip22:
 	VMOVUPS Y3, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -32542,7 +33188,7 @@ skip27:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -32554,7 +33200,7 @@ tile5:
 	VXORPS     Y2, Y2, Y2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -32563,10 +33209,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -32575,7 +33221,7 @@ skip28:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -32590,7 +33236,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Y3
 	VBROADCASTSS (DX)(R9*4), Y4
@@ -32602,11 +33248,11 @@ depth30:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth30
+	JNE          depth34
 	MOVQ         R8, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip31
+	JEQ          skip35
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -32618,10 +33264,10 @@ depth30:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y3
 	VMOVUPS      (CX), Y4
@@ -32630,7 +33276,7 @@ skip31:
 	VFMADD213PS  Y4, Y3, Y2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -32639,10 +33285,10 @@ skip31:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -32656,7 +33302,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -32665,12 +33311,12 @@ skip33:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -32679,9 +33325,9 @@ skip32:
 	VMOVUPS Y2, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -32691,7 +33337,7 @@ skip37:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -32702,24 +33348,24 @@ tile6:
 	VXORPS     Y1, Y1, Y1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -32732,7 +33378,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Y2
 	VBROADCASTSS (DX)(R8*4), Y3
@@ -32742,11 +33388,11 @@ depth40:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth40
+	JNE          depth44
 	MOVQ         DI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip41
+	JEQ          skip45
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -32755,10 +33401,10 @@ depth40:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      (CX), Y3
@@ -32766,17 +33412,17 @@ skip41:
 	VFMADD213PS  Y3, Y2, Y1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -32787,28 +33433,28 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	VMOVUPS Y1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -32816,7 +33462,7 @@ skip47:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -32826,20 +33472,20 @@ tile7:
 	VXORPS     Y0, Y0, Y0
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -32850,7 +33496,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Y1
 	VBROADCASTSS (DX)(DI*4), Y2
@@ -32858,35 +33504,35 @@ depth50:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth50
+	JNE          depth54
 	MOVQ         SI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip51
+	JEQ          skip55
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y1
 	VADDPS       Y1, Y0, Y0
 	ADDQ         Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y1
 	VMOVUPS      (CX), Y2
 	VFMADD213PS  Y2, Y1, Y0
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y2, Y0
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y1
 	VADDPS       Y1, Y0, Y0
@@ -32894,30 +33540,30 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y2, Y0
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -32941,6 +33587,10 @@ TEXT ·avx2Depthwise8(SB), NOSPLIT, $0-8
 	MOVQ    BX, Product_state+32(AX)
 	MOVQ    Product_Ahead+0(AX), BX
 	MOVQ    BX, Product_state+40(AX)
+	MOVQ    Product_Later+0(AX), BX
+	MOVQ    BX, Product_state+80(AX)
+	MOVQ    Product_Later+16(AX), BX
+	MOVQ    BX, Product_state+88(AX)
 	MOVQ    Product_DepthOffsets+0(AX), BX
 	MOVQ    Product_Depth+0(AX), CX
 	LEAQ    (BX)(CX*4), DX
@@ -32964,6 +33614,37 @@ TEXT ·avx2Depthwise8(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+10
 	JGT   tile3
 	CMPQ  BX, $+8
@@ -32980,7 +33661,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Y0, Y0, Y0
@@ -32993,7 +33673,7 @@ tile3:
 	VXORPS     Y7, Y7, Y7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -33012,10 +33692,10 @@ tile3:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -33034,7 +33714,7 @@ skip8:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -33059,7 +33739,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth10:
+depth14:
 	MOVLQSX     (BX), R14
 	VMOVUPS     (CX), Y8
 	VMOVUPS     (DX)(R14*4), Y9
@@ -33081,11 +33761,11 @@ depth10:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth10
+	JNE         depth14
 	MOVQ        R13, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip11
+	JEQ         skip15
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y8
 	VADDPS      Y8, Y0, Y0
@@ -33112,10 +33792,10 @@ depth10:
 	VADDPS      Y8, Y7, Y7
 	ADDQ        Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y8
 	VMOVUPS      (CX), Y9
@@ -33129,7 +33809,7 @@ skip11:
 	VFMADD213PS  Y9, Y8, Y7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -33148,10 +33828,10 @@ skip11:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -33180,7 +33860,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -33199,12 +33879,12 @@ skip13:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -33223,9 +33903,9 @@ skip12:
 	VMOVUPS Y7, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -33245,7 +33925,7 @@ skip17:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -33258,7 +33938,7 @@ tile4:
 	VXORPS     Y3, Y3, Y3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -33269,10 +33949,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -33283,7 +33963,7 @@ skip18:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -33300,7 +33980,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX     (BX), R10
 	VMOVUPS     (CX), Y4
 	VMOVUPS     (DX)(R10*4), Y5
@@ -33314,11 +33994,11 @@ depth20:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth20
+	JNE         depth24
 	MOVQ        R9, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip21
+	JEQ         skip25
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y4
 	VADDPS      Y4, Y0, Y0
@@ -33333,10 +34013,10 @@ depth20:
 	VADDPS      Y4, Y3, Y3
 	ADDQ        Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y4
 	VMOVUPS      (CX), Y5
@@ -33346,7 +34026,7 @@ skip21:
 	VFMADD213PS  Y5, Y4, Y3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -33357,10 +34037,10 @@ skip21:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -33377,7 +34057,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -33388,12 +34068,12 @@ skip23:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -33404,9 +34084,9 @@ skip22:
 	VMOVUPS Y3, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -33418,7 +34098,7 @@ skip27:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -33430,7 +34110,7 @@ tile5:
 	VXORPS     Y2, Y2, Y2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -33439,10 +34119,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -33451,7 +34131,7 @@ skip28:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -33466,7 +34146,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX     (BX), R9
 	VMOVUPS     (CX), Y3
 	VMOVUPS     (DX)(R9*4), Y4
@@ -33478,11 +34158,11 @@ depth30:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth30
+	JNE         depth34
 	MOVQ        R8, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip31
+	JEQ         skip35
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y3
 	VADDPS      Y3, Y0, Y0
@@ -33494,10 +34174,10 @@ depth30:
 	VADDPS      Y3, Y2, Y2
 	ADDQ        Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y3
 	VMOVUPS      (CX), Y4
@@ -33506,7 +34186,7 @@ skip31:
 	VFMADD213PS  Y4, Y3, Y2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -33515,10 +34195,10 @@ skip31:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -33532,7 +34212,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -33541,12 +34221,12 @@ skip33:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -33555,9 +34235,9 @@ skip32:
 	VMOVUPS Y2, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -33567,7 +34247,7 @@ skip37:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -33578,24 +34258,24 @@ tile6:
 	VXORPS     Y1, Y1, Y1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -33608,7 +34288,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX     (BX), R8
 	VMOVUPS     (CX), Y2
 	VMOVUPS     (DX)(R8*4), Y3
@@ -33618,11 +34298,11 @@ depth40:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth40
+	JNE         depth44
 	MOVQ        DI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip41
+	JEQ         skip45
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y2
 	VADDPS      Y2, Y0, Y0
@@ -33631,10 +34311,10 @@ depth40:
 	VADDPS      Y2, Y1, Y1
 	ADDQ        Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      (CX), Y3
@@ -33642,17 +34322,17 @@ skip41:
 	VFMADD213PS  Y3, Y2, Y1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -33663,28 +34343,28 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	VMOVUPS Y1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -33692,7 +34372,7 @@ skip47:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -33702,20 +34382,20 @@ tile7:
 	VXORPS     Y0, Y0, Y0
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -33726,7 +34406,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (CX), Y1
 	VMOVUPS     (DX)(DI*4), Y2
@@ -33734,35 +34414,35 @@ depth50:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth50
+	JNE         depth54
 	MOVQ        SI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip51
+	JEQ         skip55
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y1
 	VADDPS      Y1, Y0, Y0
 	ADDQ        Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y1
 	VMOVUPS      (CX), Y2
 	VFMADD213PS  Y2, Y1, Y0
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y2, Y0
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y1
 	VADDPS       Y1, Y0, Y0
@@ -33770,30 +34450,30 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y2, Y0
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -33817,6 +34497,10 @@ TEXT ·avx2Multiply16(SB), NOSPLIT, $0-8
 	MOVQ    BX, Product_state+32(AX)
 	MOVQ    Product_Ahead+0(AX), BX
 	MOVQ    BX, Product_state+40(AX)
+	MOVQ    Product_Later+0(AX), BX
+	MOVQ    BX, Product_state+80(AX)
+	MOVQ    Product_Later+16(AX), BX
+	MOVQ    BX, Product_state+88(AX)
 	MOVQ    Product_DepthOffsets+0(AX), BX
 	MOVQ    Product_Depth+0(AX), CX
 	LEAQ    (BX)(CX*4), DX
@@ -33840,6 +34524,37 @@ TEXT ·avx2Multiply16(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+8
 	JGT   tile3
 	CMPQ  BX, $+6
@@ -33856,7 +34571,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Y0, Y0, Y0
@@ -33873,7 +34587,7 @@ tile3:
 	VXORPS     Y11, Y11, Y11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -33888,10 +34602,10 @@ tile3:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -33906,7 +34620,7 @@ skip8:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -33927,7 +34641,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R11
 
-depth10:
+depth14:
 	MOVLQSX      (BX), R12
 	VMOVUPS      (CX), Y12
 	VMOVUPS      32(CX), Y13
@@ -33954,11 +34668,11 @@ depth10:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth10
+	JNE          depth14
 	MOVQ         R11, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip11
+	JEQ          skip15
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y12
 	VADDPS       Y12, Y0, Y0
@@ -33991,10 +34705,10 @@ depth10:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y12
 	VMOVUPS      (CX), Y13
@@ -34014,7 +34728,7 @@ skip11:
 	VFMADD213PS  Y13, Y12, Y11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -34041,10 +34755,10 @@ skip11:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y12
 	VADDPS       Y12, Y0, Y0
@@ -34079,7 +34793,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -34106,12 +34820,12 @@ skip13:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -34132,9 +34846,9 @@ skip12:
 	VMOVUPS Y11, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -34156,7 +34870,7 @@ skip17:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -6(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -34173,7 +34887,7 @@ tile4:
 	VXORPS     Y7, Y7, Y7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -34184,10 +34898,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -34198,7 +34912,7 @@ skip18:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -34215,7 +34929,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Y8
 	VMOVUPS      32(CX), Y9
@@ -34236,11 +34950,11 @@ depth20:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth20
+	JNE          depth24
 	MOVQ         R9, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip21
+	JEQ          skip25
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -34263,10 +34977,10 @@ depth20:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y8
 	VMOVUPS      (CX), Y9
@@ -34282,7 +34996,7 @@ skip21:
 	VFMADD213PS  Y9, Y8, Y7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -34301,10 +35015,10 @@ skip21:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -34329,7 +35043,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -34348,12 +35062,12 @@ skip23:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -34368,9 +35082,9 @@ skip22:
 	VMOVUPS Y7, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -34386,7 +35100,7 @@ skip27:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -34401,7 +35115,7 @@ tile5:
 	VXORPS     Y5, Y5, Y5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -34410,10 +35124,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -34422,7 +35136,7 @@ skip28:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -34437,7 +35151,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Y6
 	VMOVUPS      32(CX), Y7
@@ -34455,11 +35169,11 @@ depth30:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth30
+	JNE          depth34
 	MOVQ         R8, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip31
+	JEQ          skip35
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -34477,10 +35191,10 @@ depth30:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y6
 	VMOVUPS      (CX), Y7
@@ -34494,7 +35208,7 @@ skip31:
 	VFMADD213PS  Y7, Y6, Y5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -34509,10 +35223,10 @@ skip31:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -34532,7 +35246,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -34547,12 +35261,12 @@ skip33:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -34564,9 +35278,9 @@ skip32:
 	VMOVUPS Y5, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -34579,7 +35293,7 @@ skip37:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -34592,24 +35306,24 @@ tile6:
 	VXORPS     Y3, Y3, Y3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -34622,7 +35336,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Y4
 	VMOVUPS      32(CX), Y5
@@ -34637,11 +35351,11 @@ depth40:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth40
+	JNE          depth44
 	MOVQ         DI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip41
+	JEQ          skip45
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -34654,10 +35368,10 @@ depth40:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y4
 	VMOVUPS      (CX), Y5
@@ -34669,7 +35383,7 @@ skip41:
 	VFMADD213PS  Y5, Y4, Y3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -34680,10 +35394,10 @@ skip41:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -34698,7 +35412,7 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -34709,12 +35423,12 @@ skip43:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -34723,9 +35437,9 @@ skip42:
 	VMOVUPS Y3, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -34735,7 +35449,7 @@ skip47:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -34746,20 +35460,20 @@ tile7:
 	VXORPS     Y1, Y1, Y1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -34770,7 +35484,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Y2
 	VMOVUPS      32(CX), Y3
@@ -34782,11 +35496,11 @@ depth50:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth50
+	JNE          depth54
 	MOVQ         SI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip51
+	JEQ          skip55
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -34794,10 +35508,10 @@ depth50:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      (CX), Y3
@@ -34807,17 +35521,17 @@ skip51:
 	VFMADD213PS  Y3, Y2, Y1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -34827,34 +35541,34 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -34878,6 +35592,10 @@ TEXT ·avx2Depthwise16(SB), NOSPLIT, $0-8
 	MOVQ    BX, Product_state+32(AX)
 	MOVQ    Product_Ahead+0(AX), BX
 	MOVQ    BX, Product_state+40(AX)
+	MOVQ    Product_Later+0(AX), BX
+	MOVQ    BX, Product_state+80(AX)
+	MOVQ    Product_Later+16(AX), BX
+	MOVQ    BX, Product_state+88(AX)
 	MOVQ    Product_DepthOffsets+0(AX), BX
 	MOVQ    Product_Depth+0(AX), CX
 	LEAQ    (BX)(CX*4), DX
@@ -34901,6 +35619,37 @@ TEXT ·avx2Depthwise16(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVQ  Product_state+0(AX), BX
+	TESTQ BX, BX
+	JEQ   done2
+	MOVQ  Product_Later+8(AX), BX
+	TESTQ BX, BX
+	JEQ   skip8
+	MOVQ  Product_state+80(AX), CX
+
+line9:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line9
+	MOVQ       CX, Product_state+80(AX)
+
+skip8:
+	MOVQ  Product_Later+24(AX), BX
+	TESTQ BX, BX
+	JEQ   skip10
+	MOVQ  Product_state+88(AX), CX
+
+line11:
+	PREFETCHT1 (CX)
+	LEAQ       64(CX), CX
+	LEAQ       -1(BX), BX
+	TESTQ      BX, BX
+	JGT        line11
+	MOVQ       CX, Product_state+88(AX)
+
+skip10:
+	MOVQ  Product_state+0(AX), BX
 	CMPQ  BX, $+8
 	JGT   tile3
 	CMPQ  BX, $+6
@@ -34917,7 +35666,6 @@ rows1:
 	JGT   tile6
 	TESTQ BX, BX
 	JGT   tile7
-	JMP   done2
 
 tile3:
 	VXORPS     Y0, Y0, Y0
@@ -34934,7 +35682,7 @@ tile3:
 	VXORPS     Y11, Y11, Y11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip8
+	JEQ        skip12
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -34949,10 +35697,10 @@ tile3:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip8:
+skip12:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip9
+	JEQ        skip13
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -34967,7 +35715,7 @@ skip8:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip9:
+skip13:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -34988,7 +35736,7 @@ skip9:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R11
 
-depth10:
+depth14:
 	MOVLQSX     (BX), R12
 	VMOVUPS     (CX), Y12
 	VMOVUPS     32(CX), Y13
@@ -35019,11 +35767,11 @@ depth10:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth10
+	JNE         depth14
 	MOVQ        R11, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip11
+	JEQ         skip15
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y12
 	VADDPS      Y12, Y0, Y0
@@ -35056,10 +35804,10 @@ depth10:
 	VADDPS      Y12, Y11, Y11
 	ADDQ        Product_state+64(AX), BX
 
-skip11:
+skip15:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip12
+	JEQ          skip16
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y12
 	VMOVUPS      (CX), Y13
@@ -35079,7 +35827,7 @@ skip11:
 	VFMADD213PS  Y13, Y12, Y11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip13
+	JEQ          skip17
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -35106,10 +35854,10 @@ skip11:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip13:
+skip17:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip14
+	JEQ          skip18
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y12
 	VADDPS       Y12, Y0, Y0
@@ -35144,7 +35892,7 @@ skip13:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip15
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -35171,12 +35919,12 @@ skip13:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip15:
-skip14:
-skip12:
+skip19:
+skip18:
+skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip17
+	JNE     skip21
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -35197,9 +35945,9 @@ skip12:
 	VMOVUPS Y11, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored16
+	JMP     stored20
 
-skip17:
+skip21:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -35221,7 +35969,7 @@ skip17:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored16:
+stored20:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -6(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -35238,7 +35986,7 @@ tile4:
 	VXORPS     Y7, Y7, Y7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip18
+	JEQ        skip22
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -35249,10 +35997,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip18:
+skip22:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip19
+	JEQ        skip23
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -35263,7 +36011,7 @@ skip18:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip19:
+skip23:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -35280,7 +36028,7 @@ skip19:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth20:
+depth24:
 	MOVLQSX     (BX), R10
 	VMOVUPS     (CX), Y8
 	VMOVUPS     32(CX), Y9
@@ -35303,11 +36051,11 @@ depth20:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth20
+	JNE         depth24
 	MOVQ        R9, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip21
+	JEQ         skip25
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y8
 	VADDPS      Y8, Y0, Y0
@@ -35330,10 +36078,10 @@ depth20:
 	VADDPS      Y8, Y7, Y7
 	ADDQ        Product_state+64(AX), BX
 
-skip21:
+skip25:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip22
+	JEQ          skip26
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y8
 	VMOVUPS      (CX), Y9
@@ -35349,7 +36097,7 @@ skip21:
 	VFMADD213PS  Y9, Y8, Y7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip23
+	JEQ          skip27
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -35368,10 +36116,10 @@ skip21:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip23:
+skip27:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip24
+	JEQ          skip28
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -35396,7 +36144,7 @@ skip23:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip25
+	JEQ          skip29
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -35415,12 +36163,12 @@ skip23:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip25:
-skip24:
-skip22:
+skip29:
+skip28:
+skip26:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip27
+	JNE     skip31
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -35435,9 +36183,9 @@ skip22:
 	VMOVUPS Y7, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored26
+	JMP     stored30
 
-skip27:
+skip31:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -35453,7 +36201,7 @@ skip27:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored26:
+stored30:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -35468,7 +36216,7 @@ tile5:
 	VXORPS     Y5, Y5, Y5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip28
+	JEQ        skip32
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -35477,10 +36225,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip28:
+skip32:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip29
+	JEQ        skip33
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -35489,7 +36237,7 @@ skip28:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip29:
+skip33:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -35504,7 +36252,7 @@ skip29:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth30:
+depth34:
 	MOVLQSX     (BX), R9
 	VMOVUPS     (CX), Y6
 	VMOVUPS     32(CX), Y7
@@ -35523,11 +36271,11 @@ depth30:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth30
+	JNE         depth34
 	MOVQ        R8, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip31
+	JEQ         skip35
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y6
 	VADDPS      Y6, Y0, Y0
@@ -35545,10 +36293,10 @@ depth30:
 	VADDPS      Y6, Y5, Y5
 	ADDQ        Product_state+64(AX), BX
 
-skip31:
+skip35:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip32
+	JEQ          skip36
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y6
 	VMOVUPS      (CX), Y7
@@ -35562,7 +36310,7 @@ skip31:
 	VFMADD213PS  Y7, Y6, Y5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip33
+	JEQ          skip37
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -35577,10 +36325,10 @@ skip31:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip33:
+skip37:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip34
+	JEQ          skip38
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -35600,7 +36348,7 @@ skip33:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip35
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -35615,12 +36363,12 @@ skip33:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip35:
-skip34:
-skip32:
+skip39:
+skip38:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip37
+	JNE     skip41
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -35632,9 +36380,9 @@ skip32:
 	VMOVUPS Y5, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored36
+	JMP     stored40
 
-skip37:
+skip41:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -35647,7 +36395,7 @@ skip37:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored36:
+stored40:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -35660,24 +36408,24 @@ tile6:
 	VXORPS     Y3, Y3, Y3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip38
+	JEQ        skip42
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip38:
+skip42:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip39
+	JEQ        skip43
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip39:
+skip43:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -35690,7 +36438,7 @@ skip39:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth40:
+depth44:
 	MOVLQSX     (BX), R8
 	VMOVUPS     (CX), Y4
 	VMOVUPS     32(CX), Y5
@@ -35705,11 +36453,11 @@ depth40:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth40
+	JNE         depth44
 	MOVQ        DI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip41
+	JEQ         skip45
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y4
 	VADDPS      Y4, Y0, Y0
@@ -35722,10 +36470,10 @@ depth40:
 	VADDPS      Y4, Y3, Y3
 	ADDQ        Product_state+64(AX), BX
 
-skip41:
+skip45:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip42
+	JEQ          skip46
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y4
 	VMOVUPS      (CX), Y5
@@ -35737,7 +36485,7 @@ skip41:
 	VFMADD213PS  Y5, Y4, Y3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip43
+	JEQ          skip47
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -35748,10 +36496,10 @@ skip41:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip43:
+skip47:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip44
+	JEQ          skip48
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -35766,7 +36514,7 @@ skip43:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip45
+	JEQ          skip49
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -35777,12 +36525,12 @@ skip43:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip45:
-skip44:
-skip42:
+skip49:
+skip48:
+skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip47
+	JNE     skip51
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -35791,9 +36539,9 @@ skip42:
 	VMOVUPS Y3, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored46
+	JMP     stored50
 
-skip47:
+skip51:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -35803,7 +36551,7 @@ skip47:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored46:
+stored50:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -35814,20 +36562,20 @@ tile7:
 	VXORPS     Y1, Y1, Y1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip48
+	JEQ        skip52
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip49
+	JEQ        skip53
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip49:
+skip53:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -35838,7 +36586,7 @@ skip49:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth50:
+depth54:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (CX), Y2
 	VMOVUPS     32(CX), Y3
@@ -35849,11 +36597,11 @@ depth50:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth50
+	JNE         depth54
 	MOVQ        SI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip51
+	JEQ         skip55
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y2
 	VADDPS      Y2, Y0, Y0
@@ -35861,10 +36609,10 @@ depth50:
 	VADDPS      Y2, Y1, Y1
 	ADDQ        Product_state+64(AX), BX
 
-skip51:
+skip55:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip52
+	JEQ          skip56
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      (CX), Y3
@@ -35874,17 +36622,17 @@ skip51:
 	VFMADD213PS  Y3, Y2, Y1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip53
+	JEQ          skip57
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip53:
+skip57:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip54
+	JEQ          skip58
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -35894,34 +36642,34 @@ skip53:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip55
+	JEQ          skip59
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip55:
-skip54:
-skip52:
+skip59:
+skip58:
+skip56:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip57
+	JNE     skip61
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored56
+	JMP     stored60
 
-skip57:
+skip61:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored56:
+stored60:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)

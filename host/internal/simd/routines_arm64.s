@@ -15,6 +15,10 @@ TEXT ·neonMultiply4(SB), NOSPLIT, $0-8
 	MOVD R1, (Product_state+32)(R0)
 	MOVD (Product_Ahead+0)(R0), R1
 	MOVD R1, (Product_state+40)(R0)
+	MOVD (Product_Later+0)(R0), R1
+	MOVD R1, (Product_state+80)(R0)
+	MOVD (Product_Later+16)(R0), R1
+	MOVD R1, (Product_state+88)(R0)
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_Depth+0)(R0), R2
 	ADD R2<<2, R1, R3
@@ -36,6 +40,37 @@ TEXT ·neonMultiply4(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVD (Product_state+0)(R0), R1
+	CMP $0, R1
+	BEQ done2
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip8
+	MOVD (Product_state+80)(R0), R2
+
+line9:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line9
+	MOVD R2, (Product_state+80)(R0)
+
+skip8:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+88)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+88)(R0)
+
+skip10:
+	MOVD (Product_state+0)(R0), R1
 	CMP $10, R1
 	BGT tile3
 	CMP $8, R1
@@ -52,7 +87,6 @@ rows1:
 	BGT tile6
 	CMP $0, R1
 	BGT tile7
-	B done2
 
 tile3:
 	VMOVI $0, V0.B16
@@ -65,7 +99,7 @@ tile3:
 	VMOVI $0, V7.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip8
+	BEQ skip12
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -92,10 +126,10 @@ tile3:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip8:
+skip12:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip9
+	BEQ skip13
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -122,7 +156,7 @@ skip8:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip9:
+skip13:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -147,7 +181,7 @@ skip9:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R11
 
-depth10:
+depth14:
 	MOVW 0(R1), R12
 	FMOVQ 0(R2), F8
 	FMOVS (R3)(R12<<2), F9
@@ -171,11 +205,11 @@ depth10:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth10
+	BNE depth14
 	MOVD R11, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip11
+	BEQ skip15
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
@@ -210,10 +244,10 @@ depth10:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip11:
+skip15:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip12
+	BEQ skip16
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -243,7 +277,7 @@ skip11:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip13
+	BEQ skip17
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -263,10 +297,10 @@ skip11:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip13:
+skip17:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip14
+	BEQ skip18
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
@@ -303,7 +337,7 @@ skip13:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip15
+	BEQ skip19
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -323,14 +357,14 @@ skip13:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip15:
+skip19:
 
-skip14:
+skip18:
 
-skip12:
+skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip17
+	BNE skip21
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD (Product_state+64)(R0), R20
@@ -357,9 +391,9 @@ skip12:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored16
+	B stored20
 
-skip17:
+skip21:
 	MOVD (Product_state+24)(R0), R1
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
@@ -427,7 +461,7 @@ skip17:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored16:
+stored20:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-8(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -440,7 +474,7 @@ tile4:
 	VMOVI $0, V3.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip22
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -455,10 +489,10 @@ tile4:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip18:
+skip22:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip23
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -473,7 +507,7 @@ skip18:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip19:
+skip23:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -490,7 +524,7 @@ skip19:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
 
-depth20:
+depth24:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F4
 	FMOVS (R3)(R8<<2), F5
@@ -506,11 +540,11 @@ depth20:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth20
+	BNE depth24
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip21
+	BEQ skip25
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
@@ -529,10 +563,10 @@ depth20:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip21:
+skip25:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip22
+	BEQ skip26
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -550,7 +584,7 @@ skip21:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip23
+	BEQ skip27
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -562,10 +596,10 @@ skip21:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip23:
+skip27:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip28
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
@@ -586,7 +620,7 @@ skip23:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip25
+	BEQ skip29
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -598,14 +632,14 @@ skip23:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip25:
+skip29:
 
-skip24:
+skip28:
 
-skip22:
+skip26:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip27
+	BNE skip31
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD (Product_state+64)(R0), R20
@@ -620,9 +654,9 @@ skip22:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored26
+	B stored30
 
-skip27:
+skip31:
 	MOVD (Product_state+24)(R0), R1
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
@@ -658,7 +692,7 @@ skip27:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored26:
+stored30:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -670,7 +704,7 @@ tile5:
 	VMOVI $0, V2.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip28
+	BEQ skip32
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -682,10 +716,10 @@ tile5:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip28:
+skip32:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip33
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -697,7 +731,7 @@ skip28:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip29:
+skip33:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -712,7 +746,7 @@ skip29:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth30:
+depth34:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F3
 	FMOVS (R3)(R7<<2), F4
@@ -726,11 +760,11 @@ depth30:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth30
+	BNE depth34
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip31
+	BEQ skip35
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
@@ -745,10 +779,10 @@ depth30:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip31:
+skip35:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip32
+	BEQ skip36
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F3
 	FMOVQ 0(R2), F4
@@ -763,7 +797,7 @@ skip31:
 	VMOV V31.B16, V2.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip33
+	BEQ skip37
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -773,10 +807,10 @@ skip31:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip33:
+skip37:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip38
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
@@ -793,7 +827,7 @@ skip33:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip35
+	BEQ skip39
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -803,14 +837,14 @@ skip33:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip35:
+skip39:
 
-skip34:
+skip38:
 
-skip32:
+skip36:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip37
+	BNE skip41
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD (Product_state+64)(R0), R20
@@ -822,9 +856,9 @@ skip32:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored36
+	B stored40
 
-skip37:
+skip41:
 	MOVD (Product_state+24)(R0), R1
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
@@ -852,7 +886,7 @@ skip37:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored36:
+stored40:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -863,7 +897,7 @@ tile6:
 	VMOVI $0, V1.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip42
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -872,10 +906,10 @@ tile6:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip38:
+skip42:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip39
+	BEQ skip43
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -884,7 +918,7 @@ skip38:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip39:
+skip43:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -897,7 +931,7 @@ skip39:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth40:
+depth44:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F2
 	FMOVS (R3)(R6<<2), F3
@@ -909,11 +943,11 @@ depth40:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth40
+	BNE depth44
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip45
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
@@ -924,10 +958,10 @@ depth40:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip41:
+skip45:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip42
+	BEQ skip46
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F2
 	FMOVQ 0(R2), F3
@@ -939,7 +973,7 @@ skip41:
 	VMOV V31.B16, V1.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip43
+	BEQ skip47
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -947,10 +981,10 @@ skip41:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip43:
+skip47:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip44
+	BEQ skip48
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
@@ -963,7 +997,7 @@ skip43:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip45
+	BEQ skip49
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -971,14 +1005,14 @@ skip43:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip45:
+skip49:
 
-skip44:
+skip48:
 
-skip42:
+skip46:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip47
+	BNE skip51
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD (Product_state+64)(R0), R20
@@ -987,9 +1021,9 @@ skip42:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored46
+	B stored50
 
-skip47:
+skip51:
 	MOVD (Product_state+24)(R0), R1
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
@@ -1009,7 +1043,7 @@ skip47:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored46:
+stored50:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -1019,22 +1053,22 @@ tile7:
 	VMOVI $0, V0.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip52
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip48:
+skip52:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip53
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip49:
+skip53:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -1045,7 +1079,7 @@ skip49:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth50:
+depth54:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F1
 	FMOVS (R3)(R5<<2), F2
@@ -1055,21 +1089,21 @@ depth50:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth50
+	BNE depth54
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip55
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F1
 	WORD $0x4e21d400 // fadd v0, v0, v1
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip51:
+skip55:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip56
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F1
 	FMOVQ 0(R2), F2
@@ -1078,16 +1112,16 @@ skip51:
 	VMOV V31.B16, V0.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip57
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V1.S4
 	WORD $0x6e21dc02 // fmul v2, v0, v1
 	WORD $0x4e20f440 // fmax v0, v2, v0
 
-skip53:
+skip57:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip54
+	BEQ skip58
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F1
 	WORD $0x4e21d400 // fadd v0, v0, v1
@@ -1096,28 +1130,28 @@ skip53:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip55
+	BEQ skip59
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V1.S4
 	WORD $0x6e21dc02 // fmul v2, v0, v1
 	WORD $0x4e20f440 // fmax v0, v2, v0
 
-skip55:
+skip59:
 
-skip54:
+skip58:
 
-skip52:
+skip56:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip57
+	BNE skip61
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored56
+	B stored60
 
-skip57:
+skip61:
 	MOVD (Product_state+24)(R0), R1
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
@@ -1129,7 +1163,7 @@ skip57:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored56:
+stored60:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -1150,6 +1184,10 @@ TEXT ·neonDepthwise4(SB), NOSPLIT, $0-8
 	MOVD R1, (Product_state+32)(R0)
 	MOVD (Product_Ahead+0)(R0), R1
 	MOVD R1, (Product_state+40)(R0)
+	MOVD (Product_Later+0)(R0), R1
+	MOVD R1, (Product_state+80)(R0)
+	MOVD (Product_Later+16)(R0), R1
+	MOVD R1, (Product_state+88)(R0)
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_Depth+0)(R0), R2
 	ADD R2<<2, R1, R3
@@ -1171,6 +1209,37 @@ TEXT ·neonDepthwise4(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVD (Product_state+0)(R0), R1
+	CMP $0, R1
+	BEQ done2
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip8
+	MOVD (Product_state+80)(R0), R2
+
+line9:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line9
+	MOVD R2, (Product_state+80)(R0)
+
+skip8:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+88)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+88)(R0)
+
+skip10:
+	MOVD (Product_state+0)(R0), R1
 	CMP $10, R1
 	BGT tile3
 	CMP $8, R1
@@ -1187,7 +1256,6 @@ rows1:
 	BGT tile6
 	CMP $0, R1
 	BGT tile7
-	B done2
 
 tile3:
 	VMOVI $0, V0.B16
@@ -1200,7 +1268,7 @@ tile3:
 	VMOVI $0, V7.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip8
+	BEQ skip12
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -1227,10 +1295,10 @@ tile3:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip8:
+skip12:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip9
+	BEQ skip13
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -1257,7 +1325,7 @@ skip8:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip9:
+skip13:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -1282,7 +1350,7 @@ skip9:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R11
 
-depth10:
+depth14:
 	MOVW 0(R1), R12
 	FMOVQ 0(R2), F8
 	ADD R12<<2, R3, R19
@@ -1314,11 +1382,11 @@ depth10:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth10
+	BNE depth14
 	MOVD R11, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip11
+	BEQ skip15
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
@@ -1353,10 +1421,10 @@ depth10:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip11:
+skip15:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip12
+	BEQ skip16
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -1386,7 +1454,7 @@ skip11:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip13
+	BEQ skip17
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -1406,10 +1474,10 @@ skip11:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip13:
+skip17:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip14
+	BEQ skip18
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
@@ -1446,7 +1514,7 @@ skip13:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip15
+	BEQ skip19
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -1466,14 +1534,14 @@ skip13:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip15:
+skip19:
 
-skip14:
+skip18:
 
-skip12:
+skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip17
+	BNE skip21
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD (Product_state+64)(R0), R20
@@ -1500,9 +1568,9 @@ skip12:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored16
+	B stored20
 
-skip17:
+skip21:
 	MOVD (Product_state+24)(R0), R1
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
@@ -1570,7 +1638,7 @@ skip17:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored16:
+stored20:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-8(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -1583,7 +1651,7 @@ tile4:
 	VMOVI $0, V3.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip22
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -1598,10 +1666,10 @@ tile4:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip18:
+skip22:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip23
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -1616,7 +1684,7 @@ skip18:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip19:
+skip23:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -1633,7 +1701,7 @@ skip19:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
 
-depth20:
+depth24:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F4
 	ADD R8<<2, R3, R19
@@ -1653,11 +1721,11 @@ depth20:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth20
+	BNE depth24
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip21
+	BEQ skip25
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
@@ -1676,10 +1744,10 @@ depth20:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip21:
+skip25:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip22
+	BEQ skip26
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -1697,7 +1765,7 @@ skip21:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip23
+	BEQ skip27
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -1709,10 +1777,10 @@ skip21:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip23:
+skip27:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip28
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
@@ -1733,7 +1801,7 @@ skip23:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip25
+	BEQ skip29
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -1745,14 +1813,14 @@ skip23:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip25:
+skip29:
 
-skip24:
+skip28:
 
-skip22:
+skip26:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip27
+	BNE skip31
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD (Product_state+64)(R0), R20
@@ -1767,9 +1835,9 @@ skip22:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored26
+	B stored30
 
-skip27:
+skip31:
 	MOVD (Product_state+24)(R0), R1
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
@@ -1805,7 +1873,7 @@ skip27:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored26:
+stored30:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -1817,7 +1885,7 @@ tile5:
 	VMOVI $0, V2.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip28
+	BEQ skip32
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -1829,10 +1897,10 @@ tile5:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip28:
+skip32:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip33
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -1844,7 +1912,7 @@ skip28:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip29:
+skip33:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -1859,7 +1927,7 @@ skip29:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth30:
+depth34:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F3
 	ADD R7<<2, R3, R19
@@ -1876,11 +1944,11 @@ depth30:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth30
+	BNE depth34
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip31
+	BEQ skip35
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
@@ -1895,10 +1963,10 @@ depth30:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip31:
+skip35:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip32
+	BEQ skip36
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F3
 	FMOVQ 0(R2), F4
@@ -1913,7 +1981,7 @@ skip31:
 	VMOV V31.B16, V2.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip33
+	BEQ skip37
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -1923,10 +1991,10 @@ skip31:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip33:
+skip37:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip38
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
@@ -1943,7 +2011,7 @@ skip33:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip35
+	BEQ skip39
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -1953,14 +2021,14 @@ skip33:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip35:
+skip39:
 
-skip34:
+skip38:
 
-skip32:
+skip36:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip37
+	BNE skip41
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD (Product_state+64)(R0), R20
@@ -1972,9 +2040,9 @@ skip32:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored36
+	B stored40
 
-skip37:
+skip41:
 	MOVD (Product_state+24)(R0), R1
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
@@ -2002,7 +2070,7 @@ skip37:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored36:
+stored40:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -2013,7 +2081,7 @@ tile6:
 	VMOVI $0, V1.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip42
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -2022,10 +2090,10 @@ tile6:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip38:
+skip42:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip39
+	BEQ skip43
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -2034,7 +2102,7 @@ skip38:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip39:
+skip43:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -2047,7 +2115,7 @@ skip39:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth40:
+depth44:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F2
 	ADD R6<<2, R3, R19
@@ -2061,11 +2129,11 @@ depth40:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth40
+	BNE depth44
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip45
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
@@ -2076,10 +2144,10 @@ depth40:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip41:
+skip45:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip42
+	BEQ skip46
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F2
 	FMOVQ 0(R2), F3
@@ -2091,7 +2159,7 @@ skip41:
 	VMOV V31.B16, V1.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip43
+	BEQ skip47
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -2099,10 +2167,10 @@ skip41:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip43:
+skip47:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip44
+	BEQ skip48
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
@@ -2115,7 +2183,7 @@ skip43:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip45
+	BEQ skip49
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -2123,14 +2191,14 @@ skip43:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip45:
+skip49:
 
-skip44:
+skip48:
 
-skip42:
+skip46:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip47
+	BNE skip51
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD (Product_state+64)(R0), R20
@@ -2139,9 +2207,9 @@ skip42:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored46
+	B stored50
 
-skip47:
+skip51:
 	MOVD (Product_state+24)(R0), R1
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
@@ -2161,7 +2229,7 @@ skip47:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored46:
+stored50:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -2171,22 +2239,22 @@ tile7:
 	VMOVI $0, V0.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip52
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip48:
+skip52:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip53
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip49:
+skip53:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -2197,7 +2265,7 @@ skip49:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth50:
+depth54:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F1
 	ADD R5<<2, R3, R19
@@ -2208,21 +2276,21 @@ depth50:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth50
+	BNE depth54
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip55
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F1
 	WORD $0x4e21d400 // fadd v0, v0, v1
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip51:
+skip55:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip56
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F1
 	FMOVQ 0(R2), F2
@@ -2231,16 +2299,16 @@ skip51:
 	VMOV V31.B16, V0.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip57
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V1.S4
 	WORD $0x6e21dc02 // fmul v2, v0, v1
 	WORD $0x4e20f440 // fmax v0, v2, v0
 
-skip53:
+skip57:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip54
+	BEQ skip58
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F1
 	WORD $0x4e21d400 // fadd v0, v0, v1
@@ -2249,28 +2317,28 @@ skip53:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip55
+	BEQ skip59
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V1.S4
 	WORD $0x6e21dc02 // fmul v2, v0, v1
 	WORD $0x4e20f440 // fmax v0, v2, v0
 
-skip55:
+skip59:
 
-skip54:
+skip58:
 
-skip52:
+skip56:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip57
+	BNE skip61
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored56
+	B stored60
 
-skip57:
+skip61:
 	MOVD (Product_state+24)(R0), R1
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
@@ -2282,7 +2350,7 @@ skip57:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored56:
+stored60:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -2303,6 +2371,10 @@ TEXT ·neonMultiply8(SB), NOSPLIT, $0-8
 	MOVD R1, (Product_state+32)(R0)
 	MOVD (Product_Ahead+0)(R0), R1
 	MOVD R1, (Product_state+40)(R0)
+	MOVD (Product_Later+0)(R0), R1
+	MOVD R1, (Product_state+80)(R0)
+	MOVD (Product_Later+16)(R0), R1
+	MOVD R1, (Product_state+88)(R0)
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_Depth+0)(R0), R2
 	ADD R2<<2, R1, R3
@@ -2324,6 +2396,37 @@ TEXT ·neonMultiply8(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVD (Product_state+0)(R0), R1
+	CMP $0, R1
+	BEQ done2
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip8
+	MOVD (Product_state+80)(R0), R2
+
+line9:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line9
+	MOVD R2, (Product_state+80)(R0)
+
+skip8:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+88)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+88)(R0)
+
+skip10:
+	MOVD (Product_state+0)(R0), R1
 	CMP $10, R1
 	BGT tile3
 	CMP $8, R1
@@ -2340,7 +2443,6 @@ rows1:
 	BGT tile6
 	CMP $0, R1
 	BGT tile7
-	B done2
 
 tile3:
 	VMOVI $0, V0.B16
@@ -2361,7 +2463,7 @@ tile3:
 	VMOVI $0, V15.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip8
+	BEQ skip12
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -2388,10 +2490,10 @@ tile3:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip8:
+skip12:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip9
+	BEQ skip13
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -2418,7 +2520,7 @@ skip8:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip9:
+skip13:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -2443,7 +2545,7 @@ skip9:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R11
 
-depth10:
+depth14:
 	MOVW 0(R1), R12
 	FMOVQ 0(R2), F16
 	FMOVQ 16(R2), F17
@@ -2476,11 +2578,11 @@ depth10:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth10
+	BNE depth14
 	MOVD R11, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip11
+	BEQ skip15
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
@@ -2531,10 +2633,10 @@ depth10:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip11:
+skip15:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip12
+	BEQ skip16
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F16
 	FMOVQ 0(R2), F17
@@ -2590,7 +2692,7 @@ skip11:
 	VMOV V31.B16, V15.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip13
+	BEQ skip17
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -2626,10 +2728,10 @@ skip11:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip13:
+skip17:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip14
+	BEQ skip18
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
@@ -2682,7 +2784,7 @@ skip13:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip15
+	BEQ skip19
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -2718,14 +2820,14 @@ skip13:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip15:
+skip19:
 
-skip14:
+skip18:
 
-skip12:
+skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip17
+	BNE skip21
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -2760,9 +2862,9 @@ skip12:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored16
+	B stored20
 
-skip17:
+skip21:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
@@ -2838,7 +2940,7 @@ skip17:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored16:
+stored20:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-8(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -2855,7 +2957,7 @@ tile4:
 	VMOVI $0, V7.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip22
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -2870,10 +2972,10 @@ tile4:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip18:
+skip22:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip23
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -2888,7 +2990,7 @@ skip18:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip19:
+skip23:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -2905,7 +3007,7 @@ skip19:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
 
-depth20:
+depth24:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
@@ -2926,11 +3028,11 @@ depth20:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth20
+	BNE depth24
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip21
+	BEQ skip25
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
@@ -2957,10 +3059,10 @@ depth20:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip21:
+skip25:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip22
+	BEQ skip26
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -2992,7 +3094,7 @@ skip21:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip23
+	BEQ skip27
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -3012,10 +3114,10 @@ skip21:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip23:
+skip27:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip28
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
@@ -3044,7 +3146,7 @@ skip23:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip25
+	BEQ skip29
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -3064,14 +3166,14 @@ skip23:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip25:
+skip29:
 
-skip24:
+skip28:
 
-skip22:
+skip26:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip27
+	BNE skip31
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -3090,9 +3192,9 @@ skip22:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored26
+	B stored30
 
-skip27:
+skip31:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
@@ -3132,7 +3234,7 @@ skip27:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored26:
+stored30:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -3147,7 +3249,7 @@ tile5:
 	VMOVI $0, V5.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip28
+	BEQ skip32
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -3159,10 +3261,10 @@ tile5:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip28:
+skip32:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip33
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -3174,7 +3276,7 @@ skip28:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip29:
+skip33:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -3189,7 +3291,7 @@ skip29:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth30:
+depth34:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F6
 	FMOVQ 16(R2), F7
@@ -3207,11 +3309,11 @@ depth30:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth30
+	BNE depth34
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip31
+	BEQ skip35
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
@@ -3232,10 +3334,10 @@ depth30:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip31:
+skip35:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip32
+	BEQ skip36
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F6
 	FMOVQ 0(R2), F7
@@ -3261,7 +3363,7 @@ skip31:
 	VMOV V31.B16, V5.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip33
+	BEQ skip37
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -3277,10 +3379,10 @@ skip31:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip33:
+skip37:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip38
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
@@ -3303,7 +3405,7 @@ skip33:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip35
+	BEQ skip39
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -3319,14 +3421,14 @@ skip33:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip35:
+skip39:
 
-skip34:
+skip38:
 
-skip32:
+skip36:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip37
+	BNE skip41
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -3341,9 +3443,9 @@ skip32:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored36
+	B stored40
 
-skip37:
+skip41:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
@@ -3374,7 +3476,7 @@ skip37:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored36:
+stored40:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -3387,7 +3489,7 @@ tile6:
 	VMOVI $0, V3.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip42
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -3396,10 +3498,10 @@ tile6:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip38:
+skip42:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip39
+	BEQ skip43
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -3408,7 +3510,7 @@ skip38:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip39:
+skip43:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -3421,7 +3523,7 @@ skip39:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth40:
+depth44:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
@@ -3436,11 +3538,11 @@ depth40:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth40
+	BNE depth44
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip45
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
@@ -3455,10 +3557,10 @@ depth40:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip41:
+skip45:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip42
+	BEQ skip46
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -3478,7 +3580,7 @@ skip41:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip43
+	BEQ skip47
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -3490,10 +3592,10 @@ skip41:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip43:
+skip47:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip44
+	BEQ skip48
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
@@ -3510,7 +3612,7 @@ skip43:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip45
+	BEQ skip49
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -3522,14 +3624,14 @@ skip43:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip45:
+skip49:
 
-skip44:
+skip48:
 
-skip42:
+skip46:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip47
+	BNE skip51
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -3540,9 +3642,9 @@ skip42:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored46
+	B stored50
 
-skip47:
+skip51:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
@@ -3564,7 +3666,7 @@ skip47:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored46:
+stored50:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -3575,22 +3677,22 @@ tile7:
 	VMOVI $0, V1.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip52
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip48:
+skip52:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip53
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip49:
+skip53:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -3601,7 +3703,7 @@ skip49:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth50:
+depth54:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F2
 	FMOVQ 16(R2), F3
@@ -3613,11 +3715,11 @@ depth50:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth50
+	BNE depth54
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip55
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
@@ -3626,10 +3728,10 @@ depth50:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip51:
+skip55:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip56
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F2
 	FMOVQ 0(R2), F3
@@ -3643,7 +3745,7 @@ skip51:
 	VMOV V31.B16, V1.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip57
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -3651,10 +3753,10 @@ skip51:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip53:
+skip57:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip54
+	BEQ skip58
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
@@ -3665,7 +3767,7 @@ skip53:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip55
+	BEQ skip59
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -3673,23 +3775,23 @@ skip53:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip55:
+skip59:
 
-skip54:
+skip58:
 
-skip52:
+skip56:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip57
+	BNE skip61
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored56
+	B stored60
 
-skip57:
+skip61:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
@@ -3702,7 +3804,7 @@ skip57:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored56:
+stored60:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -3723,6 +3825,10 @@ TEXT ·neonDepthwise8(SB), NOSPLIT, $0-8
 	MOVD R1, (Product_state+32)(R0)
 	MOVD (Product_Ahead+0)(R0), R1
 	MOVD R1, (Product_state+40)(R0)
+	MOVD (Product_Later+0)(R0), R1
+	MOVD R1, (Product_state+80)(R0)
+	MOVD (Product_Later+16)(R0), R1
+	MOVD R1, (Product_state+88)(R0)
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_Depth+0)(R0), R2
 	ADD R2<<2, R1, R3
@@ -3744,6 +3850,37 @@ TEXT ·neonDepthwise8(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVD (Product_state+0)(R0), R1
+	CMP $0, R1
+	BEQ done2
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip8
+	MOVD (Product_state+80)(R0), R2
+
+line9:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line9
+	MOVD R2, (Product_state+80)(R0)
+
+skip8:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+88)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+88)(R0)
+
+skip10:
+	MOVD (Product_state+0)(R0), R1
 	CMP $10, R1
 	BGT tile3
 	CMP $8, R1
@@ -3760,7 +3897,6 @@ rows1:
 	BGT tile6
 	CMP $0, R1
 	BGT tile7
-	B done2
 
 tile3:
 	VMOVI $0, V0.B16
@@ -3781,7 +3917,7 @@ tile3:
 	VMOVI $0, V15.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip8
+	BEQ skip12
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -3808,10 +3944,10 @@ tile3:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip8:
+skip12:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip9
+	BEQ skip13
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -3838,7 +3974,7 @@ skip8:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip9:
+skip13:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -3863,7 +3999,7 @@ skip9:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R11
 
-depth10:
+depth14:
 	MOVW 0(R1), R12
 	FMOVQ 0(R2), F16
 	FMOVQ 16(R2), F17
@@ -3920,11 +4056,11 @@ depth10:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth10
+	BNE depth14
 	MOVD R11, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip11
+	BEQ skip15
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
@@ -3975,10 +4111,10 @@ depth10:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip11:
+skip15:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip12
+	BEQ skip16
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F16
 	FMOVQ 0(R2), F17
@@ -4034,7 +4170,7 @@ skip11:
 	VMOV V31.B16, V15.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip13
+	BEQ skip17
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -4070,10 +4206,10 @@ skip11:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip13:
+skip17:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip14
+	BEQ skip18
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
@@ -4126,7 +4262,7 @@ skip13:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip15
+	BEQ skip19
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -4162,14 +4298,14 @@ skip13:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip15:
+skip19:
 
-skip14:
+skip18:
 
-skip12:
+skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip17
+	BNE skip21
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -4204,9 +4340,9 @@ skip12:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored16
+	B stored20
 
-skip17:
+skip21:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
@@ -4282,7 +4418,7 @@ skip17:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored16:
+stored20:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-8(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -4299,7 +4435,7 @@ tile4:
 	VMOVI $0, V7.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip22
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -4314,10 +4450,10 @@ tile4:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip18:
+skip22:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip23
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -4332,7 +4468,7 @@ skip18:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip19:
+skip23:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -4349,7 +4485,7 @@ skip19:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
 
-depth20:
+depth24:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
@@ -4382,11 +4518,11 @@ depth20:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth20
+	BNE depth24
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip21
+	BEQ skip25
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
@@ -4413,10 +4549,10 @@ depth20:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip21:
+skip25:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip22
+	BEQ skip26
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -4448,7 +4584,7 @@ skip21:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip23
+	BEQ skip27
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -4468,10 +4604,10 @@ skip21:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip23:
+skip27:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip28
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
@@ -4500,7 +4636,7 @@ skip23:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip25
+	BEQ skip29
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -4520,14 +4656,14 @@ skip23:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip25:
+skip29:
 
-skip24:
+skip28:
 
-skip22:
+skip26:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip27
+	BNE skip31
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -4546,9 +4682,9 @@ skip22:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored26
+	B stored30
 
-skip27:
+skip31:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
@@ -4588,7 +4724,7 @@ skip27:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored26:
+stored30:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -4603,7 +4739,7 @@ tile5:
 	VMOVI $0, V5.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip28
+	BEQ skip32
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -4615,10 +4751,10 @@ tile5:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip28:
+skip32:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip33
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -4630,7 +4766,7 @@ skip28:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip29:
+skip33:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -4645,7 +4781,7 @@ skip29:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth30:
+depth34:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F6
 	FMOVQ 16(R2), F7
@@ -4672,11 +4808,11 @@ depth30:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth30
+	BNE depth34
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip31
+	BEQ skip35
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
@@ -4697,10 +4833,10 @@ depth30:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip31:
+skip35:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip32
+	BEQ skip36
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F6
 	FMOVQ 0(R2), F7
@@ -4726,7 +4862,7 @@ skip31:
 	VMOV V31.B16, V5.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip33
+	BEQ skip37
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -4742,10 +4878,10 @@ skip31:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip33:
+skip37:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip38
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
@@ -4768,7 +4904,7 @@ skip33:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip35
+	BEQ skip39
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -4784,14 +4920,14 @@ skip33:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip35:
+skip39:
 
-skip34:
+skip38:
 
-skip32:
+skip36:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip37
+	BNE skip41
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -4806,9 +4942,9 @@ skip32:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored36
+	B stored40
 
-skip37:
+skip41:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
@@ -4839,7 +4975,7 @@ skip37:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored36:
+stored40:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -4852,7 +4988,7 @@ tile6:
 	VMOVI $0, V3.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip42
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -4861,10 +4997,10 @@ tile6:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip38:
+skip42:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip39
+	BEQ skip43
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -4873,7 +5009,7 @@ skip38:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip39:
+skip43:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -4886,7 +5022,7 @@ skip39:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth40:
+depth44:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
@@ -4907,11 +5043,11 @@ depth40:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth40
+	BNE depth44
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip45
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
@@ -4926,10 +5062,10 @@ depth40:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip41:
+skip45:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip42
+	BEQ skip46
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -4949,7 +5085,7 @@ skip41:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip43
+	BEQ skip47
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -4961,10 +5097,10 @@ skip41:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip43:
+skip47:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip44
+	BEQ skip48
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
@@ -4981,7 +5117,7 @@ skip43:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip45
+	BEQ skip49
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -4993,14 +5129,14 @@ skip43:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip45:
+skip49:
 
-skip44:
+skip48:
 
-skip42:
+skip46:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip47
+	BNE skip51
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -5011,9 +5147,9 @@ skip42:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored46
+	B stored50
 
-skip47:
+skip51:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
@@ -5035,7 +5171,7 @@ skip47:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored46:
+stored50:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -5046,22 +5182,22 @@ tile7:
 	VMOVI $0, V1.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip52
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip48:
+skip52:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip53
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip49:
+skip53:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -5072,7 +5208,7 @@ skip49:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth50:
+depth54:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F2
 	FMOVQ 16(R2), F3
@@ -5087,11 +5223,11 @@ depth50:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth50
+	BNE depth54
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip55
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
@@ -5100,10 +5236,10 @@ depth50:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip51:
+skip55:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip56
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F2
 	FMOVQ 0(R2), F3
@@ -5117,7 +5253,7 @@ skip51:
 	VMOV V31.B16, V1.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip57
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -5125,10 +5261,10 @@ skip51:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip53:
+skip57:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip54
+	BEQ skip58
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
@@ -5139,7 +5275,7 @@ skip53:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip55
+	BEQ skip59
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -5147,23 +5283,23 @@ skip53:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip55:
+skip59:
 
-skip54:
+skip58:
 
-skip52:
+skip56:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip57
+	BNE skip61
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored56
+	B stored60
 
-skip57:
+skip61:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
@@ -5176,7 +5312,7 @@ skip57:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored56:
+stored60:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -5197,6 +5333,10 @@ TEXT ·neonMultiply12(SB), NOSPLIT, $0-8
 	MOVD R1, (Product_state+32)(R0)
 	MOVD (Product_Ahead+0)(R0), R1
 	MOVD R1, (Product_state+40)(R0)
+	MOVD (Product_Later+0)(R0), R1
+	MOVD R1, (Product_state+80)(R0)
+	MOVD (Product_Later+16)(R0), R1
+	MOVD R1, (Product_state+88)(R0)
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_Depth+0)(R0), R2
 	ADD R2<<2, R1, R3
@@ -5218,6 +5358,37 @@ TEXT ·neonMultiply12(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVD (Product_state+0)(R0), R1
+	CMP $0, R1
+	BEQ done2
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip8
+	MOVD (Product_state+80)(R0), R2
+
+line9:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line9
+	MOVD R2, (Product_state+80)(R0)
+
+skip8:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+88)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+88)(R0)
+
+skip10:
+	MOVD (Product_state+0)(R0), R1
 	CMP $10, R1
 	BGT tile3
 	CMP $8, R1
@@ -5234,7 +5405,6 @@ rows1:
 	BGT tile6
 	CMP $0, R1
 	BGT tile7
-	B done2
 
 tile3:
 	VMOVI $0, V0.B16
@@ -5263,7 +5433,7 @@ tile3:
 	VMOVI $0, V23.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip8
+	BEQ skip12
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -5290,10 +5460,10 @@ tile3:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip8:
+skip12:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip9
+	BEQ skip13
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -5320,7 +5490,7 @@ skip8:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip9:
+skip13:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -5345,7 +5515,7 @@ skip9:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R11
 
-depth10:
+depth14:
 	MOVW 0(R1), R12
 	FMOVQ 0(R2), F24
 	FMOVQ 16(R2), F25
@@ -5387,11 +5557,11 @@ depth10:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth10
+	BNE depth14
 	MOVD R11, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip11
+	BEQ skip15
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
@@ -5458,10 +5628,10 @@ depth10:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip11:
+skip15:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip12
+	BEQ skip16
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F24
 	FMOVQ 0(R2), F25
@@ -5543,7 +5713,7 @@ skip11:
 	VMOV V31.B16, V23.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip13
+	BEQ skip17
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -5595,10 +5765,10 @@ skip11:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip13:
+skip17:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip14
+	BEQ skip18
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
@@ -5667,7 +5837,7 @@ skip13:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip15
+	BEQ skip19
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -5719,14 +5889,14 @@ skip13:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip15:
+skip19:
 
-skip14:
+skip18:
 
-skip12:
+skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip17
+	BNE skip21
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -5769,9 +5939,9 @@ skip12:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored16
+	B stored20
 
-skip17:
+skip21:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -5855,7 +6025,7 @@ skip17:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored16:
+stored20:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-8(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -5876,7 +6046,7 @@ tile4:
 	VMOVI $0, V11.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip22
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -5891,10 +6061,10 @@ tile4:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip18:
+skip22:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip23
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -5909,7 +6079,7 @@ skip18:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip19:
+skip23:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -5926,7 +6096,7 @@ skip19:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
 
-depth20:
+depth24:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
@@ -5952,11 +6122,11 @@ depth20:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth20
+	BNE depth24
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip21
+	BEQ skip25
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
@@ -5991,10 +6161,10 @@ depth20:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip21:
+skip25:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip22
+	BEQ skip26
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F12
 	FMOVQ 0(R2), F13
@@ -6040,7 +6210,7 @@ skip21:
 	VMOV V31.B16, V11.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip23
+	BEQ skip27
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -6068,10 +6238,10 @@ skip21:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip23:
+skip27:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip28
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
@@ -6108,7 +6278,7 @@ skip23:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip25
+	BEQ skip29
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -6136,14 +6306,14 @@ skip23:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip25:
+skip29:
 
-skip24:
+skip28:
 
-skip22:
+skip26:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip27
+	BNE skip31
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -6166,9 +6336,9 @@ skip22:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored26
+	B stored30
 
-skip27:
+skip31:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -6212,7 +6382,7 @@ skip27:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored26:
+stored30:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -6230,7 +6400,7 @@ tile5:
 	VMOVI $0, V8.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip28
+	BEQ skip32
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -6242,10 +6412,10 @@ tile5:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip28:
+skip32:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip33
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -6257,7 +6427,7 @@ skip28:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip29:
+skip33:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -6272,7 +6442,7 @@ skip29:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth30:
+depth34:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F9
 	FMOVQ 16(R2), F10
@@ -6294,11 +6464,11 @@ depth30:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth30
+	BNE depth34
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip31
+	BEQ skip35
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d400 // fadd v0, v0, v9
@@ -6325,10 +6495,10 @@ depth30:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip31:
+skip35:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip32
+	BEQ skip36
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F9
 	FMOVQ 0(R2), F10
@@ -6365,7 +6535,7 @@ skip31:
 	VMOV V31.B16, V8.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip33
+	BEQ skip37
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V9.S4
 	WORD $0x6e29dc0a // fmul v10, v0, v9
@@ -6387,10 +6557,10 @@ skip31:
 	WORD $0x6e29dd0a // fmul v10, v8, v9
 	WORD $0x4e28f548 // fmax v8, v10, v8
 
-skip33:
+skip37:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip38
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d400 // fadd v0, v0, v9
@@ -6419,7 +6589,7 @@ skip33:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip35
+	BEQ skip39
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V9.S4
 	WORD $0x6e29dc0a // fmul v10, v0, v9
@@ -6441,14 +6611,14 @@ skip33:
 	WORD $0x6e29dd0a // fmul v10, v8, v9
 	WORD $0x4e28f548 // fmax v8, v10, v8
 
-skip35:
+skip39:
 
-skip34:
+skip38:
 
-skip32:
+skip36:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip37
+	BNE skip41
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -6466,9 +6636,9 @@ skip32:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored36
+	B stored40
 
-skip37:
+skip41:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -6502,7 +6672,7 @@ skip37:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored36:
+stored40:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -6517,7 +6687,7 @@ tile6:
 	VMOVI $0, V5.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip42
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -6526,10 +6696,10 @@ tile6:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip38:
+skip42:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip39
+	BEQ skip43
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -6538,7 +6708,7 @@ skip38:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip39:
+skip43:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -6551,7 +6721,7 @@ skip39:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth40:
+depth44:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F6
 	FMOVQ 16(R2), F7
@@ -6569,11 +6739,11 @@ depth40:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth40
+	BNE depth44
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip45
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
@@ -6592,10 +6762,10 @@ depth40:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip41:
+skip45:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip42
+	BEQ skip46
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F6
 	FMOVQ 0(R2), F7
@@ -6623,7 +6793,7 @@ skip41:
 	VMOV V31.B16, V5.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip43
+	BEQ skip47
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -6639,10 +6809,10 @@ skip41:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip43:
+skip47:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip44
+	BEQ skip48
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
@@ -6663,7 +6833,7 @@ skip43:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip45
+	BEQ skip49
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -6679,14 +6849,14 @@ skip43:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip45:
+skip49:
 
-skip44:
+skip48:
 
-skip42:
+skip46:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip47
+	BNE skip51
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -6699,9 +6869,9 @@ skip42:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored46
+	B stored50
 
-skip47:
+skip51:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -6725,7 +6895,7 @@ skip47:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored46:
+stored50:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -6737,22 +6907,22 @@ tile7:
 	VMOVI $0, V2.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip52
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip48:
+skip52:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip53
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip49:
+skip53:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -6763,7 +6933,7 @@ skip49:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth50:
+depth54:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F3
 	FMOVQ 16(R2), F4
@@ -6777,11 +6947,11 @@ depth50:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth50
+	BNE depth54
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip55
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
@@ -6792,10 +6962,10 @@ depth50:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip51:
+skip55:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip56
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F3
 	FMOVQ 0(R2), F4
@@ -6814,7 +6984,7 @@ skip51:
 	VMOV V31.B16, V2.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip57
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -6824,10 +6994,10 @@ skip51:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip53:
+skip57:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip54
+	BEQ skip58
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
@@ -6840,7 +7010,7 @@ skip53:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip55
+	BEQ skip59
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -6850,14 +7020,14 @@ skip53:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip55:
+skip59:
 
-skip54:
+skip58:
 
-skip52:
+skip56:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip57
+	BNE skip61
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -6865,9 +7035,9 @@ skip52:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored56
+	B stored60
 
-skip57:
+skip61:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -6881,7 +7051,7 @@ skip57:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored56:
+stored60:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -6902,6 +7072,10 @@ TEXT ·neonDepthwise12(SB), NOSPLIT, $0-8
 	MOVD R1, (Product_state+32)(R0)
 	MOVD (Product_Ahead+0)(R0), R1
 	MOVD R1, (Product_state+40)(R0)
+	MOVD (Product_Later+0)(R0), R1
+	MOVD R1, (Product_state+80)(R0)
+	MOVD (Product_Later+16)(R0), R1
+	MOVD R1, (Product_state+88)(R0)
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_Depth+0)(R0), R2
 	ADD R2<<2, R1, R3
@@ -6923,6 +7097,37 @@ TEXT ·neonDepthwise12(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVD (Product_state+0)(R0), R1
+	CMP $0, R1
+	BEQ done2
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip8
+	MOVD (Product_state+80)(R0), R2
+
+line9:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line9
+	MOVD R2, (Product_state+80)(R0)
+
+skip8:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+88)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+88)(R0)
+
+skip10:
+	MOVD (Product_state+0)(R0), R1
 	CMP $10, R1
 	BGT tile3
 	CMP $8, R1
@@ -6939,7 +7144,6 @@ rows1:
 	BGT tile6
 	CMP $0, R1
 	BGT tile7
-	B done2
 
 tile3:
 	VMOVI $0, V0.B16
@@ -6968,7 +7172,7 @@ tile3:
 	VMOVI $0, V23.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip8
+	BEQ skip12
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -6995,10 +7199,10 @@ tile3:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip8:
+skip12:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip9
+	BEQ skip13
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -7025,7 +7229,7 @@ skip8:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip9:
+skip13:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -7050,7 +7254,7 @@ skip9:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R11
 
-depth10:
+depth14:
 	MOVW 0(R1), R12
 	FMOVQ 0(R2), F24
 	FMOVQ 16(R2), F25
@@ -7132,11 +7336,11 @@ depth10:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth10
+	BNE depth14
 	MOVD R11, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip11
+	BEQ skip15
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
@@ -7203,10 +7407,10 @@ depth10:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip11:
+skip15:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip12
+	BEQ skip16
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F24
 	FMOVQ 0(R2), F25
@@ -7288,7 +7492,7 @@ skip11:
 	VMOV V31.B16, V23.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip13
+	BEQ skip17
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -7340,10 +7544,10 @@ skip11:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip13:
+skip17:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip14
+	BEQ skip18
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
@@ -7412,7 +7616,7 @@ skip13:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip15
+	BEQ skip19
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -7464,14 +7668,14 @@ skip13:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip15:
+skip19:
 
-skip14:
+skip18:
 
-skip12:
+skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip17
+	BNE skip21
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -7514,9 +7718,9 @@ skip12:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored16
+	B stored20
 
-skip17:
+skip21:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -7600,7 +7804,7 @@ skip17:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored16:
+stored20:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-8(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -7621,7 +7825,7 @@ tile4:
 	VMOVI $0, V11.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip22
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -7636,10 +7840,10 @@ tile4:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip18:
+skip22:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip23
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -7654,7 +7858,7 @@ skip18:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip19:
+skip23:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -7671,7 +7875,7 @@ skip19:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
 
-depth20:
+depth24:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
@@ -7717,11 +7921,11 @@ depth20:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth20
+	BNE depth24
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip21
+	BEQ skip25
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
@@ -7756,10 +7960,10 @@ depth20:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip21:
+skip25:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip22
+	BEQ skip26
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F12
 	FMOVQ 0(R2), F13
@@ -7805,7 +8009,7 @@ skip21:
 	VMOV V31.B16, V11.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip23
+	BEQ skip27
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -7833,10 +8037,10 @@ skip21:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip23:
+skip27:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip28
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
@@ -7873,7 +8077,7 @@ skip23:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip25
+	BEQ skip29
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -7901,14 +8105,14 @@ skip23:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip25:
+skip29:
 
-skip24:
+skip28:
 
-skip22:
+skip26:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip27
+	BNE skip31
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -7931,9 +8135,9 @@ skip22:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored26
+	B stored30
 
-skip27:
+skip31:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -7977,7 +8181,7 @@ skip27:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored26:
+stored30:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -7995,7 +8199,7 @@ tile5:
 	VMOVI $0, V8.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip28
+	BEQ skip32
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -8007,10 +8211,10 @@ tile5:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip28:
+skip32:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip33
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -8022,7 +8226,7 @@ skip28:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip29:
+skip33:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -8037,7 +8241,7 @@ skip29:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth30:
+depth34:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F9
 	FMOVQ 16(R2), F10
@@ -8074,11 +8278,11 @@ depth30:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth30
+	BNE depth34
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip31
+	BEQ skip35
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d400 // fadd v0, v0, v9
@@ -8105,10 +8309,10 @@ depth30:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip31:
+skip35:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip32
+	BEQ skip36
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F9
 	FMOVQ 0(R2), F10
@@ -8145,7 +8349,7 @@ skip31:
 	VMOV V31.B16, V8.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip33
+	BEQ skip37
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V9.S4
 	WORD $0x6e29dc0a // fmul v10, v0, v9
@@ -8167,10 +8371,10 @@ skip31:
 	WORD $0x6e29dd0a // fmul v10, v8, v9
 	WORD $0x4e28f548 // fmax v8, v10, v8
 
-skip33:
+skip37:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip38
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d400 // fadd v0, v0, v9
@@ -8199,7 +8403,7 @@ skip33:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip35
+	BEQ skip39
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V9.S4
 	WORD $0x6e29dc0a // fmul v10, v0, v9
@@ -8221,14 +8425,14 @@ skip33:
 	WORD $0x6e29dd0a // fmul v10, v8, v9
 	WORD $0x4e28f548 // fmax v8, v10, v8
 
-skip35:
+skip39:
 
-skip34:
+skip38:
 
-skip32:
+skip36:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip37
+	BNE skip41
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -8246,9 +8450,9 @@ skip32:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored36
+	B stored40
 
-skip37:
+skip41:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -8282,7 +8486,7 @@ skip37:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored36:
+stored40:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -8297,7 +8501,7 @@ tile6:
 	VMOVI $0, V5.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip42
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -8306,10 +8510,10 @@ tile6:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip38:
+skip42:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip39
+	BEQ skip43
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -8318,7 +8522,7 @@ skip38:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip39:
+skip43:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -8331,7 +8535,7 @@ skip39:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth40:
+depth44:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F6
 	FMOVQ 16(R2), F7
@@ -8359,11 +8563,11 @@ depth40:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth40
+	BNE depth44
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip45
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
@@ -8382,10 +8586,10 @@ depth40:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip41:
+skip45:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip42
+	BEQ skip46
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F6
 	FMOVQ 0(R2), F7
@@ -8413,7 +8617,7 @@ skip41:
 	VMOV V31.B16, V5.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip43
+	BEQ skip47
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -8429,10 +8633,10 @@ skip41:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip43:
+skip47:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip44
+	BEQ skip48
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
@@ -8453,7 +8657,7 @@ skip43:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip45
+	BEQ skip49
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -8469,14 +8673,14 @@ skip43:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip45:
+skip49:
 
-skip44:
+skip48:
 
-skip42:
+skip46:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip47
+	BNE skip51
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -8489,9 +8693,9 @@ skip42:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored46
+	B stored50
 
-skip47:
+skip51:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -8515,7 +8719,7 @@ skip47:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored46:
+stored50:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -8527,22 +8731,22 @@ tile7:
 	VMOVI $0, V2.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip52
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip48:
+skip52:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip53
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip49:
+skip53:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -8553,7 +8757,7 @@ skip49:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth50:
+depth54:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F3
 	FMOVQ 16(R2), F4
@@ -8572,11 +8776,11 @@ depth50:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth50
+	BNE depth54
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip55
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
@@ -8587,10 +8791,10 @@ depth50:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip51:
+skip55:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip56
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F3
 	FMOVQ 0(R2), F4
@@ -8609,7 +8813,7 @@ skip51:
 	VMOV V31.B16, V2.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip57
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -8619,10 +8823,10 @@ skip51:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip53:
+skip57:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip54
+	BEQ skip58
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
@@ -8635,7 +8839,7 @@ skip53:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip55
+	BEQ skip59
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -8645,14 +8849,14 @@ skip53:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip55:
+skip59:
 
-skip54:
+skip58:
 
-skip52:
+skip56:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip57
+	BNE skip61
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -8660,9 +8864,9 @@ skip52:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored56
+	B stored60
 
-skip57:
+skip61:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -8676,7 +8880,7 @@ skip57:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored56:
+stored60:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -8697,6 +8901,10 @@ TEXT ·neonMultiply16(SB), NOSPLIT, $0-8
 	MOVD R1, (Product_state+32)(R0)
 	MOVD (Product_Ahead+0)(R0), R1
 	MOVD R1, (Product_state+40)(R0)
+	MOVD (Product_Later+0)(R0), R1
+	MOVD R1, (Product_state+80)(R0)
+	MOVD (Product_Later+16)(R0), R1
+	MOVD R1, (Product_state+88)(R0)
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_Depth+0)(R0), R2
 	ADD R2<<2, R1, R3
@@ -8718,6 +8926,37 @@ TEXT ·neonMultiply16(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVD (Product_state+0)(R0), R1
+	CMP $0, R1
+	BEQ done2
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip8
+	MOVD (Product_state+80)(R0), R2
+
+line9:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line9
+	MOVD R2, (Product_state+80)(R0)
+
+skip8:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+88)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+88)(R0)
+
+skip10:
+	MOVD (Product_state+0)(R0), R1
 	CMP $8, R1
 	BGT tile3
 	CMP $6, R1
@@ -8734,7 +8973,6 @@ rows1:
 	BGT tile6
 	CMP $0, R1
 	BGT tile7
-	B done2
 
 tile3:
 	VMOVI $0, V0.B16
@@ -8763,7 +9001,7 @@ tile3:
 	VMOVI $0, V23.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip8
+	BEQ skip12
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -8784,10 +9022,10 @@ tile3:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip8:
+skip12:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip9
+	BEQ skip13
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -8808,7 +9046,7 @@ skip8:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip9:
+skip13:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -8829,7 +9067,7 @@ skip9:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R9
 
-depth10:
+depth14:
 	MOVW 0(R1), R10
 	FMOVQ 0(R2), F24
 	FMOVQ 16(R2), F25
@@ -8873,11 +9111,11 @@ depth10:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth10
+	BNE depth14
 	MOVD R9, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip11
+	BEQ skip15
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
@@ -8940,10 +9178,10 @@ depth10:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip11:
+skip15:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip12
+	BEQ skip16
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F24
 	FMOVQ 0(R2), F25
@@ -9027,7 +9265,7 @@ skip11:
 	VMOV V31.B16, V23.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip13
+	BEQ skip17
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -9079,10 +9317,10 @@ skip11:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip13:
+skip17:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip14
+	BEQ skip18
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
@@ -9147,7 +9385,7 @@ skip13:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip15
+	BEQ skip19
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -9199,14 +9437,14 @@ skip13:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip15:
+skip19:
 
-skip14:
+skip18:
 
-skip12:
+skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip17
+	BNE skip21
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -9245,9 +9483,9 @@ skip12:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored16
+	B stored20
 
-skip17:
+skip21:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -9317,7 +9555,7 @@ skip17:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored16:
+stored20:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-6(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -9342,7 +9580,7 @@ tile4:
 	VMOVI $0, V15.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip22
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -9357,10 +9595,10 @@ tile4:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip18:
+skip22:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip23
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -9375,7 +9613,7 @@ skip18:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip19:
+skip23:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -9392,7 +9630,7 @@ skip19:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
 
-depth20:
+depth24:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F16
 	FMOVQ 16(R2), F17
@@ -9426,11 +9664,11 @@ depth20:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth20
+	BNE depth24
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip21
+	BEQ skip25
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
@@ -9473,10 +9711,10 @@ depth20:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip21:
+skip25:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip22
+	BEQ skip26
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F16
 	FMOVQ 0(R2), F17
@@ -9536,7 +9774,7 @@ skip21:
 	VMOV V31.B16, V15.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip23
+	BEQ skip27
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -9572,10 +9810,10 @@ skip21:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip23:
+skip27:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip28
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
@@ -9620,7 +9858,7 @@ skip23:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip25
+	BEQ skip29
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -9656,14 +9894,14 @@ skip23:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip25:
+skip29:
 
-skip24:
+skip28:
 
-skip22:
+skip26:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip27
+	BNE skip31
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -9690,9 +9928,9 @@ skip22:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored26
+	B stored30
 
-skip27:
+skip31:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -9740,7 +9978,7 @@ skip27:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored26:
+stored30:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -9761,7 +9999,7 @@ tile5:
 	VMOVI $0, V11.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip28
+	BEQ skip32
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -9773,10 +10011,10 @@ tile5:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip28:
+skip32:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip33
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -9788,7 +10026,7 @@ skip28:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip29:
+skip33:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -9803,7 +10041,7 @@ skip29:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth30:
+depth34:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
@@ -9832,11 +10070,11 @@ depth30:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth30
+	BNE depth34
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip31
+	BEQ skip35
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
@@ -9869,10 +10107,10 @@ depth30:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip31:
+skip35:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip32
+	BEQ skip36
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F12
 	FMOVQ 0(R2), F13
@@ -9920,7 +10158,7 @@ skip31:
 	VMOV V31.B16, V11.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip33
+	BEQ skip37
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -9948,10 +10186,10 @@ skip31:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip33:
+skip37:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip38
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
@@ -9986,7 +10224,7 @@ skip33:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip35
+	BEQ skip39
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -10014,14 +10252,14 @@ skip33:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip35:
+skip39:
 
-skip34:
+skip38:
 
-skip32:
+skip36:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip37
+	BNE skip41
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -10042,9 +10280,9 @@ skip32:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored36
+	B stored40
 
-skip37:
+skip41:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -10081,7 +10319,7 @@ skip37:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored36:
+stored40:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -10098,7 +10336,7 @@ tile6:
 	VMOVI $0, V7.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip42
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -10107,10 +10345,10 @@ tile6:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip38:
+skip42:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip39
+	BEQ skip43
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -10119,7 +10357,7 @@ skip38:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip39:
+skip43:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -10132,7 +10370,7 @@ skip39:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth40:
+depth44:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
@@ -10156,11 +10394,11 @@ depth40:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth40
+	BNE depth44
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip45
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
@@ -10183,10 +10421,10 @@ depth40:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip41:
+skip45:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip42
+	BEQ skip46
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -10222,7 +10460,7 @@ skip41:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip43
+	BEQ skip47
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -10242,10 +10480,10 @@ skip41:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip43:
+skip47:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip44
+	BEQ skip48
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
@@ -10270,7 +10508,7 @@ skip43:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip45
+	BEQ skip49
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -10290,14 +10528,14 @@ skip43:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip45:
+skip49:
 
-skip44:
+skip48:
 
-skip42:
+skip46:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip47
+	BNE skip51
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -10312,9 +10550,9 @@ skip42:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored46
+	B stored50
 
-skip47:
+skip51:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -10340,7 +10578,7 @@ skip47:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored46:
+stored50:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -10353,22 +10591,22 @@ tile7:
 	VMOVI $0, V3.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip52
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip48:
+skip52:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip53
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip49:
+skip53:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -10379,7 +10617,7 @@ skip49:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth50:
+depth54:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
@@ -10398,11 +10636,11 @@ depth50:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth50
+	BNE depth54
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip55
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
@@ -10415,10 +10653,10 @@ depth50:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip51:
+skip55:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip56
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -10442,7 +10680,7 @@ skip51:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip57
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -10454,10 +10692,10 @@ skip51:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip53:
+skip57:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip54
+	BEQ skip58
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
@@ -10472,7 +10710,7 @@ skip53:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip55
+	BEQ skip59
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -10484,14 +10722,14 @@ skip53:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip55:
+skip59:
 
-skip54:
+skip58:
 
-skip52:
+skip56:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip57
+	BNE skip61
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -10500,9 +10738,9 @@ skip52:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored56
+	B stored60
 
-skip57:
+skip61:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -10517,7 +10755,7 @@ skip57:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored56:
+stored60:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -10538,6 +10776,10 @@ TEXT ·neonDepthwise16(SB), NOSPLIT, $0-8
 	MOVD R1, (Product_state+32)(R0)
 	MOVD (Product_Ahead+0)(R0), R1
 	MOVD R1, (Product_state+40)(R0)
+	MOVD (Product_Later+0)(R0), R1
+	MOVD R1, (Product_state+80)(R0)
+	MOVD (Product_Later+16)(R0), R1
+	MOVD R1, (Product_state+88)(R0)
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_Depth+0)(R0), R2
 	ADD R2<<2, R1, R3
@@ -10559,6 +10801,37 @@ TEXT ·neonDepthwise16(SB), NOSPLIT, $0-8
 
 rows1:
 	MOVD (Product_state+0)(R0), R1
+	CMP $0, R1
+	BEQ done2
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip8
+	MOVD (Product_state+80)(R0), R2
+
+line9:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line9
+	MOVD R2, (Product_state+80)(R0)
+
+skip8:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+88)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+88)(R0)
+
+skip10:
+	MOVD (Product_state+0)(R0), R1
 	CMP $8, R1
 	BGT tile3
 	CMP $6, R1
@@ -10575,7 +10848,6 @@ rows1:
 	BGT tile6
 	CMP $0, R1
 	BGT tile7
-	B done2
 
 tile3:
 	VMOVI $0, V0.B16
@@ -10604,7 +10876,7 @@ tile3:
 	VMOVI $0, V23.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip8
+	BEQ skip12
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -10625,10 +10897,10 @@ tile3:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip8:
+skip12:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip9
+	BEQ skip13
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -10649,7 +10921,7 @@ skip8:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip9:
+skip13:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -10670,7 +10942,7 @@ skip9:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R9
 
-depth10:
+depth14:
 	MOVW 0(R1), R10
 	FMOVQ 0(R2), F24
 	FMOVQ 16(R2), F25
@@ -10753,11 +11025,11 @@ depth10:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth10
+	BNE depth14
 	MOVD R9, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip11
+	BEQ skip15
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
@@ -10820,10 +11092,10 @@ depth10:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip11:
+skip15:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip12
+	BEQ skip16
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F24
 	FMOVQ 0(R2), F25
@@ -10907,7 +11179,7 @@ skip11:
 	VMOV V31.B16, V23.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip13
+	BEQ skip17
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -10959,10 +11231,10 @@ skip11:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip13:
+skip17:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip14
+	BEQ skip18
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
@@ -11027,7 +11299,7 @@ skip13:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip15
+	BEQ skip19
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -11079,14 +11351,14 @@ skip13:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip15:
+skip19:
 
-skip14:
+skip18:
 
-skip12:
+skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip17
+	BNE skip21
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -11125,9 +11397,9 @@ skip12:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored16
+	B stored20
 
-skip17:
+skip21:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -11197,7 +11469,7 @@ skip17:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored16:
+stored20:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-6(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -11222,7 +11494,7 @@ tile4:
 	VMOVI $0, V15.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip22
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -11237,10 +11509,10 @@ tile4:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip18:
+skip22:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip23
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -11255,7 +11527,7 @@ skip18:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip19:
+skip23:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -11272,7 +11544,7 @@ skip19:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
 
-depth20:
+depth24:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F16
 	FMOVQ 16(R2), F17
@@ -11331,11 +11603,11 @@ depth20:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth20
+	BNE depth24
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip21
+	BEQ skip25
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
@@ -11378,10 +11650,10 @@ depth20:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip21:
+skip25:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip22
+	BEQ skip26
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F16
 	FMOVQ 0(R2), F17
@@ -11441,7 +11713,7 @@ skip21:
 	VMOV V31.B16, V15.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip23
+	BEQ skip27
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -11477,10 +11749,10 @@ skip21:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip23:
+skip27:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip28
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
@@ -11525,7 +11797,7 @@ skip23:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip25
+	BEQ skip29
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -11561,14 +11833,14 @@ skip23:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip25:
+skip29:
 
-skip24:
+skip28:
 
-skip22:
+skip26:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip27
+	BNE skip31
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -11595,9 +11867,9 @@ skip22:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored26
+	B stored30
 
-skip27:
+skip31:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -11645,7 +11917,7 @@ skip27:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored26:
+stored30:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -11666,7 +11938,7 @@ tile5:
 	VMOVI $0, V11.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip28
+	BEQ skip32
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -11678,10 +11950,10 @@ tile5:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip28:
+skip32:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip33
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -11693,7 +11965,7 @@ skip28:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip29:
+skip33:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -11708,7 +11980,7 @@ skip29:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth30:
+depth34:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
@@ -11755,11 +12027,11 @@ depth30:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth30
+	BNE depth34
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip31
+	BEQ skip35
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
@@ -11792,10 +12064,10 @@ depth30:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip31:
+skip35:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip32
+	BEQ skip36
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F12
 	FMOVQ 0(R2), F13
@@ -11843,7 +12115,7 @@ skip31:
 	VMOV V31.B16, V11.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip33
+	BEQ skip37
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -11871,10 +12143,10 @@ skip31:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip33:
+skip37:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip38
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
@@ -11909,7 +12181,7 @@ skip33:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip35
+	BEQ skip39
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -11937,14 +12209,14 @@ skip33:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip35:
+skip39:
 
-skip34:
+skip38:
 
-skip32:
+skip36:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip37
+	BNE skip41
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -11965,9 +12237,9 @@ skip32:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored36
+	B stored40
 
-skip37:
+skip41:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -12004,7 +12276,7 @@ skip37:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored36:
+stored40:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -12021,7 +12293,7 @@ tile6:
 	VMOVI $0, V7.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip42
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -12030,10 +12302,10 @@ tile6:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip38:
+skip42:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip39
+	BEQ skip43
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -12042,7 +12314,7 @@ skip38:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip39:
+skip43:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -12055,7 +12327,7 @@ skip39:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth40:
+depth44:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
@@ -12090,11 +12362,11 @@ depth40:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth40
+	BNE depth44
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip45
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
@@ -12117,10 +12389,10 @@ depth40:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip41:
+skip45:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip42
+	BEQ skip46
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -12156,7 +12428,7 @@ skip41:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip43
+	BEQ skip47
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -12176,10 +12448,10 @@ skip41:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip43:
+skip47:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip44
+	BEQ skip48
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
@@ -12204,7 +12476,7 @@ skip43:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip45
+	BEQ skip49
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -12224,14 +12496,14 @@ skip43:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip45:
+skip49:
 
-skip44:
+skip48:
 
-skip42:
+skip46:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip47
+	BNE skip51
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -12246,9 +12518,9 @@ skip42:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored46
+	B stored50
 
-skip47:
+skip51:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -12274,7 +12546,7 @@ skip47:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored46:
+stored50:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -12287,22 +12559,22 @@ tile7:
 	VMOVI $0, V3.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip52
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip48:
+skip52:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip53
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip49:
+skip53:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -12313,7 +12585,7 @@ skip49:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth50:
+depth54:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
@@ -12336,11 +12608,11 @@ depth50:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth50
+	BNE depth54
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip55
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
@@ -12353,10 +12625,10 @@ depth50:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip51:
+skip55:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip56
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -12380,7 +12652,7 @@ skip51:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip57
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -12392,10 +12664,10 @@ skip51:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip53:
+skip57:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip54
+	BEQ skip58
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
@@ -12410,7 +12682,7 @@ skip53:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip55
+	BEQ skip59
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -12422,14 +12694,14 @@ skip53:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip55:
+skip59:
 
-skip54:
+skip58:
 
-skip52:
+skip56:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip57
+	BNE skip61
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -12438,9 +12710,9 @@ skip52:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored56
+	B stored60
 
-skip57:
+skip61:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -12455,7 +12727,7 @@ skip57:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored56:
+stored60:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)

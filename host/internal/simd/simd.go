@@ -65,8 +65,15 @@ type Product struct {
 	// tile of rows. It is never read.
 	Ahead     *float32
 	AheadStep int
+	Later     [2]Fetch
 
-	state [10]int
+	state [12]int
+}
+
+// Fetch is memory that is fetched into the cache, some lines for each tile of rows. It is never read.
+type Fetch struct {
+	Data  *float32
+	Lines int
 }
 
 // Epilogue turns the sum for column n into

@@ -25,6 +25,8 @@ type productRoutine struct {
 	bytes int // of a vector
 
 	rowsLeft, rowOffsets, depthEnd, c, residual, ahead, tail, bStep, cStep, residualStep address
+
+	later [2]address
 }
 
 // product describes a routine that takes a simd.Product.
@@ -32,6 +34,7 @@ func product(r *routine, t tile, kind productKind) {
 	p := &productRoutine{routine: r, tile: t, kind: kind, bytes: 4 * t.target.lanes()}
 	for i, slot := range []*address{
 		&p.rowsLeft, &p.rowOffsets, &p.depthEnd, &p.c, &p.residual, &p.ahead, &p.tail, &p.bStep, &p.cStep, &p.residualStep,
+		&p.later[0], &p.later[1],
 	} {
 		*slot = r.field("Product_state").plus(8 * i)
 	}
@@ -42,6 +45,10 @@ func product(r *routine, t tile, kind productKind) {
 		labels[rows] = r.newLabel("tile")
 	}
 	r.label(next)
+	r.branch(equal, r.read(p.rowsLeft, word), 0, done)
+	for stream := range p.later {
+		p.fetchLater(stream)
+	}
 	left := r.read(p.rowsLeft, word)
 	r.branch(greater, left, t.rows+2, labels[t.rows])
 	// Two middling tiles are faster than a full one and a sliver.
@@ -50,7 +57,6 @@ func product(r *routine, t tile, kind productKind) {
 	for _, rows := range heights {
 		r.branch(greater, left, rows-1, labels[rows])
 	}
-	r.jump(done)
 	for _, rows := range heights {
 		r.label(labels[rows])
 		p.oneTile(rows)
@@ -65,6 +71,9 @@ func (p *productRoutine) start() {
 	p.write(p.c, p.argument("Product_C"))
 	p.write(p.residual, p.argument("Product_Epilogue+Epilogue_Residual"))
 	p.write(p.ahead, p.argument("Product_Ahead"))
+	for stream, later := range p.later {
+		p.write(later, p.read(p.field("Product_Later").plus(16*stream), word))
+	}
 	p.write(p.depthEnd, p.locate(p.scalar(), address{base: p.argument("Product_DepthOffsets"), index: p.argument("Product_Depth")}))
 	p.setTail(p.field("Product_Columns"), p.tail)
 	zero := p.scalar()
@@ -75,6 +84,20 @@ func (p *productRoutine) start() {
 	inBytes(p.bStep, "Product_BStride")
 	inBytes(p.cStep, "Product_CStride")
 	inBytes(p.residualStep, "Product_ResidualStride")
+}
+
+// fetchLater asks for a few lines of a stream, which arrive while a tile is summed.
+func (p *productRoutine) fetchLater(stream int) {
+	lines := p.read(p.field("Product_Later").plus(16*stream+8), word)
+	p.unless(equal, lines, 0, func() {
+		line, next := p.read(p.later[stream], word), p.newLabel("line")
+		p.label(next)
+		p.prefetch(address{base: line}, 2)
+		p.increase(line, cacheLine)
+		p.increase(lines, -1)
+		p.branch(greater, lines, 0, next)
+		p.write(p.later[stream], line)
+	})
 }
 
 func (p *productRoutine) oneTile(rows int) {
