@@ -10,6 +10,7 @@ var commands = []func(*app) *cobra.Command{
 	newEvalCommand,
 	newCompareCommand,
 	newInspectCommand,
+	newExportCommand,
 	newDevicesCommand,
 	newCheckCommand,
 	newBenchCommand,
