@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/darknet/darknet/data"
+	"github.com/darknet/darknet/layers"
 	"github.com/darknet/darknet/nn"
 )
 
@@ -60,6 +61,9 @@ func (m *Model) classify(pictures []data.Picture, fit data.Fit, top int) ([][]Pr
 		for i := first; i < end; i++ {
 			if slices.ContainsFunc(output.Image(i-first), notFinite) {
 				return fmt.Errorf("%s gives values that are not finite: its weights are damaged or untrained, or need the precision fp32", m.network.File.Name)
+			}
+			if tree, ok := m.network.Last().Layer.(*layers.TreeSoftmax); ok {
+				tree.Leaves(output.Image(i - first))
 			}
 			results[i] = m.mostProbable(output.Image(i-first), top)
 		}

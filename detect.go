@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"image"
+	"io"
 	"slices"
 
 	"github.com/darknet/darknet/compute"
@@ -116,14 +117,24 @@ func (m *Model) detect(pictures []data.Picture, options DetectOptions) ([][]dete
 
 // Annotate returns a copy of an image with the model's detections drawn on it.
 func (m *Model) Annotate(picture image.Image, detections []Detection) *image.RGBA {
-	boxes := make([]detect.Detection, len(detections))
-	for i, d := range detections {
-		boxes[i] = detect.Detection{Class: d.Class, Probability: d.Probability, Box: detect.Box{X: d.X, Y: d.Y, W: d.W, H: d.H}}
-	}
+	boxes := unlabelled(detections)
 	if decoded, ok := picture.(data.Picture); ok {
 		canvas := decoded.Image()
 		detect.Draw(canvas, boxes, m.labels)
 		return canvas
 	}
 	return detect.Annotate(picture, boxes, m.labels)
+}
+
+// WriteLabels writes detections as a YOLO label file, fit to train on.
+func WriteLabels(w io.Writer, detections []Detection) error {
+	return detect.WriteLabels(w, unlabelled(detections))
+}
+
+func unlabelled(detections []Detection) []detect.Detection {
+	boxes := make([]detect.Detection, len(detections))
+	for i, d := range detections {
+		boxes[i] = detect.Detection{Class: d.Class, Probability: d.Probability, Box: detect.Box{X: d.X, Y: d.Y, W: d.W, H: d.H}}
+	}
+	return boxes
 }

@@ -27,7 +27,7 @@ var mayImport = map[string][]string{
 	"opencl":  {"compute", "cl"},
 	"data":    {"cfg", "compute"},
 	"detect":  {"compute", "data"},
-	"curve":   {},
+	"curve":   {"compute"},
 	"video":   {"data", "detect", "curve"},
 	"onnx":    {"cfg", "weights", "compute", "layers", "nn"},
 	"cluster": {"compute", "nn"},

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/darknet/darknet/data"
 	"github.com/darknet/darknet/detect"
 	"github.com/darknet/darknet/nn"
 )
@@ -23,6 +24,9 @@ func (o Options) chooseLabels(network *nn.Network, weightsPath string) []string 
 	}
 	if labels == nil && o.FS == nil {
 		labels = recordedLabels(weightsPath, classes)
+	}
+	if labels == nil && o.FS == nil && classes == 1000 {
+		labels, _ = data.ReadDataLabels("cfg/imagenet1k.data") // where the original looks, if this is its folder
 	}
 	switch cifar := detect.CIFARNames(); {
 	case labels != nil:

@@ -201,7 +201,7 @@ func (t *training) saveCheckpoint(final bool) error {
 	t.result.Weights = paths[len(paths)-1]
 	jobs := []func() error{func() error { return saved.Write(t.files.checkpoint) }}
 	for _, path := range paths {
-		jobs = append(jobs, func() error { return writeWeights(path, values) })
+		jobs = append(jobs, func() error { return values.Save(path) })
 	}
 	return t.saver.start(jobs...)
 }

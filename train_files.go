@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,7 +17,6 @@ import (
 	"github.com/darknet/darknet/internal/atomicfile"
 	"github.com/darknet/darknet/internal/parallel"
 	"github.com/darknet/darknet/nn"
-	"github.com/darknet/darknet/weights"
 )
 
 const (
@@ -100,13 +98,6 @@ func copyFile(from, to string) error {
 		return err
 	}
 	return atomicfile.WriteBytes(to, content)
-}
-
-func writeWeights(path string, values *weights.File) error {
-	return atomicfile.Write(path, func(w io.Writer) error {
-		_, err := values.WriteTo(w)
-		return err
-	})
 }
 
 // drawChart starts to draw the steps so far, and returns a function that waits for the files.

@@ -71,7 +71,7 @@ func (t *training) evaluate(ctx context.Context) (*Evaluation, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &evaluation, t.saver.start(func() error { return writeWeights(t.files.best, values) })
+	return &evaluation, t.saver.start(func() error { return values.Save(t.files.best) })
 }
 
 func (t *training) keepIfBest(score curve.Score) bool {

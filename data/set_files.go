@@ -163,6 +163,19 @@ func readDataFile(path string) (dataFile, error) {
 	return dataFile{section, []string{".", folder, filepath.Join(folder, "..")}}, err
 }
 
+// ReadDataImages returns the paths in a .data file's valid list, which need have no labels.
+func ReadDataImages(path string) ([]string, error) {
+	d, err := readDataFile(path)
+	if err != nil {
+		return nil, err
+	}
+	paths, err := d.images("valid", "test")
+	if err == nil && len(paths) == 0 {
+		err = fmt.Errorf("%s: valid= names no list of images", path)
+	}
+	return paths, err
+}
+
 // ReadDataLabels returns the names that a .data file gives its classes, or nil if it gives none.
 func ReadDataLabels(path string) ([]string, error) {
 	d, err := readDataFile(path)

@@ -33,6 +33,7 @@ of a data set: by default CIFAR-10. Without CFG and WEIGHTS it measures the buil
 			if set, err = dataPath(files, set); err != nil {
 				return err
 			}
+			options.Top = cmp.Or(options.Top, a.defaultTop(set))
 			settings := a.options()
 			if settings.Labels, err = a.readLabels(labels, files.names); err != nil {
 				return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"slices"
 	"strings"
 
@@ -42,11 +43,18 @@ func (a *app) readLabels(paths ...string) ([]string, error) {
 		return detect.Names(20), nil
 	case path == "cifar":
 		return detect.CIFARNames(), nil
+	case (path == "cfg/coco.data" || path == "cfg/voc.data") && !exists(path):
+		return nil, nil // the original's own files, whose names are built in
 	case a.kindOf(path) == kindData && !isYAML(path):
 		return data.ReadDataLabels(path)
 	default:
 		return data.ReadLabels(path)
 	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func isYAML(path string) bool { return hasEnding(path, ".yaml", ".yml") }

@@ -14,6 +14,8 @@ type original struct {
 	used bool
 	// alexeyAB is set by a word or flag that only that fork knows.
 	alexeyAB bool
+	// namesOut is set by -out, which means another thing in each dialect.
+	namesOut bool
 	// kinds tells the arguments by their place, as the original does, whatever their endings.
 	kinds map[string]string
 }
@@ -30,13 +32,13 @@ type originalCommand struct {
 var originalCommands = map[string]originalCommand{
 	"classifier train":      {ours: "train", places: "DATA CFG [WEIGHTS]"},
 	"classifier valid":      {ours: "eval", places: "DATA CFG WEIGHTS"},
-	"classifier predict":    {ours: "classify", places: "DATA CFG WEIGHTS [INPUT]", noInput: "--list=-"},
+	"classifier predict":    {ours: "classify", places: "DATA CFG WEIGHTS [INPUT]", noInput: "--paths-from-stdin"},
 	"detector train":        {ours: "train", places: "DATA CFG [WEIGHTS]"},
-	"detector test":         {ours: "detect", places: "DATA CFG WEIGHTS [INPUT]", noInput: "--list=-"},
+	"detector test":         {ours: "detect", places: "DATA CFG WEIGHTS [INPUT]", noInput: "--paths-from-stdin"},
 	"detector map":          {ours: "eval", places: "DATA CFG WEIGHTS", alexeyAB: true},
 	"detector valid":        {ours: "results", places: "DATA CFG WEIGHTS"},
 	"detector calc_anchors": {ours: "anchors", places: "DATA", alexeyAB: true},
-	"yolo test":             {ours: "detect --thresh=0.2 --nms=0.4", places: "CFG WEIGHTS [INPUT]", noInput: "--list=-"},
+	"yolo test":             {ours: "detect --thresh=0.2 --nms=0.4", places: "CFG WEIGHTS [INPUT]", noInput: "--paths-from-stdin"},
 }
 
 // originalFlag is one of the original's flags, which have one dash.
@@ -100,6 +102,7 @@ func splitCommandLine(root *cobra.Command, args []string) (commandLine, error) {
 			return line, nil
 		case isOriginal:
 			line.used, line.alexeyAB = true, line.alexeyAB || flag.alexeyAB
+			line.namesOut = line.namesOut || arg == "-out"
 			if hasValue {
 				i++
 				flag.ours += args[i]

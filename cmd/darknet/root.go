@@ -8,8 +8,13 @@ import (
 var commands = []func(*app) *cobra.Command{
 	newTrainCommand,
 	newEvalCommand,
+	newClassifyCommand,
+	newDetectCommand,
 	newCompareCommand,
 	newInspectCommand,
+	newAnchorsCommand,
+	newPartialCommand,
+	newResultsCommand,
 	newExportCommand,
 	newDevicesCommand,
 	newCheckCommand,

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"image"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/darknet/darknet"
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/detect"
+)
+
+func newClassifyCommand(a *app) *cobra.Command {
+	c := &classifier{inference: inference{app: a}}
+	command := &cobra.Command{
+		Use:   "classify [CFG WEIGHTS] [DATA|NAMES] INPUT...",
+		Short: "Name what images show",
+		Long: `Print the most probable classes of each input: an image, a folder, a glob or a .txt list.
+Without CFG and WEIGHTS it uses the built-in model, which knows the ten classes of CIFAR-10.`,
+		Example: `  darknet classify photo.jpg
+  darknet classify cfg/cifar.cfg backup/cifar.weights --top 1 --json photos/`,
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			files, err := a.parseArguments(args, "[CFG] [WEIGHTS] [DATA] [NAMES] [INPUT]")
+			if err != nil {
+				return err
+			}
+			if c.top < 0 {
+				return usagef("--top cannot be negative")
+			}
+			c.top = cmp.Or(c.top, a.defaultTop(files.data))
+			if err := c.open(files); err != nil {
+				return err
+			}
+			defer closeInto(&err, c.model)
+			if c.builtIn = files.cfg == ""; c.builtIn {
+				a.notef("the built-in model knows only ten classes: %s", strings.Join(c.model.Labels(), ", "))
+			}
+			pictures, err := c.newPictureWriter(c.out)
+			if err != nil {
+				return err
+			}
+			return c.runOnImages(command.Context(), c, pictures)
+		},
+	}
+	command.Flags().IntVar(&c.top, "top", 0, "how many classes to print (default: the .data file's top, else 5)")
+	c.addFlags(command)
+	return command
+}
+
+// defaultTop is a .data file's top. Without one it is 5, or for the original's commands 1.
+func (a *app) defaultTop(dataPath string) int {
+	if top, _ := strconv.Atoi(a.dataKey(dataPath, "top")); top > 0 {
+		return top
+	}
+	if a.original.used && dataPath != "" {
+		return 1
+	}
+	return 5
+}
+
+type classifier struct {
+	inference
+	top     int
+	builtIn bool
+}
+
+type classified struct {
+	*classifier
+	frame       frame
+	predictions []darknet.Prediction
+}
+
+func (c *classifier) run(frames []frame) ([]result, error) {
+	predictions, err := c.model.ClassifyBatch(imagesOf(frames), c.top)
+	results := make([]result, len(predictions))
+	for i := range results {
+		results[i] = classified{c, frames[i], predictions[i]}
+	}
+	return results, err
+}
+
+func (c classified) print(took time.Duration) error {
+	if c.json {
+		return c.printJSON(struct {
+			origin
+			Predictions []darknet.Prediction `json:"predictions"`
+		}{c.frame.origin(), c.predictions})
+	}
+	var lines strings.Builder
+	alexeyAB := c.model.Network().Dialect == compute.AlexeyAB && !c.builtIn
+	if alexeyAB || len(c.paths) != 1 {
+		lines.WriteString(c.heading(c.frame, took) + "\n")
+	}
+	for _, p := range c.predictions {
+		if alexeyAB {
+			fmt.Fprintf(&lines, "%s: %f\n", p.Label, p.Probability)
+		} else {
+			fmt.Fprintf(&lines, "%5.2f%%: %s\n", 100*p.Probability, p.Label)
+		}
+	}
+	_, err := fmt.Fprint(c.stdout, lines.String())
+	return err
+}
+
+func (c classified) annotated() *image.RGBA {
+	lines := make([]string, len(c.predictions))
+	for i, p := range c.predictions {
+		lines[i] = fmt.Sprintf("%s %.0f%%", p.Label, 100*p.Probability)
+	}
+	canvas := c.frame.picture.Image()
+	detect.Caption(canvas, lines...)
+	return canvas
+}
