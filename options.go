@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strconv"
 	"strings"
 
 	"github.com/darknet/darknet/cfg"
 	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/layers"
 	"github.com/darknet/darknet/nn"
 	"github.com/darknet/darknet/weights"
 )
@@ -25,6 +27,7 @@ type Options struct {
 	// PreferAlexeyAB chooses that dialect unless Dialect or the cfg names one.
 	PreferAlexeyAB bool
 	// Set overrides keys of the cfg's [net] section, each as "key=value".
+	// "classes=N" changes a detector's heads, and the filters before them.
 	Set []string
 	// ExpectedImages, if not 0, is about how many images the model will see. Where the host would be
 	// done with them before a GPU has started, the device "auto" is the host.
@@ -62,7 +65,13 @@ func (o Options) readCfg(path string) (*cfg.File, error) {
 		if key = strings.ToLower(strings.TrimSpace(key)); !ok || key == "" {
 			return nil, fmt.Errorf("the setting %q is not key=value", setting)
 		}
-		file.Net.Set(key, strings.TrimSpace(value))
+		if value = strings.TrimSpace(value); key != "classes" {
+			file.Net.Set(key, value)
+		} else if classes, err := strconv.Atoi(value); err != nil {
+			return nil, fmt.Errorf("the setting %q needs a whole number", setting)
+		} else if err := layers.SetClasses(file, classes); err != nil {
+			return nil, err
+		}
 	}
 	return file, nil
 }

@@ -83,3 +83,28 @@ func FuzzTreeParentsPrecedeChildren(f *testing.F) {
 		}
 	})
 }
+
+func TestSetClassesResizesTheLayerBeforeEachHead(t *testing.T) {
+	const conv = "[convolutional]\nfilters=1\n"
+	for layers, want := range map[string]int{
+		conv + "[yolo]\nnum=3\n" + conv + "[yolo4]\nnum=3\nmask=0,2": 2 * 12,
+		conv + "[Gaussian_yolo]\nnum=2":                              2 * 16,
+		conv + "[region]\nnum=5\nclasses=80":                         5 * 12,
+		"[connected]\noutput=1\n[detection]\nside=3\nnum=2":          9 * 17,
+		conv + "[maxpool]\n[yolo]":                                   0,
+		conv:                                                         0,
+	} {
+		file, err := cfg.Parse("a.cfg", strings.NewReader("[net]\n"+layers))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := SetClasses(file, 7); (err != nil) != (want == 0) {
+			t.Errorf("%q: %v", layers, err)
+		} else if err == nil {
+			nodes, err := Parse(file, compute.Shape{N: 1, H: 2, W: 2, C: 3}, compute.AlexeyAB)
+			if err != nil || nodes[len(nodes)-1].Output.C != want {
+				t.Errorf("%q: the head does not have %d channels: %v", layers, want, err)
+			}
+		}
+	}
+}

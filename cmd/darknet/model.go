@@ -17,7 +17,7 @@ import (
 
 // addSetFlag is for every command that reads a cfg.
 func (a *app) addSetFlag(command *cobra.Command) {
-	command.Flags().StringArrayVar(&a.set, "set", nil, "override a `key=value` of the cfg's [net]; may be repeated")
+	command.Flags().StringArrayVar(&a.set, "set", nil, "override a `key=value` of the cfg's [net], or a detector's classes; may be repeated")
 }
 
 func addLabelsFlag(command *cobra.Command, labels *string) {
