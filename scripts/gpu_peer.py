@@ -121,10 +121,10 @@ def main() -> None:
     command = [options.darknet, "bench", str(options.cfg), "--json", "--device", "opencl", f"--batch={batch}", f"--size={model.size}"]
     ours = json.loads(subprocess.run(command + ["--train"] * options.train, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
     print(f"{options.cfg.name}, batch {batch}, {'training' if options.train else 'inference'}")
-    print(f"  darknet on {ours['device']}: {ours['milliseconds']:.3f} ms")
+    print(f"  darknet on {ours['device']}: {ours['ms']:.3f} ms")
     for name, took in peer.items():
         print(f"  PyTorch {torch.__version__} on {torch.cuda.get_device_name()}, {name}: {took:.3f} ms")
-    print(f"  darknet is {min(peer.values()) / ours['milliseconds']:.2f} times as fast as PyTorch's best")
+    print(f"  darknet is {min(peer.values()) / ours['ms']:.2f} times as fast as PyTorch's best")
 
 
 if __name__ == "__main__":
