@@ -1,0 +1,7 @@
+//go:build !linux
+
+package video
+
+import "os"
+
+func widePipe() (read, write *os.File, err error) { return os.Pipe() }
