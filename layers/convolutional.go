@@ -20,8 +20,7 @@ type convolutional struct {
 }
 
 func parseConvolutional(b *builder) Layer {
-	b.Refuse("xnor", "binary", "bin_output", "sway", "rotate", "stretch", "stretch_sway", "assisted_excitation",
-		"coordconv", "grad_centr", "reverse", "cbn")
+	b.Refuse("xnor", "binary", "bin_output", "coordconv")
 	b.Known("dot", "angle", "stream", "wait_stream")
 	filters, groups := b.IntIn("filters", 1, 1, maxChannels), b.IntIn("groups", 1, 1, maxChannels)
 	if b.in.C%groups != 0 || filters%groups != 0 {
@@ -31,6 +30,7 @@ func parseConvolutional(b *builder) Layer {
 	l.blur = parseBlur(b, &l.filter.Window, filters)
 	shape := compute.Shape{N: filters, H: l.filter.Height, W: l.filter.Width, C: b.in.C / groups}
 	normalized := b.Bool("batch_normalize")
+	normalized = b.Bool("cbn") || normalized
 	if b.Has("share_index") {
 		l.share(b, shape, normalized)
 	} else {

@@ -17,7 +17,6 @@ var measures = map[string]compute.Measure{
 }
 
 func parseCost(b *builder) Layer {
-	b.Refuse("ratio", "thresh")
 	return &cost{
 		measure:   measures[b.Choice("type", "sse", "masked", "l1", "smooth")],
 		scale:     b.Float("scale", 1),

@@ -86,6 +86,16 @@ func Parse(file *cfg.File, input compute.Shape, dialect compute.Dialect) ([]*Nod
 	return nodes, nil
 }
 
+// CheckSections names the first section that is unknown or not supported.
+func CheckSections(file *cfg.File) error {
+	for _, section := range file.Layers {
+		if _, err := kindOf(section); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func kindOf(section *cfg.Section) (kind, error) {
 	k, found := kinds[section.Name]
 	switch {

@@ -11,14 +11,13 @@ func markOtherKeys(net *cfg.Section) {
 	// Package data reads these.
 	net.Known("min_crop", "max_crop", "min_ratio", "max_ratio", "angle", "aspect", "hue", "saturation", "exposure", "flip",
 		"mixup", "cutmix", "mosaic", "mosaic_bound", "letter_box", "label_smooth_eps", "blur", "gaussian_noise",
-		"shuffle", "alternate_flip", "translate", "cutout", "center")
+		"shuffle", "alternate_flip", "translate", "cutout")
 	// Layers read these.
 	net.Known("bn_momentum", "bn_scale", "bn_bias_rate")
 	// These change no result.
 	net.Known("use_cuda_graph", "optimized_memory", "workspace_size_limit_mb", "max_chart_loss", "show_receptive_field",
 		"loss_scale", "notruth", "augment_speed")
-	net.Refuse("contrastive", "unsupervised", "adversarial_lr", "attention", "track", "dynamic_minibatch", "try_fix_nan",
-		"weights_reject_freq", "equidistant_point", "badlabels_rejection_percentage", "num_sigmas_reject_badlabels", "clip")
+	net.Refuse("contrastive", "track")
 	if net.Int("time_steps", 1) != 1 {
 		net.Fail("time_steps", "time_steps is for recurrent networks, which are not supported")
 	}
@@ -78,7 +77,7 @@ type control struct {
 const forever = 1<<31 - 1
 
 func readControl(s *cfg.Section, dialect compute.Dialect, burnIn int) control {
-	s.Refuse("clip", "dontsave", "numload", "truth")
+	s.Refuse("numload", "truth")
 	c := control{
 		rateScale:      s.FloatIn("learning_rate", 1, 0, 1e6),
 		onlyForward:    s.Bool("onlyforward"),

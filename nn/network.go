@@ -61,6 +61,9 @@ const maxSide = 1 << 16
 
 // NewNetwork reads a cfg's meaning.
 func NewNetwork(file *cfg.File, options Options) (*Network, error) {
+	if err := layers.CheckSections(file); err != nil {
+		return nil, err
+	}
 	n := &Network{File: file, Dialect: chooseDialect(file, options)}
 	net := file.Net
 	n.readInput(net)
@@ -83,6 +86,12 @@ func NewNetwork(file *cfg.File, options Options) (*Network, error) {
 	}
 	for index, node := range n.nodes {
 		if err := n.add(index, node); err != nil {
+			return nil, err
+		}
+	}
+	n.eachUntrainable(func(section *cfg.Section, key string) { section.Known(key) })
+	if options.Training {
+		if err := n.checkTrainable(); err != nil {
 			return nil, err
 		}
 	}

@@ -40,6 +40,9 @@ func NewTrainer(model *Model, source compute.Source, options TrainerOptions) (*T
 		return nil, errors.New("the model has a trainer already")
 	}
 	n := model.Network
+	if err := n.checkTrainable(); err != nil {
+		return nil, err
+	}
 	t := &Trainer{model: model, network: n, seed: options.Seed, sizes: newResizer(n), feed: newFeed(model, source)}
 	workers, rank := 1, 0
 	if options.Group != nil && options.Group.Size() > 1 {

@@ -18,7 +18,8 @@ var ErrUnsupported = errors.New("the device does not support the op")
 
 // Result is the outcome of one case.
 type Result struct {
-	Name string
+	Name     string
+	Elements int // in all its tensors
 	// Error is the relative error of the output that came closest to its Bound.
 	Error, Bound float64
 	Launches     []compute.Timing // of the device's quickest run
@@ -90,6 +91,9 @@ func (k *Checker) run(c Case, result *Result) error {
 		oracle = k.fast
 	}
 	b := build(c, format)
+	for _, a := range b.arrays {
+		result.Elements += a.whole.Len()
+	}
 	tested, err := place(b, k.Device, false)
 	if err != nil {
 		return err

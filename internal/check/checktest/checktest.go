@@ -9,7 +9,7 @@ import (
 )
 
 // Small runs, as subtests, the cases that match a regular expression and are not large.
-func Small(t *testing.T, device compute.Device, pattern string) {
+func Small(t *testing.T, device compute.Device, pattern string) []check.Result {
 	t.Helper()
 	cases, err := check.Cases(pattern)
 	if err != nil || len(cases) == 0 {
@@ -21,11 +21,11 @@ func Small(t *testing.T, device compute.Device, pattern string) {
 			small = append(small, c)
 		}
 	}
-	Run(t, device, small...)
+	return Run(t, device, small...)
 }
 
-// Run runs cases as subtests.
-func Run(t *testing.T, device compute.Device, cases ...check.Case) {
+// Run runs cases as subtests, and returns the results of those that the test flags select.
+func Run(t *testing.T, device compute.Device, cases ...check.Case) (results []check.Result) {
 	t.Helper()
 	checker, err := check.New(device)
 	if err != nil {
@@ -38,11 +38,13 @@ func Run(t *testing.T, device compute.Device, cases ...check.Case) {
 	}()
 	for _, c := range cases {
 		t.Run(c.Name, func(t *testing.T) {
-			if result := checker.Run(c); result.Err != nil {
+			result := checker.Run(c)
+			if results = append(results, result); result.Err != nil {
 				t.Error(result)
 			} else {
 				t.Log(result)
 			}
 		})
 	}
+	return results
 }

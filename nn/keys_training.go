@@ -1,0 +1,36 @@
+package nn
+
+import "github.com/darknet/darknet/cfg"
+
+// untrainable lists, by section, the keys that are not supported and change nothing but training.
+// So a network that has them runs, and only a trainer refuses it. The empty name is any layer.
+var untrainable = map[string][]string{
+	"net": {"unsupervised", "adversarial_lr", "attention", "dynamic_minibatch", "try_fix_nan", "weights_reject_freq",
+		"equidistant_point", "badlabels_rejection_percentage", "num_sigmas_reject_badlabels", "clip", "center"},
+	"convolutional": {"sway", "rotate", "stretch", "stretch_sway", "assisted_excitation", "grad_centr", "reverse", "cbn", "smooth"},
+	"cost":          {"ratio", "thresh"},
+	"":              {"clip", "dontsave"},
+}
+
+func (n *Network) eachUntrainable(visit func(section *cfg.Section, key string)) {
+	for _, key := range untrainable["net"] {
+		visit(n.File.Net, key)
+	}
+	for _, layer := range n.Layers {
+		for _, name := range [...]string{layer.Type, ""} {
+			for _, key := range untrainable[name] {
+				visit(layer.Section, key)
+			}
+		}
+	}
+}
+
+// checkTrainable names the first key that keeps the network from being trained as Darknet would.
+func (n *Network) checkTrainable() (err error) {
+	n.eachUntrainable(func(section *cfg.Section, key string) {
+		if section.Float(key, 0) != 0 && err == nil {
+			err = section.Errorf(key, "%s in [%s] is not supported in training", key, section.Name)
+		}
+	})
+	return err
+}
