@@ -111,10 +111,9 @@ func (l *Head) Forward(p *graph.Pass) compute.Tensor {
 			p.Failf("it gets %d values, but needs %d", size, needed)
 		}
 		in = flattened(p, in)
-	case !p.Training:
+	default:
 		in = p.Float32(in)
 	}
-	p.Keep(in)
 	p.Return(in)
 	head, out := l.Reading(in, p.From(-1).Shape), p.New(in.Shape)
 	p.Emit(&compute.HeadOutput{Head: head, Out: out})
