@@ -1,0 +1,224 @@
+"""Times darknet's host device beside PyTorch, ONNX Runtime, OpenCV and the original Darknet.
+
+    python scripts/cpu_peers.py --train cfg/cifar-small.cfg --infer yolov4-tiny.cfg
+
+Run it with a Python that has torch, onnx and onnxruntime. Every system gets the same threads, float32
+and random weights, and a process of its own. They take turns for some rounds, so that a busy
+machine slows them alike. A figure is the median over the rounds of each round's median.
+"""
+
+import argparse
+import json
+import os
+import re
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+Timer = Callable[[], float]  # runs one round and returns milliseconds
+
+
+def median_ms(work: Callable[[], object], seconds: float) -> float:
+    """Warms up for a fifth of the time, then takes at least three runs."""
+    began = time.perf_counter()
+    work()
+    while time.perf_counter() - began < seconds / 5:
+        work()
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < seconds:
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return 1000 * statistics.median(times)
+
+
+def torch_training(cfg: str, threads: int) -> Callable[[], object]:
+    """One fixed batch, with no loading or augmentation."""
+    import torch
+    from torch_model import Darknet
+
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)
+    model = Darknet(Path(cfg)).to(memory_format=torch.channels_last)
+    batch = int(model.net["batch"])
+    images = torch.rand(batch, model.channels, model.size, model.size).to(memory_format=torch.channels_last)
+    labels = torch.randint(10, (batch,))
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9, weight_decay=5e-4, fused=True)
+
+    def step() -> None:
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(model(images)[0], labels).backward()
+        optimizer.step()
+
+    return step
+
+
+def torch_inference(cfg: str, threads: int) -> Callable[[], object]:
+    import torch
+    from torch_model import Darknet
+
+    torch.set_num_threads(threads)
+    torch.set_grad_enabled(False)
+    model = Darknet(Path(cfg)).fold().to(memory_format=torch.channels_last)
+    image = torch.rand(1, model.channels, model.size, model.size).to(memory_format=torch.channels_last)
+    return lambda: model(image)
+
+
+def onnx_inference(model: str, threads: int) -> Callable[[], object]:
+    import numpy
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    source = session.get_inputs()[0]
+    shape = [size if isinstance(size, int) else 1 for size in source.shape]
+    feed = {source.name: numpy.random.rand(*shape).astype(numpy.float32)}
+    return lambda: session.run(None, feed)
+
+
+def opencv_inference(cfg: str, weights: str, size: int, threads: int) -> Callable[[], object]:
+    import cv2
+    import numpy
+
+    cv2.setNumThreads(threads)
+    network = cv2.dnn.readNetFromDarknet(cfg, weights)
+    image = numpy.random.rand(1, 3, size, size).astype(numpy.float32)
+    outputs = network.getUnconnectedOutLayersNames()
+
+    def forward() -> None:
+        network.setInput(image)
+        network.forward(outputs)
+
+    return forward
+
+
+def prepare(cfg: Path, weights: Path, onnx: Path) -> int:
+    """Writes one set of random weights as .weights and as ONNX, and returns the input's side."""
+    import torch
+    from torch_model import HEADS, Darknet
+
+    torch.manual_seed(1)
+    model = Darknet(cfg).eval()
+    with weights.open("wb") as file, torch.no_grad():
+        file.write(struct.pack("<iiiq", 0, 2, 0, 0))
+        for stage, kind, following in zip(model.stages, model.kinds, [*model.kinds[1:], ""]):
+            if kind != "convolutional":
+                continue
+            conv, norm = stage[0], stage[1]
+            if following in HEADS:
+                conv.bias.fill_(-5)  # as in a trained detector, nearly every cell is empty
+            arrays = [conv.bias] if conv.bias is not None else [norm.bias, norm.weight, norm.running_mean, norm.running_var]
+            for array in [*arrays, conv.weight]:
+                file.write(array.detach().numpy().tobytes())
+    image = torch.rand(1, model.channels, model.size, model.size)
+    torch.onnx.export(model.fold(), (image,), str(onnx), dynamo=False)
+    return model.size
+
+
+class Peers:
+    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
+        self.options, self.folder = options, folder
+        self.environment = {**os.environ, "OMP_NUM_THREADS": str(options.threads)}
+
+    def output(self, *command: object) -> str:
+        words = [str(word) for word in command]
+        done = subprocess.run(words, env=self.environment, capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            raise RuntimeError(f"{words[0]} failed: {done.stderr.strip()[-400:]}")
+        return done.stdout
+
+    def ours(self, *arguments: object) -> Timer:
+        common = ["--device", "host", "--threads", self.options.threads, "--time", f"{self.options.seconds}s", "--json"]
+        return lambda: json.loads(self.output(self.options.darknet, "bench", *arguments, *common))["ms"]
+
+    def python(self, interpreter: str, work: Callable[..., object], *arguments: object) -> Timer:
+        call = json.dumps([work.__name__, self.options.seconds, *arguments, self.options.threads], default=str)
+        return lambda: float(self.output(interpreter, __file__, "--call", call).split()[-1])
+
+    def original(self, cfg: Path) -> Timer:
+        """Trains for three steps on noise, and reads their times from the log."""
+        images = [self.folder / f"{i}_class{i % 10}.ppm" for i in range(10)]
+        for image in images:
+            image.write_bytes(b"P6 32 32 255\n" + os.urandom(32 * 32 * 3))
+        listed, labels, data, short = (self.folder / name for name in ("train.list", "labels.txt", "noise.data", "short.cfg"))
+        listed.write_text("".join(f"{image}\n" for image in images) * 5000)
+        labels.write_text("".join(f"class{i}\n" for i in range(10)))
+        data.write_text(f"classes=10\ntrain={listed}\nlabels={labels}\nbackup={self.folder}\n")
+        short.write_text(re.sub(r"max_batches\s*=.*", "max_batches=3", cfg.read_text()))
+
+        def timer() -> float:
+            log = self.output(self.options.original, "classifier", "train", data, short)
+            return 1000 * statistics.median(float(time) for time in re.findall(r"rate, ([\d.]+) seconds", log))
+
+        return timer
+
+    def training(self, cfg: Path) -> dict[str, Timer]:
+        timers = {"darknet": self.ours(cfg, "--train"), "PyTorch": self.python(sys.executable, torch_training, cfg)}
+        if self.options.original:
+            timers["original Darknet"] = self.original(cfg)
+        return timers
+
+    def inference(self, cfg: Path) -> dict[str, Timer]:
+        weights, bare, exported = (self.folder / name for name in ("random.weights", "torch.onnx", "darknet.onnx"))
+        size = prepare(cfg, weights, bare)
+        self.output(self.options.darknet, "export", cfg, weights, "--out", exported)
+        return {
+            "darknet": self.ours(cfg, weights),
+            "ONNX Runtime, PyTorch's export": self.python(sys.executable, onnx_inference, bare),
+            "ONNX Runtime, darknet's export": self.python(sys.executable, onnx_inference, exported),
+            "OpenCV": self.python(self.options.opencv_python, opencv_inference, cfg, weights, size),
+            "PyTorch": self.python(sys.executable, torch_inference, cfg),
+        }
+
+    def race(self, title: str, timers: dict[str, Timer]) -> None:
+        rounds: dict[str, list[float]] = {name: [] for name in timers}
+        for _ in range(self.options.rounds):
+            for name in list(rounds):
+                try:
+                    rounds[name].append(timers[name]())
+                except (RuntimeError, OSError) as error:
+                    if name == "darknet":
+                        raise
+                    print(f"{title}: left out {name}: {error}", file=sys.stderr)
+                    del rounds[name]
+        ours = statistics.median(rounds["darknet"])
+        for name, times in rounds.items():
+            middle = statistics.median(times)
+            print(f"| {title} | {name} | {middle:.2f} | {min(times):.2f} to {max(times):.2f} | {middle / ours:.2f} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--train", type=Path, nargs="*", default=[], help="cfgs of 10-class classifiers: time a step")
+    parser.add_argument("--infer", type=Path, nargs="*", default=[], help="cfgs: time one image")
+    parser.add_argument("--darknet", default="./darknet", help="this project's binary")
+    parser.add_argument("--original", help="the original's binary, such as Debian's /usr/bin/darknet, for --train")
+    parser.add_argument("--opencv-python", default="/usr/bin/python3", help="a Python that has cv2")
+    parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=1, help="for each system in each round")
+    parser.add_argument("--call", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.call:
+        name, seconds, *arguments = json.loads(options.call)
+        print(median_ms(globals()[name](*arguments), seconds))
+        return
+    if not options.train and not options.infer:
+        parser.error("name a cfg after --train or --infer")
+    print(f"| Work, {options.threads} threads | System | ms | Rounds | Over darknet |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        peers = Peers(options, Path(folder))
+        for cfg in options.train:
+            peers.race(f"{cfg.name} step", peers.training(cfg))
+        for cfg in options.infer:
+            peers.race(f"{cfg.name} image", peers.inference(cfg))
+
+
+if __name__ == "__main__":
+    main()
