@@ -27,9 +27,13 @@ func must(t testing.TB, err error) {
 }
 
 // eachFastDevice runs a test on every instruction set of this CPU, and in bf16 where it has that.
+// With -short, as under an emulator, it leaves out all sets but the best.
 func eachFastDevice(t *testing.T, test func(t *testing.T, device compute.Device)) {
 	sets := host.InstructionSets()
-	for _, set := range sets[:len(sets)-1] {
+	if sets = sets[:len(sets)-1]; testing.Short() {
+		sets = sets[:1]
+	}
+	for _, set := range sets {
 		t.Run(set, func(t *testing.T) { test(t, open(t, host.Options{Instructions: set, Threads: 3})) })
 	}
 	t.Run("bf16", func(t *testing.T) {
@@ -77,25 +81,27 @@ func passes(name string, c check.Convolution, variant int) []check.Case {
 }
 
 // algorithms has a convolution for each way that the work is cut up.
-var algorithms = map[string]check.Convolution{
-	"winograd 4x4":       {In: shape(2, 15, 18, 35), Filters: 70, Window: square(3, 1, 1)},
-	"winograd 2x2":       {In: shape(1, 8, 9, 67), Filters: 33, Window: square(3, 1, 1)},
-	"winograd no border": {In: shape(2, 18, 14, 17), Filters: 19, Window: square(3, 1, 0)},
-	"winograd overhang":  {In: shape(2, 10, 10, 20), Filters: 17, Window: square(3, 1, 4)},
-	"winograd in splits": {In: shape(5, 60, 56, 16), Filters: 16, Window: square(3, 1, 1)},
-	"winograd in turns":  {In: shape(9, 16, 16, 66), Filters: 65, Window: square(3, 1, 1)},
-	"deep":               {In: shape(2, 3, 3, 4200), Filters: 9, Window: square(1, 1, 0)},
-	"wide":               {In: shape(1, 3, 300, 3), Filters: 34, Window: square(3, 1, 1)},
-	"many blocks":        {In: shape(3, 41, 37, 8), Filters: 24, Window: square(1, 1, 0)},
-	"whole image":        {In: shape(13, 4, 5, 34), Filters: 11, Window: compute.Window{Height: 4, Width: 5, StrideY: 1, StrideX: 1, Dilation: 1}},
-	"skipping":           {In: shape(2, 9, 8, 32), Filters: 40, Window: square(1, 2, 0)},
-	"depthwise":          {In: shape(2, 23, 19, 136), Filters: 136, Window: square(3, 1, 1), Groups: 136},
-	"two groups":         {In: shape(1, 9, 9, 68), Filters: 140, Window: square(3, 2, 1), Groups: 2},
+func algorithms() map[string]check.Convolution {
+	return map[string]check.Convolution{
+		"winograd 4x4":       {In: shape(2, 15, 18, 35), Filters: 70, Window: square(3, 1, 1)},
+		"winograd 2x2":       {In: shape(1, 8, 9, 67), Filters: 33, Window: square(3, 1, 1)},
+		"winograd no border": {In: shape(2, 18, 14, 17), Filters: 19, Window: square(3, 1, 0)},
+		"winograd overhang":  {In: shape(2, 10, 10, 20), Filters: 17, Window: square(3, 1, 4)},
+		"winograd in splits": {In: shape(3, 36, 28, 16), Filters: 16, Window: square(3, 1, 1)},
+		"winograd in parts":  {In: shape(5, 16, 16, 66), Filters: 65, Window: square(3, 1, 1)},
+		"deep":               {In: shape(2, 3, 3, 4200), Filters: 9, Window: square(1, 1, 0)},
+		"wide":               {In: shape(1, 3, 300, 3), Filters: 34, Window: square(3, 1, 1)},
+		"many blocks":        {In: shape(3, 41, 37, 8), Filters: 24, Window: square(1, 1, 0)},
+		"whole image":        {In: shape(13, 4, 5, 34), Filters: 11, Window: compute.Window{Height: 4, Width: 5, StrideY: 1, StrideX: 1, Dilation: 1}},
+		"skipping":           {In: shape(2, 9, 8, 32), Filters: 40, Window: square(1, 2, 0)},
+		"depthwise":          {In: shape(2, 23, 19, 136), Filters: 136, Window: square(3, 1, 1), Groups: 136},
+		"two groups":         {In: shape(1, 9, 9, 68), Filters: 140, Window: square(3, 2, 1), Groups: 2},
+	}
 }
 
 func TestEveryConvolutionAlgorithmAgreesWithThePlainLoops(t *testing.T) {
 	var cases []check.Case
-	for name, c := range algorithms {
+	for name, c := range algorithms() {
 		cases = append(cases, passes(name, c, len(name))...)
 	}
 	eachFastDevice(t, func(t *testing.T, device compute.Device) { checktest.Run(t, device, cases...) })

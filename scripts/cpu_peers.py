@@ -83,11 +83,12 @@ def onnx_inference(model: str, threads: int) -> Callable[[], object]:
 
 
 def opencv_inference(cfg: str, weights: str, size: int, threads: int) -> Callable[[], object]:
+    """With no cfg, the weights are an ONNX file."""
     import cv2
     import numpy
 
     cv2.setNumThreads(threads)
-    network = cv2.dnn.readNetFromDarknet(cfg, weights)
+    network = cv2.dnn.readNet(weights, cfg)
     image = numpy.random.rand(1, 3, size, size).astype(numpy.float32)
     outputs = network.getUnconnectedOutLayersNames()
 
@@ -117,7 +118,7 @@ def prepare(cfg: Path, weights: Path, onnx: Path) -> int:
             for array in [*arrays, conv.weight]:
                 file.write(array.detach().numpy().tobytes())
     image = torch.rand(1, model.channels, model.size, model.size)
-    torch.onnx.export(model.fold(), (image,), str(onnx), dynamo=False)
+    torch.onnx.export(model.fold(), (image,), str(onnx), opset_version=11, dynamo=False)
     return model.size
 
 
@@ -130,7 +131,7 @@ class Peers:
         words = [str(word) for word in command]
         done = subprocess.run(words, env=self.environment, capture_output=True, text=True, check=False)
         if done.returncode != 0:
-            raise RuntimeError(f"{words[0]} failed: {done.stderr.strip()[-400:]}")
+            raise RuntimeError(f"{words[0]} failed: {done.stderr.strip().splitlines()[-1:]}")
         return done.stdout
 
     def ours(self, *arguments: object) -> Timer:
@@ -173,6 +174,7 @@ class Peers:
             "ONNX Runtime, PyTorch's export": self.python(sys.executable, onnx_inference, bare),
             "ONNX Runtime, darknet's export": self.python(sys.executable, onnx_inference, exported),
             "OpenCV": self.python(self.options.opencv_python, opencv_inference, cfg, weights, size),
+            "OpenCV, PyTorch's export": self.python(self.options.opencv_python, opencv_inference, "", bare, size),
             "PyTorch": self.python(sys.executable, torch_inference, cfg),
         }
 
