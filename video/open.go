@@ -39,8 +39,12 @@ var (
 // Is reports whether an input is for Open rather than a still image: a video file, an animated
 // GIF, a URL, "camera:N" or a camera's device, a named pipe, or "-".
 func Is(input string) bool {
+	ending := strings.ToLower(filepath.Ext(input))
+	if (ending == ".jpg" || ending == ".png") && !strings.Contains(input, "://") {
+		return false // without touching each of a folder's many images
+	}
 	info, err := os.Stat(input)
-	named := slices.Contains(videoExtensions, strings.ToLower(filepath.Ext(input)))
+	named := slices.Contains(videoExtensions, ending)
 	switch {
 	case input == "-":
 		return true

@@ -20,7 +20,8 @@ func newClassifyCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "classify [CFG WEIGHTS] [DATA|NAMES] INPUT...",
 		Short: "Name what images show",
-		Long: `Print the most probable classes of each input: an image, a folder, a glob or a .txt list.
+		Long: `Print the most probable classes of each input: an image, a folder, a glob, a .txt list,
+a video, a stream's URL, camera:N, or - for standard input.
 Without CFG and WEIGHTS it uses the built-in model, which knows the ten classes of CIFAR-10.`,
 		Example: `  darknet classify photo.jpg
   darknet classify cfg/cifar.cfg backup/cifar.weights --top 1 --json photos/`,
@@ -44,7 +45,7 @@ Without CFG and WEIGHTS it uses the built-in model, which knows the ten classes 
 			if err != nil {
 				return err
 			}
-			return c.runOnImages(command.Context(), c, pictures)
+			return c.runOnInputs(command.Context(), c, pictures)
 		},
 	}
 	command.Flags().IntVar(&c.top, "top", 0, "how many classes to print (default: the .data file's top, else 5)")
@@ -93,7 +94,7 @@ func (c classified) print(took time.Duration) error {
 	}
 	var lines strings.Builder
 	alexeyAB := c.model.Network().Dialect == compute.AlexeyAB && !c.builtIn
-	if alexeyAB || len(c.paths) != 1 {
+	if alexeyAB || len(c.paths) != 1 || c.frame.seconds != nil {
 		lines.WriteString(c.heading(c.frame, took) + "\n")
 	}
 	for _, p := range c.predictions {

@@ -22,10 +22,12 @@ func newDetectCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "detect CFG WEIGHTS [DATA|NAMES] INPUT...",
 		Short: "Find objects in images",
-		Long: `Print the objects in each input: an image, a folder, a glob or a .txt list.
+		Long: `Print the objects in each input: an image, a folder, a glob, a .txt list,
+a video, a stream's URL, camera:N, or - for standard input.
 One image alone, without --out or --json, is also drawn into predictions.jpg.`,
 		Example: `  darknet detect yolov4-tiny.cfg yolov4-tiny.weights dog.jpg
-  darknet detect obj.cfg obj.weights obj.names photos/ --out found --save-labels`,
+  darknet detect obj.cfg obj.weights obj.names photos/ --out found --save-labels
+  darknet detect yolov4-tiny.cfg yolov4-tiny.weights camera:0 --view --out seen.mp4`,
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			files, err := a.parseArguments(args, "CFG WEIGHTS [DATA] [NAMES] [INPUT]")
 			if err != nil {
@@ -51,7 +53,7 @@ One image alone, without --out or --json, is also drawn into predictions.jpg.`,
 				d.exports = append(d.exports, export)
 				defer closeInto(&err, export)
 			}
-			return d.runOnImages(command.Context(), d, pictures)
+			return d.runOnInputs(command.Context(), d, pictures)
 		},
 	}
 	flags := command.Flags()
@@ -81,7 +83,7 @@ func (d *detector) outputPaths(results string) (picturePath, resultsPath string)
 	case d.original.namesOut && !hasEnding(d.out, ".jpg", ".png"):
 		picturePath += ".jpg"
 	}
-	if picturePath == "" && !d.json && (len(d.paths) == 1 || d.original.used) {
+	if picturePath == "" && !d.json && !slices.Contains(d.isVideo, true) && (len(d.paths) == 1 || d.original.used) {
 		picturePath = "predictions.jpg"
 	}
 	return picturePath, results

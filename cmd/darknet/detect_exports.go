@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 
@@ -23,6 +24,9 @@ type labelFiles struct {
 }
 
 func (l *labelFiles) add(f frame, detections []darknet.Detection) error {
+	if f.seconds != nil { // a file for each frame of a video
+		f.source = fmt.Sprintf("%s_%08d.txt", stemOf(f.source), f.number+1)
+	}
 	path := withoutEnding(f.source) + ".txt"
 	if l.folder.path != "" {
 		path = l.folder.name(f.source, ".txt")

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"image"
 	"iter"
-
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +14,8 @@ import (
 	"github.com/darknet/darknet"
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/data"
+	"github.com/darknet/darknet/internal/view"
+	"github.com/darknet/darknet/video"
 )
 
 // frame is a still image, or one frame of a video.
@@ -21,6 +23,7 @@ type frame struct {
 	source  string
 	number  int // 0 for a still image
 	picture data.Picture
+	seconds *float64 // into the video; nil for a still image
 }
 
 // task is what classify or detect does with frames.
@@ -35,6 +38,7 @@ type result interface {
 	print(took time.Duration) error
 	// annotated draws the result on a copy of the frame. Any goroutine may call it.
 	annotated() *image.RGBA
+	labelsToView() []view.Label
 }
 
 // inference is a run of classify or detect.
@@ -42,16 +46,20 @@ type inference struct {
 	*app
 	labels, out string
 	fromStdin   bool
+	video       videoFlags
 
-	paths []string // of the inputs, unless they come one by one
-	model *darknet.Model
+	paths   []string // of the inputs, unless they come one by one
+	isVideo []bool   // for each of paths
+	model   *darknet.Model
+	rates   frameRates // of the video in hand
 }
 
 func (n *inference) addFlags(command *cobra.Command) {
 	flags := command.Flags()
 	addLabelsFlag(command, &n.labels)
-	flags.StringVar(&n.out, "out", "", "draw the results: into this .jpg or .png `path` for one image, else into this folder")
+	flags.StringVar(&n.out, "out", "", "draw the results: into this `path` for one input (.jpg, .png, .mp4, .gif, ...), else into this folder")
 	flags.BoolVar(&n.fromStdin, "paths-from-stdin", false, "read the images' paths from standard input, one a line")
+	n.video.addTo(command)
 	n.addSetFlag(command)
 }
 
@@ -62,6 +70,8 @@ func (n *inference) open(files arguments) (err error) {
 		return usagef("give the inputs as arguments or on standard input, not both")
 	case n.fromStdin:
 		n.paths, err = readRedirectedPaths(n.stdin)
+	case len(files.inputs) == 0 && n.video.camera != "":
+		n.paths = []string{"camera:" + n.video.camera}
 	case len(files.inputs) == 0:
 		return missing(kindInput)
 	default:
@@ -71,7 +81,12 @@ func (n *inference) open(files arguments) (err error) {
 		return err
 	}
 	options := n.options()
-	options.ExpectedImages = len(n.paths)
+	for _, path := range n.paths {
+		n.isVideo = append(n.isVideo, !n.fromStdin && video.Is(path))
+	}
+	if !slices.Contains(n.isVideo, true) {
+		options.ExpectedImages = len(n.paths)
+	}
 	if options.Labels, err = n.readLabels(n.labels, files.names, files.data); err != nil {
 		return err
 	}
@@ -147,6 +162,9 @@ func (n *inference) prompt() {
 
 // heading is the line above a frame's results, in the dialect's words.
 func (n *inference) heading(f frame, took time.Duration) string {
+	if f.seconds != nil {
+		return n.videoHeading(f)
+	}
 	if n.model.Network().Dialect == compute.AlexeyAB {
 		return fmt.Sprintf("%s: Predicted in %f milli-seconds.", f.source, milliseconds(took))
 	}
@@ -163,8 +181,9 @@ func imagesOf(frames []frame) []image.Image {
 
 // origin is the start of a frame's JSON.
 type origin struct {
-	Source string `json:"source"`
-	Frame  int    `json:"frame"`
+	Source string   `json:"source"`
+	Frame  int      `json:"frame"`
+	Time   *float64 `json:"time,omitempty"`
 }
 
-func (f frame) origin() origin { return origin{f.source, f.number} }
+func (f frame) origin() origin { return origin{f.source, f.number, f.seconds} }

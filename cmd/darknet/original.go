@@ -16,6 +16,8 @@ type original struct {
 	alexeyAB bool
 	// namesOut is set by -out, which means another thing in each dialect.
 	namesOut bool
+	// demo is set by the two commands of that name, and noWindow by -dont_show.
+	demo, noWindow bool
 	// kinds tells the arguments by their place, as the original does, whatever their endings.
 	kinds map[string]string
 }
@@ -33,6 +35,8 @@ var originalCommands = map[string]originalCommand{
 	"classifier train":      {ours: "train", places: "DATA CFG [WEIGHTS]"},
 	"classifier valid":      {ours: "eval", places: "DATA CFG WEIGHTS"},
 	"classifier predict":    {ours: "classify", places: "DATA CFG WEIGHTS [INPUT]", noInput: "--paths-from-stdin"},
+	"classifier demo":       {ours: "classify --camera=0", places: "DATA CFG WEIGHTS [INPUT]"},
+	"detector demo":         {ours: "detect --camera=0", places: "DATA CFG WEIGHTS [INPUT]"},
 	"detector train":        {ours: "train", places: "DATA CFG [WEIGHTS]"},
 	"detector test":         {ours: "detect", places: "DATA CFG WEIGHTS [INPUT]", noInput: "--paths-from-stdin"},
 	"detector map":          {ours: "eval", places: "DATA CFG WEIGHTS", alexeyAB: true},
@@ -69,11 +73,27 @@ var originalFlags = map[string]originalFlag{
 	"-num_of_clusters":  {ours: "--count=", alexeyAB: true},
 	"-width":            {ours: "--width=", alexeyAB: true},
 	"-height":           {ours: "--height=", alexeyAB: true},
+	"-c":                {ours: "--camera="},
+	"-prefix":           {ours: "--frame-prefix="},
+	"-out_filename":     {ours: "--out=", alexeyAB: true},
+	"-json_file_output": {ours: "--results=", alexeyAB: true},
+	"-mjpeg_port":       {ours: "--view=", alexeyAB: true},
+	"-time_limit_sec":   {ours: "--time-limit=", alexeyAB: true},
+	"-benchmark":        {ours: "--only-rates", alexeyAB: true},
 	"-dont_show":        {alexeyAB: true},
 	"-show":             {alexeyAB: true},
 	"-show_imgs":        {alexeyAB: true},
 	"-dontuse_opencv":   {alexeyAB: true},
 	"-benchmark_layers": {alexeyAB: true},
+	// No command of ours has these, so they are taken with a warning.
+	"-s":              {ours: "--none="},
+	"-avg":            {ours: "--none="},
+	"-w":              {ours: "--none="},
+	"-fps":            {ours: "--none="},
+	"-avgframes":      {ours: "--none=", alexeyAB: true},
+	"-json_port":      {ours: "--none=", alexeyAB: true},
+	"-http_post_host": {ours: "--none=", alexeyAB: true},
+	"-dontdraw_bbox":  {ours: "--none", alexeyAB: true},
 }
 
 func (f originalFlag) takesValue() bool {
@@ -92,6 +112,9 @@ func splitCommandLine(root *cobra.Command, args []string) (commandLine, error) {
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
 		flag, isOriginal := originalFlags[arg]
+		if arg == "-h" && slices.Contains(args, "-w") { // a camera's height, not a call for help
+			flag, isOriginal = originalFlags["-w"]
+		}
 		hasValue := flag.takesValue() || wantsValue(root, arg)
 		if hasValue && i+1 == len(args) {
 			return line, usagef("%s needs a value", arg)
@@ -103,6 +126,7 @@ func splitCommandLine(root *cobra.Command, args []string) (commandLine, error) {
 		case isOriginal:
 			line.used, line.alexeyAB = true, line.alexeyAB || flag.alexeyAB
 			line.namesOut = line.namesOut || arg == "-out"
+			line.noWindow = line.noWindow || arg == "-dont_show"
 			if hasValue {
 				i++
 				flag.ours += args[i]
@@ -181,6 +205,7 @@ func (line *commandLine) place(name string, args []string) ([]string, error) {
 		return nil, usagef("%s takes %s", name, command.places)
 	}
 	line.used, line.alexeyAB = true, line.alexeyAB || command.alexeyAB
+	line.demo = strings.HasSuffix(name, " demo")
 	line.kinds = map[string]string{}
 	for i := range min(len(args), len(places)) {
 		line.kinds[args[i]] = strings.Trim(places[i], "[]")

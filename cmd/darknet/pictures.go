@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/darknet/darknet/internal/atomicfile"
@@ -31,11 +32,13 @@ func (n *inference) newPictureWriter(path string) (*pictureWriter, error) {
 	switch {
 	case path == "":
 		return w, nil
-	case !hasEnding(path, ".jpg", ".jpeg", ".png"):
+	case namesVideo(path) && !slices.Contains(n.isVideo, true):
+		return nil, usagef("no input is a video, so --out must be a .jpg, a .png or a folder, not %s", path)
+	case !hasEnding(path, ".jpg", ".jpeg", ".png") && !namesVideo(path):
 		w.folder.path = path
 		return w, atomicfile.PrepareFolder(path)
 	case len(n.paths) > 1 && !n.original.used:
-		return nil, usagef("there are %d images, so --out must be a folder, not %s", len(n.paths), path)
+		return nil, usagef("there are %d inputs, so --out must be a folder, not %s", len(n.paths), path)
 	}
 	w.file = path
 	return w, atomicfile.PrepareFolder(filepath.Dir(path))

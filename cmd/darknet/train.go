@@ -18,6 +18,7 @@ import (
 func newTrainCommand(a *app) *cobra.Command {
 	var options darknet.TrainOptions
 	var labels string
+	var view viewFlag
 	command := &cobra.Command{
 		Use:   "train CFG [WEIGHTS] [DATA]",
 		Short: "Train a classifier or a detector",
@@ -45,7 +46,7 @@ or the user's cache, or else downloads. It writes NAME.weights, .checkpoint, .lo
 				return err
 			}
 			options.Out = cmp.Or(options.Out, a.dataKey(options.Data, "backup"), "backup")
-			return a.train(command.Context(), files.cfg, options)
+			return a.train(command.Context(), files.cfg, options, view)
 		},
 	}
 	flags := command.Flags()
@@ -57,15 +58,22 @@ or the user's cache, or else downloads. It writes NAME.weights, .checkpoint, .lo
 	flags.BoolVar(&options.Clear, "clear", false, "count the steps of WEIGHTS from 0 again")
 	flags.BoolVar(&options.Validate, "validate", false, "score a classifier while it trains and keep the best weights, as for a detector")
 	flags.DurationVar(&options.CheckpointEvery, "checkpoint-every", time.Minute, "time between checkpoints")
+	view.addTo(command, "the loss curve")
 	addLabelsFlag(command, &labels)
 	a.addSetFlag(command)
 	return command
 }
 
-func (a *app) train(ctx context.Context, cfgPath string, options darknet.TrainOptions) (err error) {
+func (a *app) train(ctx context.Context, cfgPath string, options darknet.TrainOptions, view viewFlag) (err error) {
 	began := time.Now()
 	printer := &trainPrinter{app: a, meter: a.newMeter()}
 	options.Downloading, options.Started, options.Progress = printer.meter.download, printer.started, printer.progress
+	if page, failure := a.servePage(view); failure != nil {
+		return failure
+	} else if page != nil {
+		defer closeInto(&err, page)
+		viewTraining(page, &options)
+	}
 	model, result, err := darknet.Train(ctx, cfgPath, options)
 	printer.meter.clear()
 	if errors.Is(err, context.Canceled) && result.Weights != "" {

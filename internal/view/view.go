@@ -28,6 +28,11 @@ type Scene struct {
 	Picture func(io.Writer) error `json:"-"`
 }
 
+// Add adds a figure.
+func (s *Scene) Add(name, format string, value any) {
+	s.Figures = append(s.Figures, Figure{name, fmt.Sprintf(format, value)})
+}
+
 // Figure is a named number, such as the frame rate.
 type Figure struct {
 	Name  string `json:"name"`
@@ -51,19 +56,21 @@ type shown struct {
 
 // Page is a running server.
 type Page struct {
-	address string
-	server  *http.Server
-	mutex   sync.Mutex
-	current *shown
+	address      string
+	streamAtRoot bool
+	server       *http.Server
+	mutex        sync.Mutex
+	current      *shown
 }
 
-// Serve starts the page on a port of 127.0.0.1, or on any free one for 0.
-func Serve(port int) (*Page, error) {
+// Serve starts the page on a port of 127.0.0.1, or on any free one for 0. With streamAtRoot, all but
+// browsers get the MJPEG stream at the root, where Darknet's -mjpeg_port has it.
+func Serve(port int, streamAtRoot bool) (*Page, error) {
 	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve the live page: %w", err)
 	}
-	p := &Page{address: listener.Addr().String(), current: &shown{replaced: make(chan struct{})}}
+	p := &Page{streamAtRoot: streamAtRoot, address: listener.Addr().String(), current: &shown{replaced: make(chan struct{})}}
 	p.server = &http.Server{Handler: http.HandlerFunc(p.serve), ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = p.server.Serve(listener) }()
 	return p, nil
@@ -113,8 +120,7 @@ func (p *Page) serve(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	switch scene := p.scene(); r.URL.Path {
 	case "/":
-		// Darknet's -mjpeg_port has the stream at the root, where OpenCV and ffmpeg look for it.
-		if agent := r.UserAgent(); strings.HasPrefix(agent, "Lavf") || strings.HasPrefix(agent, "VLC") || strings.HasPrefix(r.Header.Get("Accept"), "image/") {
+		if p.streamAtRoot && !strings.Contains(r.Header.Get("Accept"), "text/html") {
 			p.stream(w, r)
 		} else {
 			http.ServeFileFS(w, r, files, "page.html")

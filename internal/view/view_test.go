@@ -14,7 +14,7 @@ import (
 )
 
 func serve(t *testing.T) *Page {
-	page, err := Serve(0)
+	page, err := Serve(0, true)
 	if err != nil {
 		t.Fatal(err)
 	}
