@@ -12,6 +12,7 @@
 //                 since the winning column never moves left as x grows
 //
 // A row of lifts is padded to whole blocks of 8.
+#include "robot_unroll.cl"
 
 #define SPAN 32            // cells between anchors
 #define NO_OBSTACLE 32768  // a distance that no map reaches, and whose square still leaves room in an int
@@ -20,7 +21,7 @@ kernel void grid_pack(global const float *cells, global uint *words, int width, 
     const int x = get_global_id(0), band = get_global_id(1);
     if (x >= width) return;
     uint word = 0;
-#pragma unroll
+    UNROLL_ALL
     for (int bit = 0; bit < 32; bit++) {
         const int y = band * 32 + bit;
         word |= (uint)((y < height) & (cells[min(y, height - 1) * width + x] >= obstacle)) << bit;
@@ -39,7 +40,7 @@ kernel void grid_lift(global const uint *words, global int *lifts, int width, in
     if (x < width) {
         own = words[band * width + x];
         // No early exit, so that the loads need not wait for each other.
-#pragma unroll 8
+        UNROLL_BY(8)
         for (int other = 0; other < bands; other++) {
             const uint word = words[other * width + x];
             if (word && other < band) below = other * 32 + highest_bit(word);
@@ -66,7 +67,7 @@ kernel void grid_anchor(global const int8 *lifts, global int *winners, int block
     const int anchor = get_global_id(0), y = get_global_id(1);
     if (anchor >= anchors) return;
     int lowest = INT_MAX, winner = 0;
-#pragma unroll 4
+    UNROLL_BY(4)
     for (int block = 0; block < blocks; block++) {
         const int value = lowest_in_block(lifts + y * blocks, block, anchor * SPAN);
         winner = value < lowest ? block : winner;
@@ -81,7 +82,7 @@ kernel void grid_measure(global const int8 *lifts, global const int *winners, gl
     if (x >= width) return;
     const int first = winners[y * anchors + x / SPAN], last = winners[y * anchors + x / SPAN + 1];
     int lowest = INT_MAX;
-#pragma unroll 4
+    UNROLL_BY(4)
     for (int block = first; block <= last; block++) lowest = min(lowest, lowest_in_block(lifts + y * blocks, block, x));
     const int squared = lowest + x * x;
     metres[y * width + x] = squared >= NO_OBSTACLE * NO_OBSTACLE ? INFINITY : sqrt((float)squared) * resolution;

@@ -21,6 +21,7 @@ var commands = []func(*app) *cobra.Command{
 	newBenchCommand,
 	newTuneCommand,
 	newGridCommand,
+	newDriveCommand,
 	newVersionCommand,
 }
 

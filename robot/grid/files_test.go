@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/darknet/darknet/internal/robottest"
 	"github.com/darknet/darknet/internal/testfiles"
 	"github.com/darknet/darknet/opencl/driver"
-	. "github.com/darknet/darknet/robot/internal/robottest"
 )
 
 func TestAMapSurvivesWritingAndReading(t *testing.T) {

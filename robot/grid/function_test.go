@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/darknet/darknet/internal/robottest"
 	"github.com/darknet/darknet/opencl/driver"
 	"github.com/darknet/darknet/robot/grid"
-	. "github.com/darknet/darknet/robot/internal/robottest"
 )
 
 func TestAUsersFunctionSeesCellsNeighboursAndArguments(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	. "github.com/darknet/darknet/internal/robottest"
 	"github.com/darknet/darknet/opencl/driver"
 	"github.com/darknet/darknet/robot/grid"
-	. "github.com/darknet/darknet/robot/internal/robottest"
 )
 
 // drawMap draws a map of an awkward size, from empty to full.

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"testing"
 
+	. "github.com/darknet/darknet/internal/robottest"
 	"github.com/darknet/darknet/robot/grid"
-	. "github.com/darknet/darknet/robot/internal/robottest"
 )
 
 func TestRoutesGoThroughDoorsThatAreWideEnough(t *testing.T) {

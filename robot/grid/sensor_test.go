@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/darknet/darknet/internal/robottest"
 	"github.com/darknet/darknet/opencl/driver"
 	"github.com/darknet/darknet/robot/grid"
-	. "github.com/darknet/darknet/robot/internal/robottest"
 )
 
 var (

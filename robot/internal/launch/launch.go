@@ -59,6 +59,9 @@ func Snippet(name, source string) string { return fmt.Sprintf("#line 1 %q\n%s\n"
 
 // Build compiles the queue's program.
 func (q *Queue) Build(options string, sources ...string) {
+	if q.Context.Device().GPU {
+		options += " -DROBOT_GPU=1"
+	}
 	if q.err == nil {
 		q.program, q.err = acquire(recipe{q.Context, strings.Join(sources, "\n"), options})
 	}

@@ -1,0 +1,253 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/darknet/darknet"
+	"github.com/darknet/darknet/internal/atomicfile"
+	"github.com/darknet/darknet/internal/drive"
+	"github.com/darknet/darknet/internal/text"
+	"github.com/darknet/darknet/robot/grid"
+	"github.com/darknet/darknet/robot/mppi"
+)
+
+type driveFlags struct {
+	start, goal                        []float64
+	path, world, robot, learn, network string
+	out                                []string
+	laps, rollouts, horizon            int
+	speed, radius                      float32
+	tolerance                          float64
+	timeLimit                          time.Duration
+	seed                               uint64
+	enterUnknown                       bool
+}
+
+func newDriveCommand(a *app) *cobra.Command {
+	var f driveFlags
+	command := &cobra.Command{
+		Use:   "drive MAP.yaml (--start X,Y --goal X,Y | --path FILE)",
+		Short: "Drive a simulated robot through a map",
+		Long: `Drive a simulated robot through a ROS map_server map, under an MPPI controller.
+
+It follows a path, or a route that it plans to a goal. Places are in metres and
+headings in radians. The exit status is 1 if the robot does not arrive.`,
+		Example: `  darknet drive depot.yaml --start 2,2 --goal 28,3 --out trip.csv --out trip.gif
+  darknet drive track.yaml --robot car --path centerline.csv --laps 1
+  darknet drive track.yaml --robot car --path centerline.csv --laps 1 --learn car.json`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error { return a.drive(command.Context(), args[0], f) },
+	}
+	flags := command.Flags()
+	flags.Float64SliceVar(&f.start, "start", nil, "`X,Y[,YAW]` (default: the beginning of the path)")
+	flags.Float64SliceVar(&f.goal, "goal", nil, "`X,Y`")
+	flags.StringVar(&f.path, "path", "", "a table of points to follow")
+	flags.IntVar(&f.laps, "laps", 0, "close the path and go round it so many times")
+	flags.StringVar(&f.robot, "robot", "differential", "differential or car")
+	flags.Float32Var(&f.speed, "speed", 0, "top speed in m/s (default 1, for a car 6)")
+	flags.Float32Var(&f.radius, "radius", 0, "give the robot a round footprint of this radius")
+	flags.IntVar(&f.rollouts, "rollouts", 0, "simulations a step (default 1024)")
+	flags.IntVar(&f.horizon, "horizon", 0, "time steps of 50 ms to look ahead (default 96, for a car 40)")
+	flags.Uint64Var(&f.seed, "seed", 1, "of the controller's noise")
+	flags.StringVar(&f.learn, "learn", "", "train a network on simulated driving, save it in this JSON file, and steer by it")
+	flags.StringVar(&f.network, "network", "", "steer by a network that --learn saved")
+	flags.StringVar(&f.world, "world", "", "a second map with what is really there, which the robot finds by laser")
+	flags.BoolVar(&f.enterUnknown, "enter-unknown", false, "drive through unknown cells")
+	flags.Float64Var(&f.tolerance, "tolerance", 0.25, "metres from the end that count as arrived")
+	flags.DurationVar(&f.timeLimit, "time-limit", time.Hour, "of simulated time")
+	flags.StringArrayVar(&f.out, "out", []string{"drive.csv", "drive.png"}, "a trajectory (.csv), picture (.png) or animation (.gif) to write; may be repeated")
+	completeWith(command, "robot", "differential", "car")
+	return command
+}
+
+var tripWriters = map[string]func(*drive.Trip, io.Writer) error{
+	".csv": (*drive.Trip).WriteTable, ".png": (*drive.Trip).WritePicture, ".gif": (*drive.Trip).WriteAnimation,
+}
+
+func (f driveFlags) check() error {
+	const maxLaps, maxTime = 1000, 24 * time.Hour
+	switch {
+	case (f.path == "") == (f.goal == nil):
+		return usagef("give either --goal or --path")
+	case f.goal != nil && (len(f.goal) != 2 || f.start == nil || f.laps != 0):
+		return usagef("--goal takes X,Y, needs --start, and has no --laps")
+	case f.start != nil && len(f.start) != 2 && len(f.start) != 3:
+		return usagef("--start takes X,Y or X,Y,YAW")
+	case f.robot != "differential" && f.robot != "car":
+		return usagef("unknown robot %q: use differential or car", f.robot)
+	case f.learn != "" && f.network != "":
+		return usagef("give either --learn or --network")
+	case f.learn != "" && !strings.EqualFold(filepath.Ext(f.learn), ".json"):
+		return usagef("--learn must name the file for the network, ending in .json")
+	case f.laps < 0 || f.laps > maxLaps || f.timeLimit <= 0 || f.timeLimit > maxTime || !(f.tolerance > 0):
+		return usagef("--laps goes up to %d and --time-limit up to %v; that and --tolerance must be more than 0", maxLaps, maxTime)
+	}
+	for _, out := range f.out {
+		if tripWriters[strings.ToLower(filepath.Ext(out))] == nil {
+			return usagef("--out %s must end in .csv, .png or .gif", out)
+		}
+	}
+	return nil
+}
+
+func (f driveFlags) config() mppi.Config {
+	c := mppi.DifferentialDrive()
+	if f.robot == "car" {
+		c = mppi.Bicycle()
+	}
+	if f.speed != 0 {
+		c.Noise.Speed *= f.speed / c.Robot.MaxSpeed
+		c.Robot.MinSpeed, c.Robot.MaxSpeed = max(c.Robot.MinSpeed, -max(f.speed, 0)), f.speed
+	}
+	if f.radius != 0 {
+		c.Robot.Footprint = []mppi.Circle{{X: c.Robot.Wheelbase / 2, Radius: f.radius}}
+	}
+	if f.rollouts != 0 {
+		c.Rollouts = f.rollouts
+	}
+	if f.horizon != 0 {
+		c.Horizon = f.horizon
+	}
+	c.Seed = f.seed
+	return c
+}
+
+func (f driveFlags) scenario(mapPath string) (s drive.Scenario, err error) {
+	s = drive.Scenario{Config: f.config(), Tolerance: f.tolerance, TimeLimit: f.timeLimit}
+	if s.Map, err = grid.ReadMap(mapPath); err != nil {
+		return s, err
+	}
+	if f.world != "" {
+		if s.World, err = grid.ReadMap(f.world); err != nil {
+			return s, err
+		}
+	}
+	if f.path == "" {
+		s.Goal = grid.Point{X: f.goal[0], Y: f.goal[1]}
+	} else if s.Path, err = drive.ReadPath(f.path); err != nil {
+		return s, err
+	}
+	if f.laps > 0 {
+		if s.Path, err = drive.Laps(s.Path, f.laps); err != nil {
+			return s, err
+		}
+	}
+	s.FaceRoute = len(f.start) < 3
+	if start := append(f.start, 0); f.start != nil {
+		s.Start = grid.Pose{X: start[0], Y: start[1], Yaw: start[2]}
+	} else {
+		s.Start = grid.Pose{X: s.Path[0].X, Y: s.Path[0].Y}
+	}
+	return s, nil
+}
+
+func (a *app) drive(ctx context.Context, mapPath string, f driveFlags) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	s, err := f.scenario(mapPath)
+	if err != nil {
+		return err
+	}
+	for _, out := range f.out {
+		s.KeepPlans = s.KeepPlans || strings.EqualFold(filepath.Ext(out), ".gif")
+		if err := atomicfile.PrepareFolder(filepath.Dir(out)); err != nil {
+			return err
+		}
+	}
+	device, err := a.openRobotDevice()
+	if err != nil {
+		return err
+	}
+	defer device.close()
+	s.Grid, s.Config.Threads = device.Options, device.Threads
+	s.Grid.AvoidUnknown = !f.enterUnknown
+	switch {
+	case f.learn != "":
+		s.Config.Network, err = a.learnNetwork(ctx, s, f.learn)
+	case f.network != "":
+		s.Config.Network, err = readNetwork(f.network)
+	}
+	if err != nil {
+		return err
+	}
+	trip, err := drive.Run(ctx, s)
+	if err != nil {
+		return err
+	}
+	for _, out := range f.out {
+		write := tripWriters[strings.ToLower(filepath.Ext(out))]
+		if err := atomicfile.Write(out, func(w io.Writer) error { return write(trip, w) }); err != nil {
+			return err
+		}
+	}
+	return a.reportTrip(trip, device.name, f.out)
+}
+
+func (a *app) learnNetwork(ctx context.Context, s drive.Scenario, path string) (_ *mppi.Network, err error) {
+	if err := atomicfile.PrepareFolder(filepath.Dir(path)); err != nil {
+		return nil, err
+	}
+	// The rollouts compute in float32, so the training should too.
+	options := a.device
+	options.Precision = "fp32"
+	device, err := darknet.OpenDevice(options)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, device.Close()) }()
+	start := time.Now()
+	network, err := drive.Learn(ctx, device, s)
+	if err != nil {
+		return nil, err
+	}
+	a.notef("learned the dynamics in %.1f s; a time step is off by %.2f mm and %.2f mrad (root mean square)",
+		time.Since(start).Seconds(), 1000*math.Hypot(float64(network.Error[0]), float64(network.Error[1])), 1000*network.Error[2])
+	return network, atomicfile.Write(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(network) })
+}
+
+func readNetwork(path string) (*mppi.Network, error) {
+	const maxBytes = 16 << 20
+	content, err := text.ReadFile(path, maxBytes)
+	if err != nil {
+		return nil, err
+	}
+	var network mppi.Network
+	if err := json.Unmarshal([]byte(content), &network); err != nil {
+		return nil, fmt.Errorf("%s is not a network that --learn saved: %w", path, err)
+	}
+	return &network, nil
+}
+
+func (a *app) reportTrip(trip *drive.Trip, device string, files []string) error {
+	median, worst := trip.StepTimes()
+	config, end := trip.Scenario.Config, trip.Moments[len(trip.Moments)-1].State
+	if a.json {
+		if err := a.printJSON(map[string]any{
+			"outcome": trip.Outcome, "seconds": trip.Seconds(), "metres": trip.Length, "clearance": trip.Clearance,
+			"end": []float32{end.X, end.Y, end.Yaw}, "steps": len(trip.Moments) - 1, "rollouts": config.Rollouts, "horizon": config.Horizon,
+			"median_ms": median.Seconds() * 1000, "p99_ms": worst.Seconds() * 1000, "device": device, "files": files,
+		}); err != nil {
+			return err
+		}
+	} else {
+		a.printf("%s after %.1f s and %.1f m, keeping %.2f m from obstacles\n", trip.Outcome, trip.Seconds(), trip.Length, max(trip.Clearance, 0))
+		a.printf("a step of %d rollouts x %d on %s: median %.3f ms, 99th percentile %.3f ms\n",
+			config.Rollouts, config.Horizon, device, median.Seconds()*1000, worst.Seconds()*1000)
+		a.notef("wrote %s", strings.Join(files, ", "))
+	}
+	if trip.Outcome != drive.Arrived {
+		return fmt.Errorf("the robot %s at %.2f,%.2f", trip.Outcome, end.X, end.Y)
+	}
+	return nil
+}

@@ -1,0 +1,19 @@
+//go:build !purego
+
+package mppi
+
+import "golang.org/x/sys/cpu"
+
+func init() {
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+		fastestStages = stages{controlAVX2, steerAVX2, orientAVX2, rollAVX2, measureAVX2, priceAVX2, neuronAVX2}
+	}
+}
+
+func controlAVX2(rollouts *group, p *setup, speed, turn, part float32)
+func steerAVX2(rollouts *group, p *setup)
+func orientAVX2(rollouts *group)
+func rollAVX2(rollouts *group, p *setup)
+func measureAVX2(rollouts *group, p *setup, metres []float32, circle int)
+func priceAVX2(rollouts *group, p *setup, path []waypoint, allowed, penalty float32)
+func neuronAVX2(out *lanes, in []lanes, weights []float32, bias, floor float32)
