@@ -34,6 +34,8 @@ type DetectOptions struct {
 	Overlap float32
 	// Letterbox keeps an image's proportions where the dialect would stretch it.
 	Letterbox bool
+	// TreeThreshold is how probable a class of YOLO9000's tree must be to be named, and not its parent: by default 0.5.
+	TreeThreshold float32
 }
 
 // Detect returns the objects in an image, the most probable first.
@@ -98,6 +100,7 @@ func (m *Model) detect(pictures []data.Picture, options DetectOptions) ([][]dete
 	threshold, nms, fit, shape := m.threshold(options), m.nms(options), m.detectFit(options), m.network.Input
 	candidates := make([][]compute.Candidate, len(pictures))
 	err := m.inBatches(pictures, fit, func(engine *nn.Model, input nn.Input, first, end int) error {
+		engine.TreeThreshold = options.TreeThreshold
 		found, err := engine.Detect(input, threshold)
 		for i := first; i < end && err == nil; i++ {
 			candidates[i] = slices.Clone(found[i-first])

@@ -161,9 +161,10 @@ func (j *judge) addDetections(examples []data.Example, pictures []data.Picture) 
 	options.Threshold = detect.EvaluationThreshold
 	results, err := j.model.detect(pictures, options)
 	for i, detections := range results {
-		objects := make([]detect.Object, len(examples[i].Boxes))
-		for k, box := range examples[i].Boxes {
-			objects[k] = detect.Object{Class: box.Class, Box: detect.Box{X: box.X, Y: box.Y, W: box.W, H: box.H}}
+		var objects []detect.Object
+		for k, box := range slices.Concat(examples[i].Boxes, examples[i].Difficult) {
+			place := detect.Box{X: box.X, Y: box.Y, W: box.W, H: box.H}
+			objects = append(objects, detect.Object{Class: box.Class, Box: place, Difficult: k >= len(examples[i].Boxes)})
 		}
 		j.boxes.Add(detections, objects)
 	}

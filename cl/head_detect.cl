@@ -6,8 +6,6 @@
 #pragma OPENCL FP_CONTRACT OFF
 #include "head.cl"
 
-#define TREE_THRESHOLD 0.5f
-
 // placedHead in opencl/head.go. The table starts with one of these for each head.
 typedef struct {
     head layout;
@@ -22,7 +20,7 @@ INLINE placed_head head_of_group(global const int *table, int group) {
 }
 
 // Follows the best class of each family down a tree, and gives the class with its path's probability.
-INLINE int descend(head h, TENSOR(in), global const int *table, slot s, float *probability) {
+INLINE int descend(head h, TENSOR(in), global const int *table, slot s, float threshold, float *probability) {
     int label = -1;
     float products = 1.0f;
     *probability = 1.0f;
@@ -32,7 +30,7 @@ INLINE int descend(head h, TENSOR(in), global const int *table, slot s, float *p
             if (LOAD1(in, s.pixel, s.classes + i) > LOAD1(in, s.pixel, s.classes + best)) best = i;
         float path = *probability / normalizer_of(h, PASS(in), s, first, end).y;
         products = h.alexeyab ? path : products * path;
-        bool passes = products > TREE_THRESHOLD;
+        bool passes = products > threshold;
         if (passes || label < 0) {
             label = best;
             *probability = path;
@@ -43,7 +41,7 @@ INLINE int descend(head h, TENSOR(in), global const int *table, slot s, float *p
 }
 
 // Returns the number of this work-item's candidates, and writes the first few that there is room for.
-INLINE int examine(global ELEMENT(in) *in, global const int *table, int group, float threshold, global float *out, int room) {
+INLINE int examine(global ELEMENT(in) *in, global const int *table, int group, float2 thresholds, global float *out, int room) {
     placed_head placed = head_of_group(table, group);
     head h = placed.layout;
     ulong in_offset = upsample(placed.offset_high, placed.offset_low);
@@ -52,14 +50,14 @@ INLINE int examine(global ELEMENT(in) *in, global const int *table, int group, f
     if (number >= slots_of(h)) return 0;
     slot s = slot_numbered(h, image, number);
     float objectness = squash(h, LOAD1(in, s.pixel, s.object));
-    if (!(objectness > threshold) && h.kind != GRID) return 0;
+    if (!(objectness > thresholds.x) && h.kind != GRID) return 0;
 
     box b = box_of(h, table, s, coordinates_of(h, PASS(in), s));
     if (h.families) {
         float probability;
-        int label = descend(h, PASS(in), table, s, &probability);
+        int label = descend(h, PASS(in), table, s, thresholds.y, &probability);
         if (!h.alexeyab) probability = objectness;
-        else if (!(probability > TREE_THRESHOLD)) return 0;
+        else if (!(probability > thresholds.y)) return 0;
         if (room > 0) vstore8((float8)(image, label, probability, objectness, b.centre, b.size), 0, out);
         return 1;
     }
@@ -69,7 +67,7 @@ INLINE int examine(global ELEMENT(in) *in, global const int *table, int group, f
     int count = 0;
     for (int label = 0; label < h.classes; label++) {
         float probability = weight * score_of(h, PASS(in), s, label, normalizer);
-        if (probability > threshold) {
+        if (probability > thresholds.x) {
             if (count < room) vstore8((float8)(image, label, probability, objectness, b.centre, b.size), count, out);
             count++;
         }
@@ -88,7 +86,7 @@ kernel GROUP_SIZE(SLOTS) void detect_count(DETECT_PARAMETERS) {
     int lane = get_local_id(0), group = first_group + get_group_id(0);
     int place = get_group_id(1) * image_groups + group, places = get_num_groups(1) * image_groups;
     counts += counts_offset;
-    found[lane] = examine(in, table + table_offset, group, threshold[threshold_offset], 0, 0);
+    found[lane] = examine(in, table + table_offset, group, vload2(0, threshold + threshold_offset), 0, 0);
     counts[places + place * SLOTS + lane] = found[lane];
     barrier(CLK_LOCAL_MEM_FENCE);
     if (lane == 0) {
@@ -118,5 +116,5 @@ kernel GROUP_SIZE(SLOTS) void detect_list(DETECT_PARAMETERS, global float *out, 
     for (int i = 0; i < SLOTS; i++) start += earlier[i] + (i < lane ? found[i] : 0);
     if (last) out[0] = start + count;
     if (count > 0 && start < capacity)
-        examine(in, table + table_offset, group, threshold[threshold_offset], out + 8 * (1 + (size_t)start), min(count, capacity - start));
+        examine(in, table + table_offset, group, vload2(0, threshold + threshold_offset), out + 8 * (1 + (size_t)start), min(count, capacity - start));
 }

@@ -112,17 +112,14 @@ type Candidate struct {
 // CandidateValues is the length of a candidate in Detect.Out: its image, then Candidate's fields.
 const CandidateValues = 8
 
-// TreeThreshold is how probable a class of a tree must be for a detection to name it, not its parent.
-const TreeThreshold = 0.5
-
 // Detect lists the candidates of all heads by image, head, row, column, anchor and class.
 //
 // A probability is objectness times the class's score, and in a Gaussian head times 1 less the mean
 // uncertainty. Except in a Grid head, the objectness must pass the threshold too. A slot of a tree has
-// at most one candidate, the deepest class on the most probable path that passes TreeThreshold.
+// at most one candidate, the deepest class on the most probable path that passes the second threshold.
 type Detect struct {
 	Heads     []Head
-	Threshold Tensor // one value
+	Threshold Tensor // two values: for a candidate, and for a path down a tree
 	// Out is a vector. Its first value receives the number of candidates, even if not all fit.
 	// From value CandidateValues on it receives as many as fit; the rest stays as it is.
 	Out Tensor

@@ -14,7 +14,9 @@ type Example struct {
 	Picture
 	Class int   // in a classifier's data set
 	Boxes []Box // in a detector's
-	Err   error // why there is no picture; it names the file
+	// Difficult are further boxes, which count neither when a detector finds them nor when it misses them.
+	Difficult []Box
+	Err       error // why there is no picture; it names the file
 }
 
 // Box is a labelled object: its centre and size as fractions of the image.

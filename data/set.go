@@ -119,7 +119,9 @@ type Split struct {
 	packed   []byte              // all generated pictures, where they lie in memory one after another
 	classes  []int32             // for a classifier
 	boxes    [][]Box             // for a detector
-	options  Options
+	// difficult holds the boxes of a .data file's difficult= list, for a detector's test part.
+	difficult [][]Box
+	options   Options
 }
 
 // Len returns the number of images.
@@ -143,7 +145,9 @@ func (s *Split) All(channels int) iter.Seq[Example] {
 			e.Name = s.paths[i]
 		}
 		if s.boxes != nil {
-			e.Boxes = s.boxes[i]
+			if e.Boxes = s.boxes[i]; s.difficult != nil {
+				e.Difficult = s.difficult[i]
+			}
 		} else {
 			e.Class = int(s.classes[i])
 		}

@@ -3,6 +3,7 @@ package data
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/darknet/darknet/cfg"
@@ -35,10 +36,12 @@ func (f imageFiles) set(options Options) (*Set, error) {
 		return s, err
 	}
 	var err error
-	if set.Train, err = split(f.train); err != nil {
-		return nil, err
+	if set.Train, err = split(f.train); err == nil {
+		set.Test, err = split(f.test)
 	}
-	if set.Test, err = split(f.test); err != nil {
+	if named := len(f.labels); err != nil && options.Detector && options.Classes > 0 && named > options.Classes {
+		return nil, fmt.Errorf("%w\nThe data set names %d classes, but the network has %d: give --set classes=%d", err, named, options.Classes, named)
+	} else if err != nil {
 		return nil, err
 	}
 	if set.Labels == nil {
@@ -226,6 +229,37 @@ func openDataFile(path string, options Options) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
+	if options.Detector && set.Test != nil {
+		if set.Test.difficult, err = d.difficultBoxes(set.Test.Len(), files.boxRules(options), options); err != nil {
+			options.warnf("no object will count as difficult: %v", err)
+		}
+	}
 	set.Backup, set.Top = backup, top
 	return set, nil
+}
+
+// difficultBoxes reads the labels of the list that goes line by line with the test list.
+func (d dataFile) difficultBoxes(tests int, rules boxRules, options Options) ([][]Box, error) {
+	list, err := d.path("difficult")
+	if list == "" {
+		return nil, err
+	}
+	entries, err := readList(list, d.bases...)
+	if err != nil {
+		return nil, err
+	}
+	if len(entries) != tests {
+		return nil, d.Errorf("difficult", "difficult lists %d images, but valid lists %d", len(entries), tests)
+	}
+	// The images need not exist: they only lead to their labels.
+	paths, bases := make([]string, tests), append([]string{filepath.Dir(list)}, d.bases...)
+	for i, entry := range entries {
+		places := candidates(entry.path, bases)
+		at := slices.IndexFunc(places, func(place string) bool { return slices.ContainsFunc(labelPaths(place), exists) })
+		if at < 0 {
+			return nil, fmt.Errorf("%s: %s has no label file", list, entry.path)
+		}
+		paths[i] = places[at]
+	}
+	return readAllBoxes(paths, rules, options)
 }

@@ -161,10 +161,10 @@ func plainHeadOutput(d *device, op *compute.HeadOutput) kernel {
 
 // detector gathers the candidates of a Detect.
 type detector struct {
-	threshold float32
-	scores    []float32
-	out       []float32
-	count     int
+	threshold, treeThreshold float32
+	scores                   []float32
+	out                      []float32
+	count                    int
 }
 
 func plainDetect(_ *device, op *compute.Detect) kernel {
@@ -176,7 +176,7 @@ func plainDetect(_ *device, op *compute.Detect) kernel {
 	threshold, out := elements[float32](op.Threshold), elements[float32](op.Out)
 	d := detector{scores: make([]float32, classes), out: out}
 	return func(*compute.Step) {
-		d.threshold, d.count = threshold[0], 0
+		d.threshold, d.treeThreshold, d.count = threshold[0], threshold[1], 0
 		for n := range images {
 			for _, h := range heads {
 				for s := range h.Slots() {
@@ -205,10 +205,10 @@ func (d *detector) examine(h *head, n, s int) {
 		}
 	}
 	if len(h.families) > 0 {
-		switch class, probability := h.descend(scores); {
+		switch class, probability := h.descend(scores, d.treeThreshold); {
 		case h.Dialect != compute.AlexeyAB:
 			add(class, objectness)
-		case probability > compute.TreeThreshold:
+		case probability > d.treeThreshold:
 			add(class, probability)
 		}
 		return
@@ -227,7 +227,7 @@ func (d *detector) examine(h *head, n, s int) {
 // descend follows the best class of each family down a tree while the path stays probable, and returns
 // where it ends, which is at least a root, with the product of the shares on the way.
 // pjreddie's Darknet tests the product of all those products.
-func (h *head) descend(scores []float32) (class int, probability float32) {
+func (h *head) descend(scores []float32, threshold float32) (class int, probability float32) {
 	class, probability = -1, 1
 	products := float32(1)
 	for first := int32(0); first >= 0; first = h.families[class].FirstChild {
@@ -241,7 +241,7 @@ func (h *head) descend(scores []float32) (class int, probability float32) {
 		if products *= path; h.Dialect == compute.AlexeyAB {
 			products = path
 		}
-		passes := products > compute.TreeThreshold
+		passes := products > threshold
 		if passes || class < 0 {
 			class, probability = int(best), path
 		}

@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -12,7 +13,7 @@ import (
 // detector is the part of a model that lists a batch's candidates on the device.
 type detector struct {
 	threshold  graph.Bank
-	sent       [1]float32 // what threshold holds
+	sent       [2]float32 // what threshold holds
 	found      graph.Bank // a compute.Detect's Out
 	received   []float32
 	candidates []compute.Candidate
@@ -70,14 +71,15 @@ func (m *Model) prepareDetector(threshold float32, room int) error {
 		return fmt.Errorf("%s has no detection head", m.Network.File.Name)
 	}
 	if bytes := (1 + room) * candidateBytes; d.found.Size < bytes {
-		if err := m.reserve(want{&d.threshold, 4}, want{&d.found, bytes}); err != nil {
+		if err := m.reserve(want{&d.threshold, 8}, want{&d.found, bytes}); err != nil {
 			return err
 		}
 	}
-	if threshold == d.sent[0] {
+	thresholds := [2]float32{threshold, cmp.Or(m.TreeThreshold, 0.5)}
+	if thresholds == d.sent {
 		return nil
 	}
-	d.sent[0] = threshold
+	d.sent = thresholds
 	return m.device.Write(d.threshold.Buffer, 0, compute.Bytes(d.sent[:]))
 }
 
@@ -86,7 +88,7 @@ func (m *Model) prepareDetector(threshold float32, room int) error {
 func (m *Model) emitHeads(pass *graph.Pass, key planKey) {
 	d := &m.detector
 	list := &compute.Detect{
-		Threshold: d.threshold.Vector(0, compute.Float32, 1),
+		Threshold: d.threshold.Vector(0, compute.Float32, 2),
 		Out:       d.found.Vector(0, compute.Float32, max(d.found.Size/4, compute.CandidateValues)),
 	}
 	for _, result := range pass.TakeResults() {

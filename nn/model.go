@@ -22,6 +22,9 @@ type Model struct {
 	// Seen counts the images trained on. It is saved with the weights and decides the next step's
 	// number, so setting it to 0 starts the schedule again.
 	Seen int64
+	// TreeThreshold is how probable a class of a [region]'s tree must be for Detect to name it, and
+	// not its parent. 0 means 0.5.
+	TreeThreshold float32
 
 	device  compute.Device
 	info    compute.Info

@@ -59,6 +59,7 @@ One image alone, without --out or --json, is also drawn into predictions.jpg.`,
 	flags := command.Flags()
 	flags.Var(newShare(&d.settings.Threshold, 0), "thresh", "probability that a box must pass (default: 0.25, or 0.5 in pjreddie's dialect)")
 	flags.Var(newShare(&d.settings.Overlap, 0.45), "nms", "the most that two boxes of one class may overlap")
+	flags.Var(newShare(&d.settings.TreeThreshold, 0.5), "tree-thresh", "probability that a class of a tree must pass to be named, and not its parent")
 	flags.BoolVar(&d.settings.Letterbox, "letterbox", false, "keep an image's proportions where the dialect would stretch it")
 	flags.BoolVar(&d.boxes, "boxes", false, "print each box in pixels")
 	flags.BoolVar(&saveLabels, "save-labels", false, "write a YOLO label file for each image: into the --out folder, else beside it")

@@ -151,7 +151,7 @@ func detectCase(images, classes int, threshold float32, capacity int, sides ...i
 
 func addDetect(b *Builder, threshold float32, capacity int, heads ...compute.Head) {
 	b.Add(&compute.Detect{
-		Heads: heads, Threshold: b.Vector(1, Between(threshold, threshold)),
+		Heads: heads, Threshold: b.Vector(2, Values(func(i int) float32 { return threshold + 0.1*float32(i) })),
 		Out: b.Vector((1 + capacity) * compute.CandidateValues),
 	})
 }
