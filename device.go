@@ -15,6 +15,7 @@ import (
 // DeviceOptions choose where a network runs. The zero value takes the best GPU, else the CPU.
 type DeviceOptions struct {
 	// Name is "auto", "host", "opencl" (the best OpenCL device) or "opencl:N".
+	// Train also takes several, as "opencl:0,1".
 	Name      string
 	Precision compute.Precision
 	// Tier forces the OpenCL kernels: "portable", "mma" or "wgmma".
@@ -30,12 +31,12 @@ type DeviceOptions struct {
 	Warn func(message string)
 }
 
-var deviceName = regexp.MustCompile(`^(|auto|host|opencl|opencl:\d{1,4})$`)
+var deviceName = regexp.MustCompile(`^(|auto|host|opencl|opencl:\d{1,4}(,\d{1,4}){0,63})$`)
 
 // Validate reports a value that no machine would accept.
 func (o DeviceOptions) Validate() error {
 	if !deviceName.MatchString(o.Name) {
-		return fmt.Errorf("unknown device %q: use auto, host, opencl or opencl:N", o.Name)
+		return fmt.Errorf("unknown device %q: use auto, host, opencl, opencl:N, or for training opencl:N,M", o.Name)
 	}
 	if !slices.Contains([]string{"", "auto", "portable", "mma", "wgmma"}, o.Tier) {
 		return fmt.Errorf("unknown tier %q: use auto, portable, mma or wgmma", o.Tier)
@@ -65,6 +66,9 @@ func (o DeviceOptions) warn(format string, args ...any) {
 func OpenDevice(options DeviceOptions) (compute.Device, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
+	}
+	if len(options.listed()) > 1 {
+		return nil, fmt.Errorf("only training can use several devices: choose one of %s", options.Name)
 	}
 	if options.Name == "host" {
 		return options.openHost()

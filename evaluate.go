@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/darknet/darknet/cluster"
 	"github.com/darknet/darknet/data"
 	"github.com/darknet/darknet/data/cifar"
 	"github.com/darknet/darknet/detect"
@@ -28,6 +29,8 @@ type EvalOptions struct {
 	Downloading func(done, total int64)
 	// Progress, if set, is called after each batch with the result so far, less its Report.
 	Progress func(soFar Evaluation, total int)
+
+	worker *cluster.Worker // if the other images are other workers' to judge
 }
 
 // Evaluation is a model's score on a data set. Shares run from 0 to 1.
@@ -94,6 +97,7 @@ type judge struct {
 	result     Evaluation
 	top1, topK int
 	boxes      *detect.Evaluator // nil for a classifier
+	scenes     []scene           // a worker's, until they are pooled
 }
 
 func (m *Model) evaluate(ctx context.Context, set *data.Set, examples iter.Seq[data.Example], total int, options EvalOptions) (Evaluation, error) {
@@ -115,6 +119,9 @@ func (m *Model) evaluate(ctx context.Context, set *data.Set, examples iter.Seq[d
 		if options.Progress != nil {
 			options.Progress(j.result, total)
 		}
+	}
+	if err := j.pool(); err != nil {
+		return Evaluation{}, err
 	}
 	if j.result.Images == 0 {
 		return Evaluation{}, errors.New(set.Name + " has no image that can be read")
@@ -166,7 +173,11 @@ func (j *judge) addDetections(examples []data.Example, pictures []data.Picture) 
 			place := detect.Box{X: box.X, Y: box.Y, W: box.W, H: box.H}
 			objects = append(objects, detect.Object{Class: box.Class, Box: place, Difficult: k >= len(examples[i].Boxes)})
 		}
-		j.boxes.Add(detections, objects)
+		if j.options.worker != nil {
+			j.scenes = append(j.scenes, scene{detections, objects})
+		} else {
+			j.boxes.Add(detections, objects)
+		}
 	}
 	return err
 }

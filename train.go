@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/darknet/darknet/cluster"
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/curve"
 	"github.com/darknet/darknet/internal/checkpoint"
@@ -30,6 +31,9 @@ type TrainOptions struct {
 	Seed uint64
 	// Validate scores a classifier while it trains, and keeps the best weights. A detector always is.
 	Validate bool
+	// Worker, from [cluster.Join], makes this process one of several that share each batch. Only rank 0
+	// writes files and calls the functions below. The caller leaves the group.
+	Worker *cluster.Worker
 
 	// Out is the folder for NAME.weights, .checkpoint, .log, .png and .yaml, where NAME is the cfg's.
 	// An earlier run's files move to a folder within it. Empty means that nothing is written.
@@ -55,6 +59,7 @@ type TrainStart struct {
 	Device   compute.Info
 	Data     string // the data set's name
 	Examples int
+	Workers  int // that share each batch
 	Seed     uint64
 	// The run takes the steps after Step, up to LastStep. LastStep is 0 for a run without end.
 	Step, LastStep int
@@ -97,6 +102,8 @@ type training struct {
 	log     *runLog
 	saver   saver
 	result  TrainResult
+	// agreeToStop, for several workers, ends the run's context on all if any was interrupted.
+	agreeToStop func() error
 }
 
 // Train trains the network of a cfg, and returns it as a model for the caller to close.
@@ -104,10 +111,13 @@ type training struct {
 // When the context ends, Train saves a checkpoint and returns the context's error with the result
 // so far. With any error the model is nil.
 func Train(ctx context.Context, cfgPath string, options TrainOptions) (*Model, TrainResult, error) {
-	t := &training{options: options}
+	if devices := options.Device.listed(); len(devices) > 1 && options.Worker == nil {
+		return trainOnEach(ctx, cfgPath, options, len(devices))
+	}
+	t := &training{options: options.forWorker()}
 	err := t.setUp(ctx, cfgPath)
 	if err == nil {
-		err = t.train(ctx)
+		err = t.train(t.stoppingTogether(ctx))
 	}
 	if err != nil && t.model != nil {
 		return nil, t.result, errors.Join(err, t.model.Close())
@@ -151,7 +161,10 @@ func (t *training) takeSteps(ctx context.Context) error {
 		if err = cmp.Or(err, t.log.failure(), t.saver.failure()); err != nil {
 			return err
 		}
-		if t.validationDue() {
+		if err := t.agreeToStop(); err != nil {
+			return err
+		}
+		if t.validationDue() && ctx.Err() == nil {
 			if _, err := t.evaluate(ctx); err != nil && ctx.Err() == nil {
 				return err
 			}

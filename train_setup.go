@@ -31,7 +31,9 @@ func (t *training) setUp(ctx context.Context, cfgPath string) error {
 	if err != nil {
 		return err
 	}
-	t.files = newRunFiles(o.Out, network, o.OriginalNames)
+	if o.leads() {
+		t.files = newRunFiles(o.Out, network, o.OriginalNames)
+	}
 
 	// A GPU's driver starts while the pictures are decoded.
 	var opening sync.WaitGroup
@@ -48,7 +50,11 @@ func (t *training) setUp(ctx context.Context, cfgPath string) error {
 		}
 	}
 	t.model.labels = fitLabels(set.Labels, classCount(network))
-	if t.trainer, err = nn.NewTrainer(t.model.engine, source, nn.TrainerOptions{Seed: o.Seed}); err != nil {
+	group, err := t.joinOthers(network, values, set, source)
+	if err != nil {
+		return err
+	}
+	if t.trainer, err = nn.NewTrainer(t.model.engine, source, nn.TrainerOptions{Seed: o.Seed, Group: group}); err != nil {
 		return err
 	}
 	if err := t.takeUp(saved); err != nil {
@@ -63,7 +69,7 @@ func (t *training) setUp(ctx context.Context, cfgPath string) error {
 		return err
 	}
 	if set.Test != nil {
-		t.tests = newTestSet(set, network.Input.C)
+		t.tests = newTestSet(set, network.Input.C, o.Worker)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/darknet/darknet/cluster"
 	"github.com/darknet/darknet/curve"
 	"github.com/darknet/darknet/data"
 )
@@ -19,14 +20,19 @@ type testSet struct {
 	examples func() iter.Seq[data.Example]
 }
 
-func newTestSet(set *data.Set, channels int) *testSet {
+// newTestSet gives each of several workers a part of the images.
+func newTestSet(set *data.Set, channels int, worker *cluster.Worker) *testSet {
+	own := set.Test.All(channels)
+	if worker != nil {
+		own = set.Test.Part(channels, worker.Rank(), worker.Size())
+	}
 	tests := &testSet{set: set, examples: sync.OnceValue(func() iter.Seq[data.Example] {
 		var kept []data.Example
 		bytes := int64(0)
-		for example := range set.Test.All(channels) {
+		for example := range own {
 			kept, bytes = append(kept, example), bytes+int64(len(example.Pixels))
 			if len(kept) >= min(16, set.Test.Len()) && bytes/int64(len(kept))*int64(set.Test.Len()) > maxKeptTestBytes {
-				return set.Test.All(channels)
+				return own
 			}
 		}
 		return slices.Values(kept)
@@ -54,7 +60,7 @@ func (t *training) evaluate(ctx context.Context) (*Evaluation, error) {
 	if err := t.flush(); err != nil {
 		return nil, err
 	}
-	evaluation, err := t.model.evaluate(ctx, t.tests.set, t.tests.examples(), t.tests.set.Test.Len(), EvalOptions{})
+	evaluation, err := t.model.evaluate(ctx, t.tests.set, t.tests.examples(), t.tests.set.Test.Len(), EvalOptions{worker: t.options.Worker})
 	if err != nil {
 		return nil, err
 	}

@@ -139,8 +139,14 @@ func (s *Split) picture(room []byte, i, channels int) (Picture, error) {
 }
 
 // All yields every image with its truth, in order, decoded on all cores. The caller must not change them.
-func (s *Split) All(channels int) iter.Seq[Example] {
+func (s *Split) All(channels int) iter.Seq[Example] { return s.Part(channels, 0, 1) }
+
+// Part is All for one of so many runs of nearly equal length, counted from 0.
+func (s *Split) Part(channels, part, parts int) iter.Seq[Example] {
+	bound := func(part int) int { return int(int64(s.count) * int64(part) / int64(parts)) }
+	first, count := bound(part), bound(part+1)-bound(part)
 	example := func(i int) (e Example) {
+		i += first
 		if e.Picture, e.Err = s.picture(nil, i, channels); s.paths != nil {
 			e.Name = s.paths[i]
 		}
@@ -154,13 +160,13 @@ func (s *Split) All(channels int) iter.Seq[Example] {
 		return e
 	}
 	return func(yield func(Example) bool) {
-		if s.count == 0 {
+		if count == 0 {
 			return
 		}
 		// Small images go in runs, or handing them over would take longer than decoding them.
 		run := min(max((1<<18)/max(len(example(0).Pixels), 1<<13), 1), 32)
-		for examples := range inOrder((s.count+run-1)/run, func(i int) []Example {
-			examples := make([]Example, min(run, s.count-i*run))
+		for examples := range inOrder((count+run-1)/run, func(i int) []Example {
+			examples := make([]Example, min(run, count-i*run))
 			for j := range examples {
 				examples[j] = example(i*run + j)
 			}

@@ -47,7 +47,7 @@ known by that ending, in any order.`,
 	root.SetErr(a.stderr)
 
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.device.Name, "device", "auto", "auto (the best GPU, else the host), host, opencl or opencl:N")
+	flags.StringVar(&a.device.Name, "device", "auto", "auto (the best GPU, else the host), host, opencl, opencl:N, or for train opencl:N,M")
 	flags.StringVar((*string)(&a.device.Precision), "precision", "auto", "auto (tensor cores where there are some), fp32, bf16 or fp16")
 	flags.StringVar(&a.device.Tier, "tier", "auto", "OpenCL kernels: auto, portable, mma or wgmma")
 	flags.IntVar(&a.device.Threads, "threads", 0, "threads of the host device (default: one for each core)")

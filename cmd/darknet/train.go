@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/darknet/darknet"
+	"github.com/darknet/darknet/cluster"
 	"github.com/darknet/darknet/curve"
 )
 
@@ -29,7 +30,9 @@ or the user's cache, or else downloads. It writes NAME.weights, .checkpoint, .lo
 .png and .yaml. Ctrl-C saves a checkpoint, and --resume goes on from it.`,
 		Example: `  darknet train cfg/cifar.cfg
   darknet train cfg/cifar-small.cfg --data synthetic --steps 200
-  darknet train yolov4-tiny.cfg yolov4-tiny.conv.29 obj.data --out runs`,
+  darknet train yolov4-tiny.cfg yolov4-tiny.conv.29 obj.data --out runs
+  darknet train cfg/cifar.cfg --device opencl:0,1
+  mpirun -n 4 darknet train cfg/cifar.cfg`,
 		RunE: func(command *cobra.Command, args []string) error {
 			files, err := a.parseArguments(args, "CFG [WEIGHTS] [DATA] [NAMES]")
 			if err != nil {
@@ -46,6 +49,9 @@ or the user's cache, or else downloads. It writes NAME.weights, .checkpoint, .lo
 				return err
 			}
 			options.Out = cmp.Or(options.Out, a.dataKey(options.Data, "backup"), "backup")
+			if cluster.Launched() {
+				return a.trainAsRank(command.Context(), files.cfg, options, view)
+			}
 			return a.train(command.Context(), files.cfg, options, view)
 		},
 	}
@@ -76,6 +82,9 @@ func (a *app) train(ctx context.Context, cfgPath string, options darknet.TrainOp
 	}
 	model, result, err := darknet.Train(ctx, cfgPath, options)
 	printer.meter.clear()
+	if options.Worker != nil && result.StepTime > 0 && errors.Is(err, context.Canceled) {
+		err = stoppedTogether{err}
+	}
 	if errors.Is(err, context.Canceled) && result.Weights != "" {
 		a.notef("saved %s after step %d: the same command with --resume goes on from there", result.Weights, result.Step)
 	}
@@ -83,6 +92,9 @@ func (a *app) train(ctx context.Context, cfgPath string, options darknet.TrainOp
 		return err
 	}
 	defer closeInto(&err, model)
+	if options.Worker != nil && options.Worker.Rank() > 0 {
+		return nil
+	}
 	return printer.finished(result, time.Since(began))
 }
 
@@ -104,6 +116,9 @@ func (p *trainPrinter) started(start darknet.TrainStart) {
 		steps = "until Ctrl-C, as there is no max_batches"
 	} else if start.Step >= start.LastStep {
 		steps = "no steps left"
+	}
+	if start.Workers > 1 {
+		steps += fmt.Sprintf(", on %d workers", start.Workers)
 	}
 	p.notef("training %s on %s: %d images, batch %d, seed %d, %s",
 		start.Network.File.Name, start.Data, start.Examples, start.Network.Batch, start.Seed, steps)

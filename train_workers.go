@@ -1,0 +1,206 @@
+package darknet
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/darknet/darknet/cluster"
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/data"
+	"github.com/darknet/darknet/detect"
+	"github.com/darknet/darknet/nn"
+	"github.com/darknet/darknet/opencl"
+	"github.com/darknet/darknet/weights"
+)
+
+// listed returns the numbers in a name such as "opencl:0,1".
+func (o DeviceOptions) listed() []string {
+	if numbers, found := strings.CutPrefix(o.Name, "opencl:"); found {
+		return strings.Split(numbers, ",")
+	}
+	return nil
+}
+
+// trainOnEach runs a worker for each listed device, and returns the first one's model.
+func trainOnEach(ctx context.Context, cfgPath string, options TrainOptions, count int) (model *Model, result TrainResult, err error) {
+	if err := options.Device.Validate(); err != nil {
+		return nil, result, err
+	}
+	if options.Source != nil {
+		options.Source = &sharedSource{Source: options.Source}
+	}
+	failures := make([]error, count)
+	var running sync.WaitGroup
+	for rank, worker := range cluster.InProcess(count) {
+		running.Go(func() {
+			own := options
+			own.Worker = worker
+			trained, outcome, err := Train(ctx, cfgPath, own)
+			if rank == 0 {
+				model, result = trained, outcome
+			} else if err == nil {
+				err = trained.Close()
+			}
+			failures[rank] = cmp.Or(err, worker.Leave(err))
+		})
+	}
+	running.Wait()
+	causes := slices.DeleteFunc(slices.Clone(failures), func(err error) bool { return errors.Is(err, cluster.ErrOtherWorker) })
+	if err = cmp.Or(append(causes, failures...)...); err != nil && model != nil {
+		return nil, result, errors.Join(err, model.Close())
+	}
+	return model, result, err
+}
+
+// sharedSource lets the workers of one process take turns at a program's own source.
+type sharedSource struct {
+	compute.Source
+	mutex sync.Mutex
+}
+
+func (s *sharedSource) Fill(request compute.BatchRequest, batch *compute.Batch) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.Source.Fill(request, batch)
+}
+
+// leads reports whether this worker is the one that writes and reports.
+func (o TrainOptions) leads() bool { return o.Worker == nil || o.Worker.Rank() == 0 }
+
+// forWorker gives a worker its own device and share of the cores, and silences all but the first.
+func (o TrainOptions) forWorker() TrainOptions {
+	if o.Worker == nil {
+		return o
+	}
+	o.Device.Threads = cmp.Or(o.Device.Threads, o.Worker.Threads())
+	numbers := o.Device.listed()
+	if numbers == nil && o.Device.Name != "host" {
+		found, _ := opencl.Devices() // opening the device reports why there are none
+		for i, device := range found {
+			if device.GPU {
+				numbers = append(numbers, fmt.Sprint(i))
+			}
+		}
+	}
+	if numbers != nil {
+		o.Device.Name = "opencl:" + numbers[o.Worker.LocalRank()%len(numbers)]
+	}
+	if !o.leads() {
+		o.Device.Warn, o.Downloading, o.Started, o.Progress = nil, nil, nil, nil
+	}
+	return o
+}
+
+// joinOthers makes sure that all workers are about to do the same run. It returns nil for one alone.
+func (t *training) joinOthers(network *nn.Network, values *weights.File, set *data.Set, source compute.Source) (nn.Group, error) {
+	o := t.options
+	if t.start.Workers = 1; o.Worker == nil {
+		return nil, nil
+	}
+	t.start.Workers = o.Worker.Size()
+	start := fmt.Append(nil, t.model.engine.Seen)
+	if values != nil {
+		start = fmt.Append(start, " ", crc32.ChecksumIEEE(compute.Bytes(values.Values)))
+	}
+	return o.Worker, o.Worker.Agree(
+		cluster.Fact{Name: "program's version", Value: buildFingerprint()},
+		cluster.Fact{Name: "cfg", Value: fmt.Append(nil, network.Dialect, network.File.String())},
+		cluster.Fact{Name: "data set", Value: dataFingerprint(set, source, network.Input.C)},
+		cluster.Fact{Name: "starting weights or the checkpoint", Value: start},
+		cluster.Fact{Name: "seed, steps or validation", Value: fmt.Append(nil, o.Seed, o.Steps, o.Validate)},
+	)
+}
+
+func buildFingerprint() []byte {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return nil
+	}
+	fingerprint := []byte(info.Main.Version)
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.revision" {
+			fingerprint = append(fingerprint, setting.Value...)
+		}
+	}
+	return fingerprint
+}
+
+// dataFingerprint covers the sizes, the labels, and images from all through the set, but not the paths.
+func dataFingerprint(set *data.Set, source compute.Source, channels int) []byte {
+	const samples = 64
+	fingerprint := fmt.Append(nil, source.Layout().Examples, source.Layout().TruthPerImage, set.Labels)
+	for _, split := range []*data.Split{set.Train, set.Test} {
+		for i := 0; split != nil && i < min(samples, split.Len()); i++ {
+			index := int(int64(i) * int64(split.Len()) / int64(min(samples, split.Len())))
+			for e := range split.Part(channels, index, split.Len()) {
+				fingerprint = fmt.Appendln(fingerprint, index, e.Class, e.Boxes, e.Width, e.Height, crc32.ChecksumIEEE(e.Pixels))
+			}
+		}
+	}
+	return fingerprint
+}
+
+// stoppingTogether returns a context that ends on all workers after the same step.
+func (t *training) stoppingTogether(interrupt context.Context) context.Context {
+	worker := t.options.Worker
+	if worker == nil {
+		t.agreeToStop = func() error { return nil }
+		return interrupt
+	}
+	together, stop := context.WithCancel(context.WithoutCancel(interrupt))
+	t.agreeToStop = func() error {
+		interrupted, err := worker.Any(interrupt.Err() != nil)
+		if interrupted {
+			stop()
+		}
+		return err
+	}
+	return together
+}
+
+// tally is one worker's part of an evaluation.
+type tally struct {
+	Images, Skipped, Top1, TopK int
+	Scenes                      []scene
+}
+
+type scene struct {
+	Detections []detect.Detection
+	Objects    []detect.Object
+}
+
+// pool gives every worker the score of all the images.
+func (j *judge) pool() error {
+	if j.options.worker == nil {
+		return nil
+	}
+	var own bytes.Buffer
+	if err := gob.NewEncoder(&own).Encode(tally{j.result.Images, j.result.Skipped, j.top1, j.topK, j.scenes}); err != nil {
+		return err
+	}
+	messages, err := j.options.worker.Gather(own.Bytes())
+	j.result.Images, j.result.Skipped, j.top1, j.topK = 0, 0, 0, 0
+	for _, message := range messages {
+		var part tally
+		if err := gob.NewDecoder(bytes.NewReader(message)).Decode(&part); err != nil {
+			return err
+		}
+		j.result.Images, j.result.Skipped = j.result.Images+part.Images, j.result.Skipped+part.Skipped
+		j.top1, j.topK = j.top1+part.Top1, j.topK+part.TopK
+		for _, s := range part.Scenes {
+			j.boxes.Add(s.Detections, s.Objects)
+		}
+	}
+	images := float64(max(j.result.Images, 1))
+	j.result.Top1, j.result.TopK = float64(j.top1)/images, float64(j.topK)/images
+	return err
+}
