@@ -21,7 +21,7 @@ func (a *app) trainAsRank(ctx context.Context, cfgPath string, options darknet.T
 	}
 	rank := options.Worker.Rank()
 	if rank > 0 {
-		view = *new(viewFlag)
+		view = "" // one page is enough
 	}
 	err = a.train(ctx, cfgPath, options, view)
 	if err == nil || errors.As(err, new(stoppedTogether)) {

@@ -1,0 +1,104 @@
+package cluster
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// together runs a job on each of count workers, and returns their errors.
+func together(count int, job func(w *Worker) error) []error {
+	failures := make([]error, count)
+	var running sync.WaitGroup
+	for rank, w := range InProcess(count) {
+		running.Go(func() {
+			failures[rank] = job(w)
+			_ = w.Leave(failures[rank])
+		})
+	}
+	running.Wait()
+	return failures
+}
+
+func TestEveryWorkerGetsTheSum(t *testing.T) {
+	for count := 1; count <= 5; count++ {
+		for _, err := range together(count, func(w *Worker) error {
+			for _, length := range []int{0, 1, 3, 1001} {
+				values := make([]float32, length)
+				for i := range values {
+					values[i] = float32(i * (w.Rank() + 1))
+				}
+				if err := w.Sum(values); err != nil {
+					return err
+				}
+				for i, value := range values {
+					if value != float32(i*count*(count+1)/2) {
+						t.Errorf("%d workers: value %d of %d is %v", count, i, length, value)
+					}
+				}
+			}
+			if yes, err := w.Any(w.Rank() == 2); err != nil || yes != (count > 2) {
+				t.Errorf("%d workers: Any gives %v, %v", count, yes, err)
+			}
+			return nil
+		}) {
+			if err != nil {
+				t.Error(err)
+			}
+		}
+	}
+}
+
+func TestGatherCarriesMessagesOfAnyLength(t *testing.T) {
+	message := func(rank int) []byte { return bytes.Repeat([]byte{255, byte(rank), 128}, rank*33333) }
+	together(3, func(w *Worker) error {
+		messages, err := w.Gather(message(w.Rank()))
+		for rank := range 3 {
+			if err != nil || !bytes.Equal(messages[rank], message(rank)) {
+				t.Errorf("worker %d got worker %d's message wrong: %v", w.Rank(), rank, err)
+			}
+		}
+		return err
+	})
+}
+
+func TestAllHearOfADisagreement(t *testing.T) {
+	for _, err := range together(3, func(w *Worker) error {
+		return w.Agree(Fact{"version", []byte("1")}, Fact{"cfg", []byte{byte(w.Rank() / 2)}})
+	}) {
+		if err == nil || !strings.HasSuffix(err.Error(), ": worker 2 differs from worker 0 in the cfg") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestNoWorkerWaitsForOneThatFailed(t *testing.T) {
+	failures := together(3, func(w *Worker) error {
+		if w.Rank() == 1 {
+			return errors.New("out of memory")
+		}
+		return w.Sum([]float32{1})
+	})
+	for _, err := range []error{failures[0], failures[2]} {
+		if !errors.Is(err, ErrOtherWorker) || !strings.Contains(err.Error(), "worker 1: out of memory") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestOnlyALaunchOfSeveralRanksNeedsMPI(t *testing.T) {
+	for settings, want := range map[string]bool{
+		"": false, "PMI_SIZE=1": false, "PMI_SIZE=2": true, "OMPI_COMM_WORLD_SIZE=1 PMIX_RANK=0": false, "OMPI_COMM_WORLD_SIZE=4": true,
+		"SLURM_STEP_NUM_TASKS=8": false, "SLURM_STEP_NUM_TASKS=8 PMIX_RANK=3": true, "SLURM_STEP_NUM_TASKS=1 PMIX_RANK=0": false,
+	} {
+		for _, setting := range strings.Fields("PMI_SIZE= OMPI_COMM_WORLD_SIZE= PMIX_RANK= SLURM_STEP_NUM_TASKS= " + settings) {
+			name, value, _ := strings.Cut(setting, "=")
+			t.Setenv(name, value)
+		}
+		if Launched() != want {
+			t.Errorf("%q: want %v", settings, want)
+		}
+	}
+}
