@@ -124,11 +124,8 @@ func calibrated(t *testing.T, path string, device compute.Device, input []float3
 	must(0, model.Initialize(1))(t)
 	file, random, at := must(model.Weights())(t), rand.New(rand.NewPCG(3, 4)), 0
 	for _, layer := range network.Layers {
-		for c := 0; layer.Type == "convolutional" && c < layer.Output.C; c++ {
-			file.Values[at+c] = random.Float32() - 0.5
-			if layer.Section.Bool("batch_normalize") {
-				file.Values[at+layer.Output.C+c] = 0.5 + random.Float32()
-			}
+		if layer.Type == "convolutional" {
+			randomize(file.Values[at:][:layer.Parameters], layer.Output.C, layer.Section.Bool("batch_normalize"), random)
 		}
 		at += int(layer.Parameters)
 	}
@@ -142,6 +139,21 @@ func calibrated(t *testing.T, path string, device compute.Device, input []float3
 	must(trainer.Step())(t)
 	must(trainer.Flush())(t)
 	return must(model.Weights())(t)
+}
+
+// randomize draws a convolution's biases and scales. Under a batch norm it also enlarges the weights,
+// so that no variance is near epsilon, which each engine adds in its own way.
+func randomize(values []float32, filters int, normalized bool, random *rand.Rand) {
+	for i := range values {
+		switch array := i / filters; {
+		case array == 0:
+			values[i] = random.Float32() - 0.5
+		case normalized && array == 1:
+			values[i] = 0.5 + random.Float32()
+		case normalized && array > 3:
+			values[i] *= 100
+		}
+	}
 }
 
 // outputOf runs the network as far as a layer.
