@@ -40,6 +40,10 @@ func zooRows(t *testing.T) []map[string]string {
 	return rows
 }
 
+func refused(row map[string]string) bool {
+	return row["note"] == "xnor" || strings.Contains(row["file"], "contrastive")
+}
+
 func TestPublishedCfgsHaveDarknetsSizes(t *testing.T) {
 	refusal := regexp.MustCompile(`\.cfg:\d+: .*(xnor|bin_output|contrastive)`)
 	for _, row := range zooRows(t) {
@@ -49,7 +53,7 @@ func TestPublishedCfgsHaveDarknetsSizes(t *testing.T) {
 				t.Fatal(err)
 			}
 			network, err := nn.NewNetwork(file, nn.Options{})
-			if row["note"] == "xnor" || strings.Contains(row["file"], "contrastive") {
+			if refused(row) {
 				if err == nil || !refusal.MatchString(err.Error()) {
 					t.Errorf("got %v, want a refusal by name and line", err)
 				}
