@@ -29,6 +29,8 @@ type DeviceOptions struct {
 	Tune func(opencl.Tuning)
 	// Warn, if set, hears of all that deserves a warning. Any goroutine may call it.
 	Warn func(message string)
+
+	wrap func(compute.Device) compute.Device // lets a test make the host fail
 }
 
 var deviceName = regexp.MustCompile(`^(|auto|host|opencl|opencl:\d{1,4}(,\d{1,4}){0,63})$`)
@@ -90,7 +92,11 @@ func OpenDevice(options DeviceOptions) (compute.Device, error) {
 }
 
 func (o DeviceOptions) openHost() (compute.Device, error) {
-	return host.Open(host.Options{Threads: o.Threads, Precision: o.Precision})
+	device, err := host.Open(host.Options{Threads: o.Threads, Precision: o.Precision})
+	if err == nil && o.wrap != nil {
+		device = o.wrap(device)
+	}
+	return device, err
 }
 
 func (o DeviceOptions) openOpenCL() (compute.Device, error) {
