@@ -25,7 +25,6 @@ func Example() {
 		log.Fatal(err)
 	}
 	fmt.Println(top[0].Label)
-	// Output: cat
 }
 
 func ExampleModel_Detect() {

@@ -49,7 +49,9 @@ func TestABatchGivesWhatItsImagesGiveAlone(t *testing.T) {
 			t.Errorf("image %d is %v alone (%v) and %v in a batch, want %s", i, top, err, classified[i], fixture.Labels[i%2])
 		}
 		found, err := detector.Detect(picture, darknet.DetectOptions{})
-		same := func(a, b darknet.Detection) bool { return a.Class == b.Class && near(a.Probability, b.Probability) && near(a.X, b.X) }
+		same := func(a, b darknet.Detection) bool {
+			return a.Class == b.Class && near(a.Probability, b.Probability) && near(a.X, b.X)
+		}
 		if err != nil || len(found) == 0 || !slices.EqualFunc(found, detected[i], same) {
 			t.Fatalf("image %d has %v alone (%v) and %v in a batch", i, found, err, detected[i])
 		}

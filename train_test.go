@@ -165,7 +165,7 @@ func TestFaultsLoseNothingThatWasSaved(t *testing.T) {
 			fixture.Write(t, "out/classifier.checkpoint", string(content))
 		}, []string{"out/classifier.checkpoint", "damaged"}},
 		"a loss that turns NaN": {func(_ *testing.T, options *darknet.TrainOptions) {
-			options.Set, options.CheckpointEvery = []string{"learning_rate=1e30"}, time.Hour
+			options.Set, options.CheckpointEvery = []string{"learning_rate=1e6"}, time.Hour
 		}, []string{"NaN", "step", "layer"}},
 		"a device that fails": {func(_ *testing.T, options *darknet.TrainOptions) {
 			options.Device = darknet.FailingAfter(options.Device, 20)
@@ -181,7 +181,9 @@ func TestFaultsLoseNothingThatWasSaved(t *testing.T) {
 			mustTrain(t, "classifier.cfg", options)
 			options.Steps, options.Resume = 50, true
 			c.spoil(t, &options)
-			saved := func() string { return fixture.Read(t, "out/classifier.weights") + fixture.Read(t, "out/classifier.checkpoint") }
+			saved := func() string {
+				return fixture.Read(t, "out/classifier.weights") + fixture.Read(t, "out/classifier.checkpoint")
+			}
 			before := saved()
 			model, _, err := darknet.Train(t.Context(), "classifier.cfg", options)
 			wantError(t, err, c.want...)
@@ -195,7 +197,7 @@ func TestFaultsLoseNothingThatWasSaved(t *testing.T) {
 func TestDivergenceHasItsOwnErrorType(t *testing.T) {
 	fixture.Enter(t)
 	options := colours("")
-	options.Set = []string{"learning_rate=1e30"}
+	options.Set = []string{"learning_rate=1e6"}
 	if _, _, err := darknet.Train(t.Context(), "classifier.cfg", options); !errors.As(err, new(*nn.NonFiniteError)) {
 		t.Errorf("got %v", err)
 	}

@@ -140,6 +140,8 @@ func splitCommandLine(root *cobra.Command, args []string) (commandLine, error) {
 		case hasValue:
 			i++
 			line.flags = append(line.flags, arg, args[i])
+		case len(arg) > 2 && arg[0] == '-' && arg[1] != '-':
+			return line, usagef("unknown flag %s: ours have two dashes, and the original's are listed in docs/commands.md", arg)
 		case len(arg) > 1 && arg[0] == '-':
 			line.flags = append(line.flags, arg)
 		default:
