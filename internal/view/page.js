@@ -39,10 +39,10 @@ function setStatus(status) {
 
 async function follow() {
   let serial = 0;
-  for (;;) {
+  for (let first = JSON.parse(byId("first-scene").textContent); ; first = null) {
     const pause = sleep(document.hidden ? 1000 : 40);
     try {
-      const scene = await (await fetch("scene")).json();
+      const scene = first ?? await (await fetch("scene")).json();
       if (scene.serial !== serial) {
         await show(scene);
         serial = scene.serial;

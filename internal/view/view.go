@@ -61,6 +61,8 @@ type Page struct {
 	server       *http.Server
 	mutex        sync.Mutex
 	current      *shown
+	// described is the scene that a browser was last told of, kept so that its picture suits its labels.
+	described *shown
 }
 
 // Serve starts the page on a port of 127.0.0.1, or on any free one for 0. With streamAtRoot, all but
@@ -102,6 +104,25 @@ func (p *Page) scene() *shown {
 	return p.current
 }
 
+// describe returns the current scene as JSON, which has no "<" to end an HTML element with.
+func (p *Page) describe() []byte {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.described = p.current
+	description, _ := json.Marshal(p.current) // a scene that cannot be encoded is not shown
+	return description
+}
+
+// numbered returns the described scene if it has this serial number, else the current one.
+func (p *Page) numbered(serial string) *shown {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.described != nil && strconv.Itoa(p.described.Serial) == serial {
+		return p.described
+	}
+	return p.current
+}
+
 // isLocal guards against a web site that points its own name at 127.0.0.1 to watch the camera.
 func isLocal(host string) bool {
 	if name, _, err := net.SplitHostPort(host); err == nil {
@@ -118,20 +139,21 @@ func (p *Page) serve(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Security-Policy", "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
-	switch scene := p.scene(); r.URL.Path {
+	switch r.URL.Path {
 	case "/":
 		if p.streamAtRoot && !strings.Contains(r.Header.Get("Accept"), "text/html") {
 			p.stream(w, r)
 		} else {
-			http.ServeFileFS(w, r, files, "page.html")
+			page, _ := files.ReadFile("page.html")
+			_, _ = w.Write(bytes.Replace(page, []byte("null"), p.describe(), 1)) // its first scene
 		}
 	case "/page.css", "/page.js":
 		http.ServeFileFS(w, r, files, r.URL.Path)
 	case "/scene":
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(scene)
+		_, _ = w.Write(p.describe())
 	case "/picture":
-		if !scene.Pictured {
+		if scene := p.numbered(r.URL.RawQuery); !scene.Pictured {
 			http.NotFound(w, r)
 		} else if picture, err := scene.encoded(); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)

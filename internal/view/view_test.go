@@ -40,7 +40,7 @@ func TestChromiumShowsThePictureAndLabelsAsText(t *testing.T) {
 	}
 	page := serve(t)
 	page.Show(Scene{
-		Title: "<i>clip</i>", Figures: []Figure{{"frames a second", "31.5"}}, Labels: []Label{{"<img src=x>", 0.75}},
+		Title: "</script>clip", Figures: []Figure{{"frames a second", "31.5"}}, Labels: []Label{{"<img src=x>", 0.75}},
 		Picture: func(w io.Writer) error { return png.Encode(w, image.NewGray(image.Rect(0, 0, 8, 8))) },
 	})
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
@@ -49,7 +49,7 @@ func TestChromiumShowsThePictureAndLabelsAsText(t *testing.T) {
 		"--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 		"--virtual-time-budget=500", "--dump-dom", page.URL()).Output()
 	// The script adds the picture only once it has loaded.
-	for _, want := range []string{`src="picture?1"`, "<span>&lt;img src=x&gt;</span><span>75%", ">&lt;i&gt;clip&lt;/i&gt;</h1>", "<dd>31.5</dd>", `class="running"`} {
+	for _, want := range []string{`src="picture?1"`, "<span>&lt;img src=x&gt;</span><span>75%", ">&lt;/script&gt;clip</h1>", "<dd>31.5</dd>", `class="running"`} {
 		if err != nil || !strings.Contains(string(document), want) {
 			t.Fatalf("no %s in %s, %v", want, document, err)
 		}
