@@ -36,7 +36,7 @@ INLINE void sum_rows(local vec *shared, int lane_bits, vec *first, vec *second) 
     }
 }
 
-// Writes a work-group's two sums for each channel as one row of pairs, for column_totals.cl.
+// Writes a work-group's two sums for each channel as one row of pairs, for totals.cl.
 INLINE void store_sums(global float *sums, int channels, local vec *shared, int lane_bits, int channel, vec first, vec second) {
     sum_rows(shared, lane_bits, &first, &second);
     if (get_local_id(0) >> lane_bits == 0 && channel < channels) {

@@ -129,7 +129,7 @@ INLINE void store_block(BLOCK_PARAMETERS, float *sums, int lane, int first_m, in
 
 #endif
 
-// Writes a work-group's moments as one row of pairs, for column_totals.cl. Before the barrier that
+// Writes a work-group's moments as one row of pairs, for totals.cl. Before the barrier that
 // precedes this, each warp has left its own in its staging memory, one float4 for each two columns.
 INLINE void store_moments(global float *totals, const geometry g, local uint *staging, int item, int items, int warps_m, int warp_n) {
     for (int pair = item; pair < TILE_N / 2; pair += items) {

@@ -6,8 +6,8 @@
 //   SUMS    the backward pass sums g and g*(In - Mean) for each channel
 //   WRITES  it writes the deltas; behind a batch norm that is a second launch, as it needs the sums
 #include "activation.cl"
-#include "columns.cl"
 #include "random.cl"
+#include "totals.cl"
 
 #define CELLS (POOL ? 4 : 1)
 #define EACH_LANE UNROLL for (int lane = 0; lane < WIDTH; lane++)
@@ -15,18 +15,28 @@
 #define EACH_AHEAD UNROLL for (int i = 0; i < AHEAD; i++)
 
 #define FORWARD_ARGUMENTS \
-    TENSOR(in), TENSOR(residual), VECTOR(mean), VECTOR(variance), VECTOR(scale), VECTOR(bias), \
+    TENSOR(in), TENSOR(residual), VECTOR(mean), VECTOR(variance), VECTOR(scale), VECTOR(bias), SUMS_ARGUMENTS, \
     int pixels, int channels, int lane_bits, divisor out_width, divisor out_area, \
     SETTING(ACTIVATION), SETTING(AFTER), SETTING(RESIDUAL), SETTING(DROPOUT), \
     uint threshold, float survivor_scale, uint stream, uint first_image
 
+// A work-group starts by working out its channels' constants, one work-item for each, into local memory.
 // The value before the activation is (x - centre)*gain + shift.
-#define LOAD_PARAMETERS(channel) \
-    lanes centre, gain, shift; \
+#define OWN_CHANNEL \
+    local float2 pairs[GROUP]; \
+    local float4 constants[GROUP < 128 ? 2 * GROUP : 256]; \
+    const int item = get_local_id(0), bits = lane_bits + 31 - clz(WIDTH), first = (int)get_group_id(1) << bits; \
+    const int channel = min(first + item, channels - 1); \
+    const bool owns = item >> bits == 0, stores = owns && get_group_id(0) == 0 && first + item < channels; \
+    const float factor = owns ? VALUE(scale, channel, 1.0f) : 0.0f, addend = owns ? VALUE(bias, channel, 0.0f) : 0.0f;
+#define SHARE_CONSTANTS \
+    barrier(CLK_LOCAL_MEM_FENCE); \
+    column c = column_of(lane_bits); \
+    lanes centre, gain, shift, offset, tilt; \
     EACH_LANE { \
-        centre.at[lane] = VALUE(mean, channel + lane, 0.0f); \
-        gain.at[lane] = VALUE(scale, channel + lane, 1.0f) * (variance ? rsqrt(variance[variance_offset + channel + lane] + EPSILON) : 1.0f); \
-        shift.at[lane] = VALUE(bias, channel + lane, 0.0f); \
+        float4 own = constants[2 * (c.channel - first + lane)], more = constants[2 * (c.channel - first + lane) + BACKWARD]; \
+        centre.at[lane] = own.x, gain.at[lane] = own.y, shift.at[lane] = own.z; \
+        offset.at[lane] = more.x, tilt.at[lane] = more.y; \
     }
 
 INLINE uint input_pixel(uint pixel, int cell, divisor out_width) {
@@ -51,10 +61,18 @@ INLINE vec dropout_mask(uint pixel, int channel, int channels, divisor area, uin
 
 #if !BACKWARD
 
-kernel GROUP_SIZE(GROUP) void normalize_forward(FORWARD_ARGUMENTS, TENSOR(out)) {
-    column c = column_of(lane_bits);
+// Given sums, it also finishes the compute.Moments before it.
+kernel GROUP_SIZE(GROUP) void normalize_forward(FORWARD_ARGUMENTS, TENSOR(out), MOMENTS_ARGUMENTS) {
+    OWN_CHANNEL
+    float2 old = stores ? OLD_MOMENTS(channel) : (float2)(0.0f);
+    float2 moments = !owns ? (float2)(0.0f) : sums_in ? (float2)(VALUE(origin, channel, 0.0f), 0.0f)
+        : (float2)(VALUE(mean, channel, 0.0f), VALUE(variance, channel, 0.0f));
+    float2 total = TOTAL(first, bits);
+    if (sums_in) moments = moments_of(total, summed_pixels, moments.x);
+    if (owns) constants[2 * item] = (float4)(moments.x, variance ? factor * rsqrt(moments.y + EPSILON) : factor, addend, 0.0f);
+    if (sums_in && stores) STORE_MOMENTS(channel, moments, old);
+    SHARE_CONSTANTS
     if (c.channel >= channels) return;
-    LOAD_PARAMETERS(c.channel)
     // Last pixels first: the cache still has those from the convolution, and the next wants the first.
     for (int pixel = pixels - 1 - c.first_pixel; pixel >= 0; pixel -= AHEAD * c.pixel_step) {
         lanes x[AHEAD][CELLS], added[AHEAD];
@@ -79,17 +97,20 @@ kernel GROUP_SIZE(GROUP) void normalize_forward(FORWARD_ARGUMENTS, TENSOR(out)) 
 
 #else
 
+// Given the sums of the first launch, it also stores the parameters' deltas.
 kernel GROUP_SIZE(GROUP) void normalize_backward(FORWARD_ARGUMENTS, TENSOR(out_delta), TENSOR(in_delta), TENSOR(residual_delta),
-        VECTOR(sums), VECTOR(corrections), SETTING(ADD_IN), SETTING(ADD_RESIDUAL)) {
-    column c = column_of(lane_bits);
+        SETTING(ADD_IN), SETTING(ADD_RESIDUAL), VECTOR(sums), DELTAS_ARGUMENTS) {
+    OWN_CHANNEL
+    float middle = owns ? VALUE(mean, channel, 0.0f) : 0.0f, inverse = owns ? INVERSE_DEVIATION(channel) : 0.0f;
+    float2 total = SUMS ? (float2)(0.0f) : TOTAL(first, bits);
+    if (owns) {
+        constants[2 * item] = (float4)(middle, factor * inverse, addend, 0.0f);
+        constants[2 * item + 1] = sums_in ? (float4)(total.x, total.y * inverse * inverse, 0.0f, 0.0f) / summed_pixels : (float4)(0.0f);
+    }
+    if (!SUMS && sums_in && stores) STORE_DELTAS(channel, total, inverse);
+    SHARE_CONSTANTS
     vec sum = 0.0f, weighted = 0.0f;
     if (c.channel < channels) {
-        LOAD_PARAMETERS(c.channel)
-        lanes offset, tilt;
-        EACH_LANE {
-            offset.at[lane] = SUMS ? 0.0f : VALUE(corrections, c.channel + lane, 0.0f);
-            tilt.at[lane] = SUMS ? 0.0f : VALUE(corrections, channels + c.channel + lane, 0.0f);
-        }
         for (int pixel = c.first_pixel; pixel < pixels; pixel += AHEAD * c.pixel_step) {
             lanes x[AHEAD][CELLS], added[AHEAD], delta[AHEAD];
             int at[AHEAD];

@@ -11,17 +11,24 @@ func init() {
 
 func (c *compiler) moments(op *compute.Moments) {
 	in := op.In
-	grid := c.columns(in.Pixels(), in.C, vectorWidth(in), 4, 4)
-	sums, shift := c.scratch(2*grid.rows*in.C), c.scratch(in.C)
-	c.launch("moments.cl", "moment_sums").define("WIDTH", grid.width).
-		tensor("in", in).args(in.Pixels(), in.C, grid.laneBits).pointer(sums, shift).
-		groups(c.groupSize, grid.rows, grid.across)
-	c.finishMoments(op, sums, grid.rows, shift)
+	grid := c.columns(in.Pixels(), in.C, vectorWidth(in))
+	s, origin := c.newSums(grid.rows, in.Shape), c.scratch(in.C)
+	grid.launch(c.launch("moments.cl", "moment_sums"), 1).
+		tensor("in", in).args(in.Pixels(), in.C, grid.laneBits).pointer(s.pairs, origin)
+	c.finishMoments(op, s, origin)
 }
 
-func (c *compiler) finishMoments(op *compute.Moments, sums compute.Tensor, rows int, shift compute.Tensor) {
-	c.totals("finish_moments", sums, rows, op.In.C, op.In.Pixels()).
-		pointer(shift, op.Mean, op.Variance, op.RollingMean, op.RollingVariance).args(op.RollingRate)
+// finishMoments turns sums into moments, within the Normalize that reads them if that comes next.
+func (c *compiler) finishMoments(op *compute.Moments, s sums, origin compute.Tensor) {
+	var l *launch
+	if next, is := c.following().(*compute.Normalize); is && next.Mean == op.Mean && next.Variance == op.Variance {
+		s = c.fewRows(s)
+		c.at++
+		l = c.normalizeForward(next, s)
+	} else {
+		l = c.totals("finish_moments", s).pointer(op.Mean, op.Variance)
+	}
+	l.pointer(origin, op.RollingMean, op.RollingVariance).args(op.RollingRate)
 }
 
 func (c *compiler) fold(op *compute.Fold) {
@@ -31,8 +38,15 @@ func (c *compiler) fold(op *compute.Fold) {
 }
 
 func (c *compiler) normalize(op *compute.Normalize) {
-	l, _ := c.normalizePass("normalize_forward", op, op.Out.Shape, vectorWidth(op.In, op.Residual, op.Out), 4, 4)
-	l.define("BACKWARD", false).tensor("out", op.Out)
+	var absent compute.Tensor
+	c.normalizeForward(op, sums{}).pointer(absent, absent, absent).args(float32(0))
+}
+
+// normalizeForward leaves the MOMENTS_ARGUMENTS to its caller.
+func (c *compiler) normalizeForward(op *compute.Normalize, s sums) *launch {
+	grid := c.columns(op.Out.Pixels(), op.Out.C, vectorWidth(op.In, op.Residual, op.Out))
+	return c.normalizePass("normalize_forward", op, op.Out.Shape, grid, s, knob("FORWARD", 8)).
+		define("BACKWARD", false).tensor("out", op.Out)
 }
 
 func (c *compiler) normalizeBackward(op *compute.NormalizeBackward) {
@@ -40,56 +54,54 @@ func (c *compiler) normalizeBackward(op *compute.NormalizeBackward) {
 	if forward.After == compute.Linear {
 		forward.Residual = compute.Tensor{}
 	}
-	in, normalized := forward.In, forward.Mean.Present()
-	width := vectorWidth(in, forward.Residual, op.OutDelta, op.InDelta, op.ResidualDelta)
-	var corrections compute.Tensor
-	pass := func(sums, writes bool) {
-		l, grid := c.normalizePass("normalize_backward", &forward, op.OutDelta.Shape, width, 2, 3)
-		var partial compute.Tensor
-		if sums {
-			l.label = "normalize_sums"
-			partial = c.scratch(2 * grid.rows * in.C)
-		}
-		l.define("BACKWARD", true).define("SUMS", sums).define("WRITES", writes).
+	out := op.OutDelta.Shape
+	grid := c.columns(out.Pixels(), out.C, vectorWidth(forward.In, forward.Residual, op.OutDelta, op.InDelta, op.ResidualDelta))
+	pass := func(from, into sums, writes bool) {
+		l := c.normalizePass("normalize_backward", &forward, out, grid, from, knob("BACKWARD", 8)/2).
+			define("BACKWARD", true).define("SUMS", into.rows > 0).define("WRITES", writes).
 			tensor("out_delta", op.OutDelta).tensor("in_delta", op.InDelta).tensor("residual_delta", op.ResidualDelta).
-			pointer(partial, corrections).
-			setting("ADD_IN", bit(writes && op.AccumulateIn)).setting("ADD_RESIDUAL", bit(writes && op.AccumulateResidual))
-		if sums {
-			c.totals("finish_normalize_sums", partial, grid.rows, in.C, in.Pixels()).
-				pointer(forward.Variance, op.ScaleDelta, op.BiasDelta, corrections).accumulates(op.AccumulateParameters)
+			setting("ADD_IN", bit(writes && op.AccumulateIn)).setting("ADD_RESIDUAL", bit(writes && op.AccumulateResidual)).
+			pointer(into.pairs, op.ScaleDelta, op.BiasDelta).accumulates(op.AccumulateParameters)
+		if !writes {
+			l.label = "normalize_sums"
 		}
 	}
 	writes := op.InDelta.Present() || op.ResidualDelta.Present()
-	if !normalized {
-		pass(op.ScaleDelta.Present() || op.BiasDelta.Present(), writes)
+	normalized := forward.Mean.Present()
+	if !normalized && !op.ScaleDelta.Present() && !op.BiasDelta.Present() {
+		pass(sums{}, sums{}, writes)
 		return
 	}
-	corrections = c.scratch(2 * in.C)
-	pass(true, false)
-	if writes {
-		pass(false, true)
+	s := c.newSums(grid.rows, forward.In.Shape)
+	pass(sums{}, s, writes && !normalized)
+	if writes && normalized {
+		pass(c.fewRows(s), sums{}, true)
+		return
 	}
+	c.totals("finish_deltas", s).pointer(forward.Variance, op.ScaleDelta, op.BiasDelta).accumulates(op.AccumulateParameters)
 }
 
-// normalizePass starts a launch of normalize.cl with its FORWARD_ARGUMENTS.
-func (c *compiler) normalizePass(kernel string, op *compute.Normalize, out compute.Shape, width, ahead, resident int) (*launch, columns) {
-	if op.Pool || !c.hardware.GPU {
-		ahead = 1
+// normalizePass starts a launch of normalize.cl with its FORWARD_ARGUMENTS. Each work-item keeps
+// about so many of In's pixels in flight.
+func (c *compiler) normalizePass(kernel string, op *compute.Normalize, out compute.Shape, grid columns, s sums, inFlight int) *launch {
+	switch {
+	case !c.hardware.GPU:
+		inFlight = 1
+	case op.Pool:
+		inFlight /= 4
+	case op.Residual.Present():
+		inFlight /= 2
 	}
-	grid := c.columns(out.Pixels(), out.C, width, ahead, resident)
 	dropout := op.Dropout
-	l := c.launch("normalize.cl", kernel).define("WIDTH", width).define("POOL", op.Pool).define("AHEAD", ahead).
-		tensor("in", op.In).tensor("residual", op.Residual).pointer(op.Mean, op.Variance, op.Scale, op.Bias).
+	l := grid.launch(c.launch("normalize.cl", kernel), 1).define("POOL", op.Pool).define("AHEAD", max(inFlight, 1)).
+		tensor("in", op.In).tensor("residual", op.Residual).pointer(op.Mean, op.Variance, op.Scale, op.Bias).sums(s).
 		args(out.Pixels(), out.C, grid.laneBits).divisor(out.W, out.H*out.W).
 		setting("ACTIVATION", int(op.Activation)).setting("AFTER", int(op.After)).
 		setting("RESIDUAL", bit(op.Residual.Present())).setting("DROPOUT", bit(dropout.Probability > 0)).
 		args(dropout.Threshold(), 1/(1-dropout.Probability))
-	if dropout.Probability > 0 {
-		l.stepBits(func(step compute.Step) uint32 { return uint32(dropout.Stream(step)) }).
-			stepBits(func(step compute.Step) uint32 { return uint32(step.FirstImage) })
-	} else {
-		l.args(0, 0)
+	if dropout.Probability == 0 {
+		return l.args(0, 0)
 	}
-	l.groups(c.groupSize, grid.rows, grid.across)
-	return l, grid
+	return l.stepBits(func(step compute.Step) uint32 { return uint32(dropout.Stream(step)) }).
+		stepBits(func(step compute.Step) uint32 { return uint32(step.FirstImage) })
 }

@@ -1,8 +1,6 @@
 package opencl
 
 import (
-	"math/bits"
-
 	"github.com/darknet/darknet/compute"
 )
 
@@ -47,7 +45,7 @@ func (c *compiler) finishProduct(p product, partial compute.Tensor, splits int) 
 	lanes := c.groupSize / rows
 	l := c.launch("conv_finish.cl", "conv_finish").define("WIDTH", width).
 		tensor("partial", partial).tensor("out", p.out).tensor("residual", p.residual).pointer(p.scale, p.bias).
-		args(splits, p.out.Pixels()).divisor(p.out.C / width).args(bits.Len(uint(lanes)) - 1)
+		args(splits, p.out.Pixels()).divisor(p.out.C / width).args(log2(lanes))
 	c.lastStage(l, p).groups(c.groupSize, ceilDiv(count, lanes))
 }
 
@@ -106,9 +104,8 @@ func (c *compiler) depthwise(p product) {
 		return
 	}
 	pairs := ceilDiv(p.taps(), 2)
-	grid := c.columns(p.rows(), p.groups, vectorWidth(p.source, p.factor), 4, 2)
+	grid := c.columns(p.rows(), p.groups, vectorWidth(p.source, p.factor))
 	partial := c.partial(p, grid.rows)
-	c.productLaunch("conv_depthwise", partial, p.geometry(1, 1, 1)).define("WIDTH", grid.width).
-		args(p.groups, grid.laneBits).groups(c.groupSize, grid.rows, grid.across, pairs)
+	grid.launch(c.productLaunch("conv_depthwise", partial, p.geometry(1, 1, 1)), pairs).args(p.groups, grid.laneBits)
 	c.finishProduct(p, partial.out, grid.rows)
 }

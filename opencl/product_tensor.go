@@ -42,18 +42,18 @@ func (c *compiler) tensorLaunch(p product, t tiling, items, lanes int) *launch {
 	if c.accumulatesByStep(p) {
 		adds = "accumulate"
 	}
-	var totals compute.Tensor
+	var totals sums
 	if moments {
-		totals = c.scratch(2 * lanes * n)
+		totals = c.newSums(lanes, p.out.Shape)
 	}
 	l := c.tiledLaunch(p, t).define("STAGES", t.Stages).
 		define("STAGED", staged).define("RAGGED", staged && n%8 != 0).define("PAIRS", pairs).
 		define("AFFINE", p.affine()).define("RESIDUAL", p.hasResidual()).define("ADDS", adds).
-		define("MOMENTS", moments).pointer(totals)
+		define("MOMENTS", moments).pointer(totals.pairs)
 	l.groups(items, ceilDiv(n, t.N), lanes, p.groups*t.Splits)
 	if moments {
 		c.at++
-		c.finishMoments(p.moments, totals, lanes, compute.Tensor{})
+		c.finishMoments(p.moments, totals, compute.Tensor{})
 	}
 	return l
 }
@@ -68,8 +68,8 @@ func (c *compiler) withRoundedWeights(p product) product {
 func (c *compiler) mmaProduct(p product, t tiling) {
 	lanes := 1<<16 - 1
 	if p.moments != nil {
-		// Each lane leaves a row of sums for a small launch to add up.
-		lanes = 8 * c.hardware.ComputeUnits
+		// Each lane leaves a row of sums to add up, so there are just enough to fill the device.
+		lanes = knob("LANES", 1) * t.Resident * c.hardware.ComputeUnits / ceilDiv(p.otherChannels(), t.N)
 	}
 	c.tensorLaunch(c.withRoundedWeights(p), t, t.items(), lanes)
 }

@@ -23,6 +23,12 @@ func init() {
 		register(everyLayout(Case{Name: "normalize/" + name, Build: n.Forward})...)
 		register(everyLayout(Case{Name: "normalize-backward/" + name, Build: n.Backward})...)
 	}
+	register(everyLayout(Case{Name: "normalize/own-moments", Build: func(b *Builder) {
+		op := Normalization{In: shape(3, 9, 7, 72), Bias: true, Activation: compute.Leaky}.op(b)
+		taken := moments(b, op.In)
+		op.Mean, op.Variance, op.Out = taken.Mean, taken.Variance, b.Tensor(op.In.Shape)
+		b.Add(taken, &op)
+	}})...)
 	for a := compute.Linear; a <= compute.Stair; a++ {
 		register(Case{Name: "activation/" + a.String(), Build: activationCase(a)})
 	}
