@@ -28,109 +28,28 @@ func (d *device) winogradFor(f *compute.Filter, depth int, out compute.Shape, bf
 	var best *simd.Winograd
 	for i := range d.set.Winograd {
 		form := &d.set.Winograd[i]
-		tiles := float64(out.N * ceilDiv(out.H, form.Size) * ceilDiv(out.W, form.Size))
-		if cost := float64(pointsOf(form)) * (matrix*max(tiles, fetchCost) + transformCost*channels*tiles); cost < least {
+		tiles := out.N * ceilDiv(out.H, form.Size) * ceilDiv(out.W, form.Size)
+		rows := max(tiles, fetchCost)
+		if transformsLate(tiles, depth, out.C) {
+			rows = tiles + lateCost
+		}
+		if cost := float64(pointsOf(form)) * (matrix*float64(rows) + transformCost*channels*float64(tiles)); cost < least {
 			best, least = form, cost
 		}
 	}
 	return best
 }
 
+var lateTiles, lateRows, lateCost = 64, 32, 6
+
+// transformsLate reports whether weights are better taken to points slice by slice as they are needed.
+// Few tiles use each point so little that fetching it from memory takes longer than computing it
+// anew, and the largest layers of a network then need a quarter of the memory.
+func transformsLate(tiles, depth, columns int) bool {
+	return tiles <= lateTiles && depth*columns >= 128*256
+}
+
 func pointsOf(form *simd.Winograd) int { return (form.Size + 2) * (form.Size + 2) }
-
-// tiling addresses the squares of pixels that a transform reads or writes.
-type tiling struct {
-	view
-	places []tilePlace // of one image's tiles
-}
-
-// tilePlace is the part of a tile that lies inside the image.
-type tilePlace struct {
-	pixel, rows, columns int
-	offsets              *int32 // of all the tile's cells from that pixel, negative outside
-}
-
-// tile covers a grid with tiles of a size, whose squares have a side and start at (top, left).
-func tile(v view, grid compute.Shape, size, side, top, left int) *tiling {
-	t, tables := &tiling{view: v}, map[[4]int][]int32{}
-	for y := top; y < top+grid.H; y += size {
-		for x := left; x < left+grid.W; x += size {
-			firstRow, endRow := cellRange(y, 1, side, v.H)
-			firstColumn, endColumn := cellRange(x, 1, side, v.W)
-			inside := [4]int{firstRow, endRow, firstColumn, endColumn}
-			if tables[inside] == nil {
-				for cell := range side * side {
-					offset := -1
-					if v.inside(y+cell/side, x+cell%side) {
-						offset = ((cell/side-firstRow)*v.W + cell%side - firstColumn) * v.stride
-					}
-					tables[inside] = append(tables[inside], int32(offset))
-				}
-			}
-			place := tilePlace{rows: endRow - firstRow, columns: endColumn - firstColumn, offsets: &tables[inside][0]}
-			if place.rows > 0 && place.columns > 0 {
-				place.pixel = (y+firstRow)*v.W + x + firstColumn
-			}
-			t.places = append(t.places, place)
-		}
-	}
-	return t
-}
-
-func (t *tiling) count() int { return t.N * len(t.places) }
-
-// locate returns a tile's place and its first pixel, counted through all images.
-func (t *tiling) locate(tile int) (place *tilePlace, pixel int) {
-	place = &t.places[tile%len(t.places)]
-	return place, tile/len(t.places)*t.H*t.W + place.pixel
-}
-
-// memory returns the pixels from the first of some tiles to their last, in whole rows. Of the tiles
-// past the end there is none.
-func (t *tiling) memory(first, count int) []float32 {
-	if first >= t.count() {
-		return nil
-	}
-	_, start := t.locate(first)
-	last, end := t.locate(min(first+count, t.count()) - 1)
-	end += (last.rows-1)*t.W + last.columns
-	return t.data[start*t.stride : max(start*t.stride, min(end*t.stride, len(t.data)))]
-}
-
-// pointLayout is room for some transformed tiles: a matrix for each point, with a row for each tile.
-type pointLayout struct {
-	rowStride, pointStride, size int
-	pointOffsets, rowOffsets     []int32
-}
-
-func newPointLayout(points, rows, rowStride int) *pointLayout {
-	l := &pointLayout{rowStride: rowStride, pointStride: skewed(rows * rowStride)}
-	l.size, l.pointOffsets, l.rowOffsets = points*l.pointStride, multiples(points, l.pointStride), multiples(rows, rowStride)
-	return l
-}
-
-func (l *pointLayout) point(room []float32, point int) []float32 {
-	return room[point*l.pointStride:][:l.pointStride]
-}
-
-// rowStrideFor keeps the rows of a transformed tensor out of each other's cache sets.
-func rowStrideFor(channels int) int {
-	if channels <= 4*lineFloats {
-		return roundUp(channels, lineFloats)
-	}
-	return skewed(channels)
-}
-
-// toPoints transforms tiles into the rows of a layout.
-func (t *tiling) toPoints(w *worker, routine func(*simd.Transform), to []float32, layout *pointLayout, first, count int) {
-	transform := &w.transform
-	transform.OutOffsets, transform.Count, transform.Scratch = &layout.pointOffsets[0], t.C, w.half
-	for i := range count {
-		place, pixel := t.locate(first + i)
-		transform.In, transform.InOffsets, transform.Out = &t.data[pixel*t.stride], place.offsets, &to[i*layout.rowStride]
-		routine(transform)
-	}
-}
 
 // winogradConv takes a block of tiles to points once, and then for each panel multiplies at every
 // point and transforms back. A task is one panel of one block.
@@ -139,12 +58,16 @@ type winogradConv struct {
 	form                     *simd.Winograd
 	input, output, residuals *tiling
 	panels                   []panel
-	weights                  packed // for each panel and point, a row of Tile.Columns for each channel
-	blockTiles               int
-	inputs, sums             *pointLayout
-	channelOffsets           []int32
-	cellOffsets              []int32   // of gathered weights
-	packOffsets              [][]int32 // of each panel's points
+	late                     bool
+	// weights has, for each panel, a matrix for each point; or if late, for each slice of channels
+	// a matrix for each tap. A matrix has a row of Tile.Columns for each channel.
+	weights        packed
+	slice          int // channels that are transformed at a time
+	blockTiles     int
+	inputs, sums   *pointLayout
+	channelOffsets []int32
+	// For each panel: the offsets of a slice's taps, and of its points.
+	tapOffsets, pointOffsets [][]int32
 }
 
 var winogradTiles = 24
@@ -153,10 +76,9 @@ func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) 
 	size, points, widest := form.Size, pointsOf(form), d.set.Widest()
 	panels, width := c.bank.panels(d.set)
 	v := &winogradConv{
-		convolution: c, form: form, panels: panels,
-		input:          tile(c.in, c.out.Shape, size, size+2, c.taps[0].y, c.taps[0].x),
-		output:         tile(c.out, c.out.Shape, size, size, 0, 0),
-		channelOffsets: multiples(c.in.C, 1), cellOffsets: multiples(9, packRows*widest.Columns),
+		convolution: c, form: form, panels: panels, slice: packRows, channelOffsets: multiples(c.in.C, 1),
+		input:  tile(c.in, c.out.Shape, size, size+2, c.taps[0].y, c.taps[0].x),
+		output: tile(c.out, c.out.Shape, size, size, 0, 0),
 	}
 	if c.accumulate {
 		c.epilogue = epilogue{
@@ -167,74 +89,125 @@ func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) 
 	if c.epilogue.residual.present() {
 		v.residuals = tile(c.epilogue.residual, c.out.Shape, size, size, 0, 0)
 	}
-	for _, p := range panels {
-		v.packOffsets = append(v.packOffsets, multiples(points, v.matrixStride(p.Columns)))
+	tiles, limit, name := v.input.count(), winogradTiles, fmt.Sprintf("winograd %dx%[1]d", size)
+	if v.late = transformsLate(tiles, c.in.C, c.out.C); v.late {
+		v.slice, limit, name = lateRows, tiles, name+" late"
 	}
-	tiles := v.input.count()
-	limit := winogradTiles
-	for limit > 2*widest.Rows && ceilDiv(tiles, limit)*len(panels) < 2*d.pool.threads {
-		limit /= 2
+	for limit > 2*widest.Rows && ceilDiv(tiles, limit)*len(panels) < d.pool.threads {
+		limit = ceilDiv(limit, 2)
 	}
 	v.blockTiles = min(roundUp(evenSize(tiles, limit), 2), tiles)
 	v.inputs = newPointLayout(points, v.blockTiles, rowStrideFor(c.in.C))
 	v.sums = newPointLayout(points, v.blockTiles, roundUp(min(c.out.C, widest.Columns), d.set.Lanes))
-	d.needScratch(max(v.inputs.size+v.sums.size, 9*packRows*widest.Columns))
+	for _, p := range panels {
+		v.tapOffsets = append(v.tapOffsets, multiples(len(c.taps), v.slice*p.Columns))
+		v.pointOffsets = append(v.pointOffsets, multiples(points, v.matrixRows()*p.Columns))
+	}
+	d.needScratch(v.inputs.size + v.sums.size + points*(v.slice|1)*widest.Columns)
 
-	pack := d.ranges(len(panels)*ceilDiv(c.in.C, packRows), points*packRows*panels[0].Columns, v.pack)
-	return fmt.Sprintf("winograd %dx%[1]d", size), sequence(
-		d.keepPacked(&v.weights, c.bank.tensor, points*v.matrixStride(width), pack), d.forgetBlocks,
+	pack := d.ranges(len(panels)*ceilDiv(c.in.C, v.slice), points*v.slice*panels[0].Columns, v.pack)
+	return name, sequence(d.keepPacked(&v.weights, c.bank.tensor, v.panelRows()*width, pack), d.forgetBlocks,
 		d.parallel(ceilDiv(tiles, v.blockTiles)*len(panels), v.multiply))
 }
 
-// matrixStride is the floats from one point's packed weights to the next. The spare row keeps the
-// points out of each other's cache sets.
-func (v *winogradConv) matrixStride(columns int) int { return (v.in.C | 1) * columns }
+// matrixRows is the rows from one point's weights to the next. An odd number keeps the points out
+// of each other's cache sets.
+func (v *winogradConv) matrixRows() int {
+	if v.late {
+		return v.slice | 1
+	}
+	return v.in.C | 1
+}
 
-// pack does some runs of rows of some panels.
+// panelRows is the rows of one panel's packed weights.
+func (v *winogradConv) panelRows() int {
+	if v.late {
+		return len(v.taps) * roundUp(v.in.C, v.slice)
+	}
+	return pointsOf(v.form) * v.matrixRows()
+}
+
+// pack does some slices of some panels.
 func (v *winogradConv) pack(w *worker, _ *compute.Step, first, end int) {
-	runs, transform := ceilDiv(v.in.C, packRows), &w.transform
+	slices := ceilDiv(v.in.C, v.slice)
 	for i := first; i < end; i++ {
-		p, k := &v.panels[i/runs], i%runs*packRows
-		rows := min(packRows, v.in.C-k)
+		panel, k := i/slices, i%slices*v.slice
+		p, rows, taps := &v.panels[panel], min(v.slice, v.in.C-k), w.scratch
+		own := v.weights.data()[p.before*v.panelRows():]
+		if v.late {
+			taps = own[k*len(v.taps)*p.Columns:]
+		}
 		for t, tap := range v.taps {
-			v.bank.gather(w, w.scratch[v.cellOffsets[t]:], p, tap.cell, k, rows)
+			v.bank.gather(w, taps[v.tapOffsets[panel][t]:], p, tap.cell, k, rows)
 		}
-		*transform = simd.Transform{
-			In: &w.scratch[0], InOffsets: &v.cellOffsets[0], Count: rows * p.Columns, Scratch: w.half,
-			Out: &v.weights.data()[pointsOf(v.form)*v.matrixStride(p.before)+k*p.Columns], OutOffsets: &v.packOffsets[i/runs][0],
+		if !v.late {
+			v.transformSlice(w, own[k*p.Columns:], taps, panel, rows)
 		}
-		v.form.Filter(transform)
 	}
 }
 
+func (v *winogradConv) transformSlice(w *worker, points, taps []float32, panel, rows int) {
+	w.transform = simd.Transform{
+		In: &taps[0], InOffsets: &v.tapOffsets[panel][0], Out: &points[0], OutOffsets: &v.pointOffsets[panel][0],
+		Count: rows * v.panels[panel].Columns, Scratch: w.half,
+	}
+	v.form.Filter(&w.transform)
+}
+
 func (v *winogradConv) multiply(w *worker, _ *compute.Step, task int) {
-	block, p := task/len(v.panels), &v.panels[task%len(v.panels)]
-	first := block * v.blockTiles
+	block, panel := task/len(v.panels), task%len(v.panels)
+	first, p := block*v.blockTiles, &v.panels[panel]
 	tiles := min(v.blockTiles, v.input.count()-first)
-	inputs, sums := w.scratch, w.scratch[v.inputs.size:]
 	if w.holds != block {
 		w.holds = block
-		v.input.toPoints(w, v.form.Input, inputs, v.inputs, first, tiles)
+		v.input.toPoints(w, v.form.Input, w.scratch, v.inputs, first, tiles)
 	}
-	product, weights, stride := &w.product, v.weights.data(), v.matrixStride(p.Columns)
-	*product = simd.Product{
-		RowOffsets: &v.inputs.rowOffsets[0], DepthOffsets: &v.channelOffsets[0],
-		Rows: tiles, Columns: p.columns, Depth: v.in.C, BStride: p.Columns, CStride: v.sums.rowStride,
+	w.product = simd.Product{
+		RowOffsets: &v.inputs.rowOffsets[0], Rows: tiles, Columns: p.columns, BStride: p.Columns, CStride: v.sums.rowStride,
 	}
-	start := pointsOf(v.form) * v.matrixStride(p.before)
-	next, written, panel := v.input.memory(first+tiles, v.blockTiles), v.output.memory(first, tiles), task%len(v.panels)
+	if v.late {
+		v.sumLate(w, panel)
+	} else {
+		v.sum(w, panel, first, tiles)
+	}
+	v.toPixels(w, p, w.scratch[v.inputs.size:], first, tiles)
+}
+
+func (v *winogradConv) sum(w *worker, panel, first, tiles int) {
+	p, product, weights, points := &v.panels[panel], &w.product, v.weights.data(), pointsOf(v.form)
+	product.DepthOffsets, product.Depth = &v.channelOffsets[0], v.in.C
+	next, written := v.input.memory(first+tiles, v.blockTiles), v.output.memory(first, tiles)
 	if panel > 0 {
 		written = nil
 	}
-	for point := range pointsOf(v.form) {
-		fetchPart(product, p.Tile, 0, next, panel*pointsOf(v.form)+point, len(v.panels)*pointsOf(v.form))
-		fetchPart(product, p.Tile, 1, written, point, pointsOf(v.form))
-		product.A, product.B, product.C = &inputs[point*v.inputs.pointStride], &weights[start], &sums[point*v.sums.pointStride]
-		start += stride
+	start := p.before * v.panelRows()
+	for point := range points {
+		product.A, product.B = &w.scratch[point*v.inputs.pointStride], &weights[start]
+		product.C = &w.scratch[v.inputs.size+point*v.sums.pointStride]
+		start += v.matrixRows() * p.Columns
 		fetchAhead(product, p.Tile, &weights[start%len(weights)])
+		fetchPart(product, p.Tile, 0, next, panel*points+point, len(v.panels)*points)
+		fetchPart(product, p.Tile, 1, written, point, points)
 		p.Multiply(product)
 	}
-	v.toPixels(w, p, sums, first, tiles)
+}
+
+func (v *winogradConv) sumLate(w *worker, panel int) {
+	p, product, points := &v.panels[panel], &w.product, pointsOf(v.form)
+	taps, room := v.weights.data()[p.before*v.panelRows():], w.scratch[v.inputs.size+v.sums.size:]
+	sliceSize := len(v.taps) * v.slice * p.Columns
+	for k := 0; k < v.in.C; k += v.slice {
+		product.DepthOffsets, product.Depth, product.Accumulate = &v.channelOffsets[k], min(v.slice, v.in.C-k), k > 0
+		v.transformSlice(w, room, taps, panel, product.Depth)
+		taps = taps[sliceSize:]
+		for point, offset := range v.pointOffsets[panel] {
+			product.A, product.B = &w.scratch[point*v.inputs.pointStride], &room[offset]
+			product.C = &w.scratch[v.inputs.size+point*v.sums.pointStride]
+			fetchAhead(product, p.Tile, &room[v.pointOffsets[panel][(point+1)%points]])
+			fetchPart(product, p.Tile, 0, taps[:min(sliceSize, len(taps))], point, points)
+			p.Multiply(product)
+		}
+	}
 }
 
 func (v *winogradConv) toPixels(w *worker, p *panel, sums []float32, first, tiles int) {

@@ -94,10 +94,10 @@ func (d *device) fill(out view, value float32) kernel {
 }
 
 // eachRow spreads the rows of all of a tensor's images over the threads.
-func (d *device) eachRow(v *view, work int, do func(w *worker, n, y int)) kernel {
-	return d.ranges(v.N*v.H, v.W*v.C*work, func(w *worker, _ *compute.Step, first, end int) {
+func (d *device) eachRow(v *view, work int, do func(w *worker, step *compute.Step, n, y int)) kernel {
+	return d.ranges(v.N*v.H, v.W*v.C*work, func(w *worker, step *compute.Step, first, end int) {
 		for i := first; i < end; i++ {
-			do(w, i/v.H, i%v.H)
+			do(w, step, i/v.H, i%v.H)
 		}
 	})
 }
@@ -107,7 +107,7 @@ func fastUpsample(d *device, op *compute.Upsample) (string, kernel) {
 	if out.H != in.H*factor || out.W != in.W*factor {
 		return "", nil
 	}
-	return "upsample", d.eachRow(&out, 1, func(w *worker, n, y int) {
+	return "upsample", d.eachRow(&out, 1, func(w *worker, _ *compute.Step, n, y int) {
 		for x := range factor {
 			w.deliver(in.W, in.C, out.every(factor, (n*out.H+y)*out.W+x), in.from((n*in.H+y/factor)*in.W), op.Scale, op.Accumulate)
 		}
@@ -119,7 +119,7 @@ func fastDownsample(d *device, op *compute.Downsample) (string, kernel) {
 	if in.H < out.H*factor || in.W < out.W*factor {
 		return "", nil
 	}
-	return "downsample", d.eachRow(&out, factor*factor, func(w *worker, n, y int) {
+	return "downsample", d.eachRow(&out, factor*factor, func(w *worker, _ *compute.Step, n, y int) {
 		for cell := range factor * factor {
 			from := in.every(factor, (n*in.H+y*factor+cell/factor)*in.W+cell%factor)
 			w.deliver(out.W, out.C, out.from((n*out.H+y)*out.W), from, op.Scale, op.Accumulate || cell > 0)

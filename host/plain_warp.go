@@ -46,6 +46,14 @@ func paint(patch *compute.Patch, pixels []uint8, x, y int, colour []float32) {
 		}
 		return
 	}
+	sample(patch, pixels, x, y, colour)
+	if distorts(patch) {
+		distort(patch, colour)
+	}
+}
+
+// sample finds the picture's bilinear value for an output pixel.
+func sample(patch *compute.Patch, pixels []uint8, x, y int, colour []float32) {
 	m := &patch.Matrix
 	u, v := m[0]*float32(x)+m[1]*float32(y)+m[2], m[3]*float32(x)+m[4]*float32(y)+m[5]
 	left, top := math.Floor(float64(u)), math.Floor(float64(v))
@@ -63,7 +71,6 @@ func paint(patch *compute.Patch, pixels []uint8, x, y int, colour []float32) {
 			}
 		}
 	}
-	distort(patch, colour)
 }
 
 // bordered returns the pixel that a place along one axis shows, or -1 for the fill.
@@ -81,11 +88,12 @@ func bordered(border compute.Border, i, size int) int {
 	return min(i, period-i)
 }
 
+func distorts(patch *compute.Patch) bool {
+	return patch.Hue != 0 || patch.Saturation != 1 || patch.Exposure != 1
+}
+
 // distort changes a colour's hue, saturation and exposure.
 func distort(patch *compute.Patch, colour []float32) {
-	if patch.Hue == 0 && patch.Saturation == 1 && patch.Exposure == 1 {
-		return
-	}
 	if len(colour) != 3 {
 		for c := range colour {
 			colour[c] = min(max(colour[c]*patch.Exposure, 0), 1)

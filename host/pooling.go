@@ -30,7 +30,7 @@ func fastMaxPool(d *device, op *compute.MaxPool) (string, kernel) {
 	in, out, won := viewOf(op.In), viewOf(op.Out), winnersOf(op.Winners)
 	halves := compute.Window{Height: 2, Width: 2, StrideY: 2, StrideX: 2, Dilation: 1}
 	if op.Window == halves && !op.Winners.Present() && in.H >= 2*out.H && in.W >= 2*out.W {
-		return "max pool 2x2", d.eachRow(&out, 4, func(w *worker, n, y int) {
+		return "max pool 2x2", d.eachRow(&out, 4, func(w *worker, _ *compute.Step, n, y int) {
 			upper := (n*in.H + 2*y) * in.W
 			w.apply(w.LargestOfFour, out.W, out.C, out.from((n*out.H+y)*out.W),
 				in.every(2, upper), in.every(2, upper+1), in.every(2, upper+in.W), in.every(2, upper+in.W+1))
@@ -41,7 +41,7 @@ func fastMaxPool(d *device, op *compute.MaxPool) (string, kernel) {
 		return "max pool", d.separableMaxPool(op, &in, &out, sweeps)
 	}
 	d.needScratch(out.W * out.C)
-	return "max pool with winners", d.eachRow(&out, op.Cells(), func(w *worker, n, y int) {
+	return "max pool with winners", d.eachRow(&out, op.Cells(), func(w *worker, _ *compute.Step, n, y int) {
 		start, top := (n*out.H+y)*out.W, y*op.StrideY-op.PadY
 		firstRow, endRow := cellRange(top, op.Dilation, op.Height, in.H)
 		w.with(-math.MaxFloat32).apply(w.Fill, out.W, out.C, out.from(start))
@@ -62,8 +62,10 @@ func fastMaxPool(d *device, op *compute.MaxPool) (string, kernel) {
 			}
 		}
 		for x := range out.W {
-			for c, cell := range w.scratch[x*out.C:][:out.C] {
-				won.set(start+x, c, int(cell))
+			if cells := w.scratch[x*out.C:][:out.C]; won.small != nil {
+				storeWinners(won.small[(start+x)*won.stride:], cells)
+			} else {
+				storeWinners(won.large[(start+x)*won.stride:], cells)
 			}
 		}
 	})
@@ -72,7 +74,7 @@ func fastMaxPool(d *device, op *compute.MaxPool) (string, kernel) {
 // separableMaxPool takes the largest down the window's rows, then across its columns.
 func (d *device) separableMaxPool(op *compute.MaxPool, in, out *view, sweeps []sweep) kernel {
 	d.needScratch(in.W * in.C)
-	return d.eachRow(out, op.Height+op.Width, func(w *worker, n, y int) {
+	return d.eachRow(out, op.Height+op.Width, func(w *worker, _ *compute.Step, n, y int) {
 		start, top := (n*out.H+y)*out.W, y*op.StrideY-op.PadY
 		w.with(-math.MaxFloat32).apply(w.Fill, out.W, out.C, out.from(start))
 		first, end := cellRange(top, op.Dilation, op.Height, in.H)
@@ -95,31 +97,54 @@ func (d *device) separableMaxPool(op *compute.MaxPool, in, out *view, sweeps []s
 	})
 }
 
-// fastMaxPoolBackward scatters. A task is a few channels of one image, so no two write one element.
-func fastMaxPoolBackward(d *device, op *compute.MaxPoolBackward) (string, kernel) {
-	in, out, won := viewOf(op.InDelta), viewOf(op.OutDelta), winnersOf(op.Winners)
-	width := min(in.C, 4*lineFloats)
-	strips := ceilDiv(in.C, width)
-	cells := make([]tap, op.Cells())
-	for cell := range cells {
-		cells[cell].y, cells[cell].x = covered(&op.Window, cell, 0, 0)
+func storeWinners[T uint8 | int32](to []T, cells []float32) {
+	for c, cell := range cells {
+		to[c] = T(int32(cell))
 	}
-	return "max pool backward", d.parallel(in.N*strips, func(w *worker, _ *compute.Step, task int) {
-		n, first := task/strips, task%strips*width
-		end := min(first+width, in.C)
-		if !op.Accumulate {
-			w.with(0).apply(w.Fill, in.H*in.W, end-first, rowsOf(in.at(n, 0, 0)[first:], in.stride))
+}
+
+func fastMaxPoolBackward(d *device, op *compute.MaxPoolBackward) (string, kernel) {
+	if op.Winners.Type == compute.Uint8 {
+		return "max pool backward", scatterToWinners(d, op, elements[uint8](op.Winners))
+	}
+	return "max pool backward", scatterToWinners(d, op, elements[int32](op.Winners))
+}
+
+// scatterToWinners gives a task some channels of one image, or where windows do not share rows, of
+// one row of windows. So no two tasks write one element.
+func scatterToWinners[T uint8 | int32](d *device, op *compute.MaxPoolBackward, winners []T) kernel {
+	in, out := viewOf(op.InDelta), viewOf(op.OutDelta)
+	width, bands := min(in.C, 4*lineFloats), 1
+	if (op.Height-1)*op.Dilation < op.StrideY {
+		width, bands = in.C, out.H
+	}
+	strips := ceilDiv(in.C, width)
+	offsets := make([]int, op.Cells())
+	for cell := range offsets {
+		offsets[cell] = (cell/op.Width*in.W + cell%op.Width) * op.Dilation * in.stride
+	}
+	// bandStart is the first input row that belongs to a band.
+	bandStart := func(band int) int {
+		if band == 0 || band == bands {
+			return band / bands * in.H
 		}
-		for y := range out.H {
+		return min(max(band*op.StrideY-op.PadY, 0), in.H)
+	}
+	return d.parallel(in.N*bands*strips, func(w *worker, _ *compute.Step, task int) {
+		n, band, first := task/(bands*strips), task/strips%bands, task%strips*width
+		count := min(width, in.C-first)
+		if top, rows := bandStart(band), bandStart(band+1)-bandStart(band); !op.Accumulate && rows > 0 {
+			w.with(0).apply(w.Fill, rows*in.W, count, rowsOf(in.at(n, top, 0)[first:], in.stride))
+		}
+		for y, end := share(out.H, band, bands); y < end; y++ {
 			for x := range out.W {
 				q := (n*out.H+y)*out.W + x
-				for i, delta := range out.pixel(q)[first:end] {
-					cell := won.get(q, first+i)
-					if uint(cell) >= uint(len(cells)) {
-						continue
-					}
-					if inY, inX := y*op.StrideY+cells[cell].y, x*op.StrideX+cells[cell].x; in.inside(inY, inX) {
-						in.data[((n*in.H+inY)*in.W+inX)*in.stride+first+i] += delta
+				top, left := y*op.StrideY-op.PadY, x*op.StrideX-op.PadX
+				whole := in.inside(top, left) && in.inside(covered(&op.Window, len(offsets)-1, y, x))
+				corner, deltas := ((n*in.H+top)*in.W+left)*in.stride+first, out.pixel(q)[first:][:count]
+				for c, cell := range winners[q*op.Winners.Stride+first:][:count] {
+					if uint(cell) < uint(len(offsets)) && (whole || in.inside(covered(&op.Window, int(cell), y, x))) {
+						in.data[corner+offsets[cell]+c] += deltas[c]
 					}
 				}
 			}
@@ -129,7 +154,7 @@ func fastMaxPoolBackward(d *device, op *compute.MaxPoolBackward) (string, kernel
 
 func fastAveragePool(d *device, op *compute.AveragePool) (string, kernel) {
 	in, out := viewOf(op.In), viewOf(op.Out)
-	return "average pool", d.eachRow(&out, op.Cells(), func(w *worker, n, y int) {
+	return "average pool", d.eachRow(&out, op.Cells(), func(w *worker, _ *compute.Step, n, y int) {
 		top := y*op.StrideY - op.PadY
 		firstRow, endRow := cellRange(top, op.Dilation, op.Height, in.H)
 		for x := range out.W {
@@ -151,7 +176,7 @@ func fastAveragePoolBackward(d *device, op *compute.AveragePoolBackward) (string
 	if out.H*out.W != 1 || cellsInside(&op.Window, &in, 0, 0) != in.H*in.W {
 		return "", nil
 	}
-	return "global average backward", d.eachRow(&in, 1, func(w *worker, n, y int) {
+	return "global average backward", d.eachRow(&in, 1, func(w *worker, _ *compute.Step, n, y int) {
 		w.deliver(in.W, in.C, in.from((n*in.H+y)*in.W), everyRow(out.pixel(n)), 1/float32(in.H*in.W), op.Accumulate)
 	})
 }

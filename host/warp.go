@@ -6,9 +6,9 @@ func init() { accelerate(fastWarp) }
 
 func fastWarp(d *device, op *compute.Warp) (string, kernel) {
 	out, pixels, patches := viewOf(op.Out), elements[uint8](op.Pixels), patchesOf(op)
-	d.needScratch(out.W * out.C)
+	d.needScratch(2 * out.W * out.C)
 	const work = 8 // a painted element takes as long as this many of a map
-	return "warp", d.eachRow(&out, work, func(w *worker, n, y int) {
+	return "warp", d.eachRow(&out, work, func(w *worker, _ *compute.Step, n, y int) {
 		start := (n*out.H + y) * out.W
 		w.with(0).apply(w.Fill, out.W, out.C, out.from(start))
 		own := patches[n*op.PatchesPerImage:][:op.PatchesPerImage]
@@ -22,11 +22,30 @@ func fastWarp(d *device, op *compute.Warp) (string, kernel) {
 			if patch.Width == 0 {
 				w.with(patch.Fill).apply(w.Fill, 1, len(colours), everyRow(colours))
 			} else {
-				paintRow(patch, pixels, left, y, out.C, colours)
+				sampleRow(patch, pixels, left, y, out.C, colours)
+				w.distortRow(patch, out.C, colours, w.scratch[len(colours):])
 			}
 			w.with(1-patch.Transparency, patch.Transparency).apply(w.Blend, right-left, out.C, to, rowsOf(colours, out.C), to)
 		}
 	})
+}
+
+// distortRow is distort for a row of colours. It needs as much room again.
+func (w *worker) distortRow(patch *compute.Patch, channels int, colours, room []float32) {
+	count := len(colours) / channels
+	switch {
+	case !distorts(patch):
+	case channels != 3:
+		w.with(patch.Exposure).apply(w.Scale, 1, len(colours), everyRow(colours), everyRow(colours))
+		w.with(0, 0, 1).apply(w.Bounded, 1, len(colours), everyRow(colours), everyRow(colours))
+	default:
+		transpose(room, count, colours, 3, count, 3)
+		red, green, blue := room[:count], room[count:][:count], room[2*count:][:count]
+		w.with(patch.Hue, patch.Saturation, patch.Exposure).apply(w.Distort, 1, count, everyRow(red), everyRow(green), everyRow(blue))
+		for x := range red {
+			*(*[3]float32)(colours[3*x:]) = [3]float32{red[x], green[x], blue[x]}
+		}
+	}
 }
 
 // byteLevels spares a conversion and a division for each byte.
@@ -37,19 +56,22 @@ var byteLevels = func() (levels [256]float32) {
 	return levels
 }()
 
-// paintRow is paint for the pixels of a row from left on. It hands those at the picture's edge to paint.
-func paintRow(patch *compute.Patch, pixels []uint8, left, y, channels int, colours []float32) {
+// sampleRow is sample for the pixels of a row from left on. It hands those at the picture's edge to sample.
+func sampleRow(patch *compute.Patch, pixels []uint8, left, y, channels int, colours []float32) {
 	m, line := &patch.Matrix, int(patch.Width)*channels
 	lastX, lastY := float32(patch.Width-1), float32(patch.Height-1)
-	if int(patch.Offset)+int(patch.Height)*line > len(pixels) {
-		lastX = -1
-	}
-	distorts := patch.Hue != 0 || patch.Saturation != 1 || patch.Exposure != 1
+	whole := int(patch.Offset)+int(patch.Height)*line <= len(pixels)
 	for x := left; len(colours) > 0; x, colours = x+1, colours[channels:] {
 		colour := colours[:channels]
 		u, v := m[0]*float32(x)+m[1]*float32(y)+m[2], m[3]*float32(x)+m[4]*float32(y)+m[5]
-		if inside := u >= 0 && v >= 0 && u <= lastX && v <= lastY; !inside {
-			paint(patch, pixels, x, y, colour)
+		if inside := whole && u >= 0 && v >= 0 && u <= lastX && v <= lastY; !inside {
+			if patch.Border == compute.BorderFill && (u <= -1 || v <= -1 || u >= lastX+1 || v >= lastY+1) {
+				for c := range colour {
+					colour[c] = patch.Fill
+				}
+			} else {
+				sample(patch, pixels, x, y, colour)
+			}
 			continue
 		}
 		column, row := int(u), int(v)
@@ -61,8 +83,7 @@ func paintRow(patch *compute.Patch, pixels []uint8, left, y, channels int, colou
 				colour[c] = byteLevels[level]
 			}
 		case u == lastX || v == lastY:
-			paint(patch, pixels, x, y, colour)
-			continue
+			sample(patch, pixels, x, y, colour)
 		case channels == 3:
 			above, below := (*[6]uint8)(pixels[start:]), (*[6]uint8)(pixels[start+line:])
 			d := right * lower
@@ -77,9 +98,6 @@ func paintRow(patch *compute.Patch, pixels []uint8, left, y, channels int, colou
 				colour[c] = (1-lower)*((1-right)*byteLevels[above[c]]+right*byteLevels[above[channels+c]]) +
 					lower*((1-right)*byteLevels[below[c]]+right*byteLevels[below[channels+c]])
 			}
-		}
-		if distorts {
-			distort(patch, colour)
 		}
 	}
 }

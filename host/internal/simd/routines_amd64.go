@@ -36,6 +36,9 @@ var avx512 = Set{
 		Copy:           avx512Copy,
 		Scale:          avx512Scale,
 		Blend:          avx512Blend,
+		Times:          avx512Times,
+		AddTimes:       avx512AddTimes,
+		Distort:        avx512Distort,
 		AddBent:        avx512AddBent,
 		Normalize:      avx512Normalize,
 		NormalizeSlope: avx512NormalizeSlope,
@@ -160,6 +163,15 @@ func avx512Scale(p *Map)
 func avx512Blend(p *Map)
 
 //go:noescape
+func avx512Times(p *Map)
+
+//go:noescape
+func avx512AddTimes(p *Map)
+
+//go:noescape
+func avx512Distort(p *Map)
+
+//go:noescape
 func avx512AddBent(p *Map)
 
 //go:noescape
@@ -261,6 +273,9 @@ var avx2 = Set{
 		Copy:           avx2Copy,
 		Scale:          avx2Scale,
 		Blend:          avx2Blend,
+		Times:          avx2Times,
+		AddTimes:       avx2AddTimes,
+		Distort:        avx2Distort,
 		AddBent:        avx2AddBent,
 		Normalize:      avx2Normalize,
 		NormalizeSlope: avx2NormalizeSlope,
@@ -340,6 +355,15 @@ func avx2Scale(p *Map)
 
 //go:noescape
 func avx2Blend(p *Map)
+
+//go:noescape
+func avx2Times(p *Map)
+
+//go:noescape
+func avx2AddTimes(p *Map)
+
+//go:noescape
+func avx2Distort(p *Map)
 
 //go:noescape
 func avx2AddBent(p *Map)

@@ -30540,6 +30540,356 @@ skip4:
 	VZEROUPPER
 	RET
 
+// func avx512Times(p *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Times(SB), NOSPLIT, $0-8
+	MOVQ  p+0(FP), AX
+	MOVQ  Map_Count+0(AX), BX
+	ANDQ  $-16, BX
+	MOVQ  BX, Map_state+0(AX)
+	MOVQ  Map_Count+0(AX), BX
+	ANDQ  $+15, BX
+	MOVQ  BX, Map_state+8(AX)
+	MOVQ  $-1, R14
+	BZHIQ BX, R14, R14
+	KMOVW R14, K1
+	MOVQ  Map_Rows+0(AX), BX
+	MOVQ  BX, Map_state+16(AX)
+	MOVQ  Map_Operands+0(AX), BX
+	MOVQ  Map_Operands+16(AX), CX
+	MOVQ  Map_Operands+32(AX), DX
+
+row1:
+	MOVQ $+0, SI
+	CMPQ SI, Map_state+0(AX)
+	JEQ  tail3
+
+vector2:
+	VMOVUPS (CX)(SI*4), Z0
+	VMOVUPS (DX)(SI*4), Z1
+	VMULPS  Z1, Z0, Z2
+	VMOVUPS Z2, (BX)(SI*4)
+	LEAQ    16(SI), SI
+	CMPQ    SI, Map_state+0(AX)
+	JLT     vector2
+
+tail3:
+	MOVQ    Map_state+8(AX), DI
+	TESTQ   DI, DI
+	JEQ     skip4
+	VMOVUPS (CX)(SI*4), Z0
+	VMOVUPS (DX)(SI*4), Z1
+	VMULPS  Z1, Z0, Z2
+	VMOVUPS Z2, K1, (BX)(SI*4)
+
+skip4:
+	MOVQ  Map_Operands+8(AX), SI
+	LEAQ  (BX)(SI*4), BX
+	MOVQ  Map_Operands+24(AX), SI
+	LEAQ  (CX)(SI*4), CX
+	MOVQ  Map_Operands+40(AX), SI
+	LEAQ  (DX)(SI*4), DX
+	MOVQ  Map_state+16(AX), SI
+	LEAQ  -1(SI), SI
+	MOVQ  SI, Map_state+16(AX)
+	TESTQ SI, SI
+	JGT   row1
+	VZEROUPPER
+	RET
+
+// func avx512AddTimes(p *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512AddTimes(SB), NOSPLIT, $0-8
+	MOVQ  p+0(FP), AX
+	MOVQ  Map_Count+0(AX), BX
+	ANDQ  $-16, BX
+	MOVQ  BX, Map_state+0(AX)
+	MOVQ  Map_Count+0(AX), BX
+	ANDQ  $+15, BX
+	MOVQ  BX, Map_state+8(AX)
+	MOVQ  $-1, R14
+	BZHIQ BX, R14, R14
+	KMOVW R14, K1
+	MOVQ  Map_Rows+0(AX), BX
+	MOVQ  BX, Map_state+16(AX)
+	MOVQ  Map_Operands+0(AX), BX
+	MOVQ  Map_Operands+16(AX), CX
+	MOVQ  Map_Operands+32(AX), DX
+
+row1:
+	MOVQ $+0, SI
+	CMPQ SI, Map_state+0(AX)
+	JEQ  tail3
+
+vector2:
+	VMOVUPS     (CX)(SI*4), Z0
+	VMOVUPS     (DX)(SI*4), Z1
+	VMOVUPS     (BX)(SI*4), Z2
+	VMOVAPS     Z2, Z3
+	VFMADD231PS Z1, Z0, Z3
+	VMOVUPS     Z3, (BX)(SI*4)
+	LEAQ        16(SI), SI
+	CMPQ        SI, Map_state+0(AX)
+	JLT         vector2
+
+tail3:
+	MOVQ        Map_state+8(AX), DI
+	TESTQ       DI, DI
+	JEQ         skip4
+	VMOVUPS     (CX)(SI*4), Z0
+	VMOVUPS     (DX)(SI*4), Z1
+	VMOVUPS     (BX)(SI*4), Z2
+	VMOVAPS     Z2, Z3
+	VFMADD231PS Z1, Z0, Z3
+	VMOVUPS     Z3, K1, (BX)(SI*4)
+
+skip4:
+	MOVQ  Map_Operands+8(AX), SI
+	LEAQ  (BX)(SI*4), BX
+	MOVQ  Map_Operands+24(AX), SI
+	LEAQ  (CX)(SI*4), CX
+	MOVQ  Map_Operands+40(AX), SI
+	LEAQ  (DX)(SI*4), DX
+	MOVQ  Map_state+16(AX), SI
+	LEAQ  -1(SI), SI
+	MOVQ  SI, Map_state+16(AX)
+	TESTQ SI, SI
+	JGT   row1
+	VZEROUPPER
+	RET
+
+// func avx512Distort(p *struct{})
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·avx512Distort(SB), NOSPLIT, $0-8
+	MOVQ         p+0(FP), AX
+	VBROADCASTSS bits40800000<>+0(SB), Z0
+	VBROADCASTSS bits40000000<>+0(SB), Z1
+	VBROADCASTSS bits0da24260<>+0(SB), Z2
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z3
+	VBROADCASTSS Map_Scalars+0(AX), Z4
+	VBROADCASTSS Map_Scalars+8(AX), Z5
+	VBROADCASTSS Map_Scalars+4(AX), Z6
+	VXORPS       Z7, Z7, Z7
+	VBROADCASTSS bits4b400000<>+0(SB), Z8
+	VBROADCASTSS bits40c00000<>+0(SB), Z9
+	VBROADCASTSS bitsbf800000<>+0(SB), Z10
+	VBROADCASTSS bits3f800000<>+0(SB), Z11
+	VBROADCASTSS bits3eaaaaab<>+0(SB), Z12
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z13
+	MOVQ         Map_Count+0(AX), BX
+	ANDQ         $-16, BX
+	MOVQ         BX, Map_state+0(AX)
+	MOVQ         Map_Count+0(AX), BX
+	ANDQ         $+15, BX
+	MOVQ         BX, Map_state+8(AX)
+	MOVQ         $-1, R14
+	BZHIQ        BX, R14, R14
+	KMOVW        R14, K1
+	MOVQ         Map_Rows+0(AX), BX
+	MOVQ         BX, Map_state+16(AX)
+	MOVQ         Map_Operands+0(AX), BX
+	MOVQ         Map_Operands+16(AX), CX
+	MOVQ         Map_Operands+32(AX), DX
+
+row1:
+	MOVQ $+0, SI
+	CMPQ SI, Map_state+0(AX)
+	JEQ  tail3
+
+vector2:
+	VMOVUPS     (BX)(SI*4), Z14
+	VMOVUPS     (CX)(SI*4), Z15
+	VMOVUPS     (DX)(SI*4), Z16
+	VMAXPS      Z15, Z14, Z17
+	VMAXPS      Z16, Z17, Z18
+	VMINPS      Z15, Z14, Z17
+	VMINPS      Z16, Z17, Z19
+	VSUBPS      Z19, Z18, Z17
+	VSUBPS      Z15, Z14, Z19
+	VMOVAPS     Z19, Z20
+	VFMADD231PS Z0, Z17, Z20
+	VSUBPS      Z14, Z16, Z19
+	VMOVAPS     Z19, Z21
+	VFMADD231PS Z1, Z17, Z21
+	VCMPPS      $0x1e, Z15, Z18, K2
+	VBLENDMPS   Z20, Z21, K2, Z19
+	VSUBPS      Z16, Z15, Z20
+	VCMPPS      $0x1e, Z14, Z18, K2
+	VBLENDMPS   Z19, Z20, K2, Z15
+	VMAXPS      Z2, Z17, Z14
+	VDIVPS      Z14, Z15, Z16
+	VMOVAPS     Z4, Z14
+	VFMADD231PS Z3, Z16, Z14
+	VMULPS      Z5, Z18, Z15
+	VMULPS      Z6, Z17, Z16
+	VMULPS      Z5, Z16, Z17
+	VSUBPS      Z7, Z14, Z16
+	VADDPS      Z8, Z16, Z18
+	VSUBPS      Z8, Z18, Z19
+	VSUBPS      Z19, Z16, Z18
+	VSUBPS      Z18, Z7, Z16
+	VMAXPS      Z16, Z18, Z19
+	VMOVAPS     Z10, Z16
+	VFMADD231PS Z9, Z19, Z16
+	VMAXPS      Z16, Z7, Z18
+	VMINPS      Z18, Z11, Z16
+	VMULPS      Z16, Z17, Z18
+	VSUBPS      Z18, Z15, Z16
+	VMAXPS      Z16, Z7, Z18
+	VMINPS      Z18, Z11, Z16
+	VMOVUPS     Z16, (BX)(SI*4)
+	VSUBPS      Z12, Z14, Z16
+	VADDPS      Z8, Z16, Z18
+	VSUBPS      Z8, Z18, Z19
+	VSUBPS      Z19, Z16, Z18
+	VSUBPS      Z18, Z7, Z16
+	VMAXPS      Z16, Z18, Z19
+	VMOVAPS     Z10, Z16
+	VFMADD231PS Z9, Z19, Z16
+	VMAXPS      Z16, Z7, Z18
+	VMINPS      Z18, Z11, Z16
+	VMULPS      Z16, Z17, Z18
+	VSUBPS      Z18, Z15, Z16
+	VMAXPS      Z16, Z7, Z18
+	VMINPS      Z18, Z11, Z16
+	VMOVUPS     Z16, (CX)(SI*4)
+	VSUBPS      Z13, Z14, Z16
+	VADDPS      Z8, Z16, Z14
+	VSUBPS      Z8, Z14, Z18
+	VSUBPS      Z18, Z16, Z14
+	VSUBPS      Z14, Z7, Z16
+	VMAXPS      Z16, Z14, Z18
+	VMOVAPS     Z10, Z14
+	VFMADD231PS Z9, Z18, Z14
+	VMAXPS      Z14, Z7, Z16
+	VMINPS      Z16, Z11, Z14
+	VMULPS      Z14, Z17, Z16
+	VSUBPS      Z16, Z15, Z14
+	VMAXPS      Z14, Z7, Z15
+	VMINPS      Z15, Z11, Z14
+	VMOVUPS     Z14, (DX)(SI*4)
+	LEAQ        16(SI), SI
+	CMPQ        SI, Map_state+0(AX)
+	JLT         vector2
+
+tail3:
+	MOVQ        Map_state+8(AX), DI
+	TESTQ       DI, DI
+	JEQ         skip4
+	VMOVUPS     (BX)(SI*4), Z14
+	VMOVUPS     (CX)(SI*4), Z15
+	VMOVUPS     (DX)(SI*4), Z16
+	VMAXPS      Z15, Z14, Z17
+	VMAXPS      Z16, Z17, Z18
+	VMINPS      Z15, Z14, Z17
+	VMINPS      Z16, Z17, Z19
+	VSUBPS      Z19, Z18, Z17
+	VSUBPS      Z15, Z14, Z19
+	VMOVAPS     Z19, Z20
+	VFMADD231PS Z0, Z17, Z20
+	VSUBPS      Z14, Z16, Z19
+	VMOVAPS     Z19, Z21
+	VFMADD231PS Z1, Z17, Z21
+	VCMPPS      $0x1e, Z15, Z18, K2
+	VBLENDMPS   Z20, Z21, K2, Z19
+	VSUBPS      Z16, Z15, Z20
+	VCMPPS      $0x1e, Z14, Z18, K2
+	VBLENDMPS   Z19, Z20, K2, Z15
+	VMAXPS      Z2, Z17, Z14
+	VDIVPS      Z14, Z15, Z16
+	VMOVAPS     Z4, Z14
+	VFMADD231PS Z3, Z16, Z14
+	VMULPS      Z5, Z18, Z15
+	VMULPS      Z6, Z17, Z16
+	VMULPS      Z5, Z16, Z17
+	VSUBPS      Z7, Z14, Z16
+	VADDPS      Z8, Z16, Z18
+	VSUBPS      Z8, Z18, Z19
+	VSUBPS      Z19, Z16, Z18
+	VSUBPS      Z18, Z7, Z16
+	VMAXPS      Z16, Z18, Z19
+	VMOVAPS     Z10, Z16
+	VFMADD231PS Z9, Z19, Z16
+	VMAXPS      Z16, Z7, Z18
+	VMINPS      Z18, Z11, Z16
+	VMULPS      Z16, Z17, Z18
+	VSUBPS      Z18, Z15, Z16
+	VMAXPS      Z16, Z7, Z18
+	VMINPS      Z18, Z11, Z16
+	VMOVUPS     Z16, K1, (BX)(SI*4)
+	VSUBPS      Z12, Z14, Z16
+	VADDPS      Z8, Z16, Z18
+	VSUBPS      Z8, Z18, Z19
+	VSUBPS      Z19, Z16, Z18
+	VSUBPS      Z18, Z7, Z16
+	VMAXPS      Z16, Z18, Z19
+	VMOVAPS     Z10, Z16
+	VFMADD231PS Z9, Z19, Z16
+	VMAXPS      Z16, Z7, Z18
+	VMINPS      Z18, Z11, Z16
+	VMULPS      Z16, Z17, Z18
+	VSUBPS      Z18, Z15, Z16
+	VMAXPS      Z16, Z7, Z18
+	VMINPS      Z18, Z11, Z16
+	VMOVUPS     Z16, K1, (CX)(SI*4)
+	VSUBPS      Z13, Z14, Z16
+	VADDPS      Z8, Z16, Z14
+	VSUBPS      Z8, Z14, Z18
+	VSUBPS      Z18, Z16, Z14
+	VSUBPS      Z14, Z7, Z16
+	VMAXPS      Z16, Z14, Z18
+	VMOVAPS     Z10, Z14
+	VFMADD231PS Z9, Z18, Z14
+	VMAXPS      Z14, Z7, Z16
+	VMINPS      Z16, Z11, Z14
+	VMULPS      Z14, Z17, Z16
+	VSUBPS      Z16, Z15, Z14
+	VMAXPS      Z14, Z7, Z15
+	VMINPS      Z15, Z11, Z14
+	VMOVUPS     Z14, K1, (DX)(SI*4)
+
+skip4:
+	MOVQ  Map_Operands+8(AX), SI
+	LEAQ  (BX)(SI*4), BX
+	MOVQ  Map_Operands+24(AX), SI
+	LEAQ  (CX)(SI*4), CX
+	MOVQ  Map_Operands+40(AX), SI
+	LEAQ  (DX)(SI*4), DX
+	MOVQ  Map_state+16(AX), SI
+	LEAQ  -1(SI), SI
+	MOVQ  SI, Map_state+16(AX)
+	TESTQ SI, SI
+	JGT   row1
+	VZEROUPPER
+	RET
+
+DATA bits40800000<>+0(SB)/4, $0x40800000
+GLOBL bits40800000<>(SB), RODATA|NOPTR, $4
+
+DATA bits40000000<>+0(SB)/4, $0x40000000
+GLOBL bits40000000<>(SB), RODATA|NOPTR, $4
+
+DATA bits0da24260<>+0(SB)/4, $0x0da24260
+GLOBL bits0da24260<>(SB), RODATA|NOPTR, $4
+
+DATA bits3e2aaaab<>+0(SB)/4, $0x3e2aaaab
+GLOBL bits3e2aaaab<>(SB), RODATA|NOPTR, $4
+
+DATA bits4b400000<>+0(SB)/4, $0x4b400000
+GLOBL bits4b400000<>(SB), RODATA|NOPTR, $4
+
+DATA bits40c00000<>+0(SB)/4, $0x40c00000
+GLOBL bits40c00000<>(SB), RODATA|NOPTR, $4
+
+DATA bits3f800000<>+0(SB)/4, $0x3f800000
+GLOBL bits3f800000<>(SB), RODATA|NOPTR, $4
+
+DATA bits3eaaaaab<>+0(SB)/4, $0x3eaaaaab
+GLOBL bits3eaaaaab<>(SB), RODATA|NOPTR, $4
+
+DATA bits3f2aaaab<>+0(SB)/4, $0x3f2aaaab
+GLOBL bits3f2aaaab<>(SB), RODATA|NOPTR, $4
+
 // func avx512AddBent(p *struct{})
 // Requires: AVX, AVX512F, BMI2
 TEXT ·avx512AddBent(SB), NOSPLIT, $0-8
@@ -31801,12 +32151,6 @@ GLOBL bits3c088889<>(SB), RODATA|NOPTR, $4
 DATA bits3d2aaaab<>+0(SB)/4, $0x3d2aaaab
 GLOBL bits3d2aaaab<>(SB), RODATA|NOPTR, $4
 
-DATA bits3e2aaaab<>+0(SB)/4, $0x3e2aaaab
-GLOBL bits3e2aaaab<>(SB), RODATA|NOPTR, $4
-
-DATA bits3f800000<>+0(SB)/4, $0x3f800000
-GLOBL bits3f800000<>(SB), RODATA|NOPTR, $4
-
 // func avx512SigmoidSlope(p *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·avx512SigmoidSlope(SB), NOSPLIT, $0-8
@@ -32284,9 +32628,6 @@ skip4:
 DATA bits41a00000<>+0(SB)/4, $0x41a00000
 GLOBL bits41a00000<>(SB), RODATA|NOPTR, $4
 
-DATA bits40000000<>+0(SB)/4, $0x40000000
-GLOBL bits40000000<>(SB), RODATA|NOPTR, $4
-
 // func avx512MishSlope(p *struct{})
 // Requires: AVX, AVX512F, BMI2
 TEXT ·avx512MishSlope(SB), NOSPLIT, $0-8
@@ -32411,9 +32752,6 @@ skip4:
 	JGT   row1
 	VZEROUPPER
 	RET
-
-DATA bits40800000<>+0(SB)/4, $0x40800000
-GLOBL bits40800000<>(SB), RODATA|NOPTR, $4
 
 // func avx512Momentum(p *struct{})
 // Requires: AVX, AVX512F, BMI2
@@ -44325,6 +44663,391 @@ tail3:
 	VMOVAPS      Y4, Y2
 	VFMADD231PS  Y1, Y0, Y2
 	VMASKMOVPS   Y2, Y15, (BX)(SI*4)
+
+skip4:
+	MOVQ  Map_Operands+8(AX), SI
+	LEAQ  (BX)(SI*4), BX
+	MOVQ  Map_Operands+24(AX), SI
+	LEAQ  (CX)(SI*4), CX
+	MOVQ  Map_Operands+40(AX), SI
+	LEAQ  (DX)(SI*4), DX
+	MOVQ  Map_state+16(AX), SI
+	LEAQ  -1(SI), SI
+	MOVQ  SI, Map_state+16(AX)
+	TESTQ SI, SI
+	JGT   row1
+	VZEROUPPER
+	RET
+
+// func avx2Times(p *struct{})
+// Requires: AVX
+TEXT ·avx2Times(SB), NOSPLIT, $0-8
+	MOVQ    p+0(FP), AX
+	MOVQ    Map_Count+0(AX), BX
+	ANDQ    $-8, BX
+	MOVQ    BX, Map_state+0(AX)
+	MOVQ    Map_Count+0(AX), BX
+	ANDQ    $+7, BX
+	MOVQ    BX, Map_state+8(AX)
+	LEAQ    tailMasks<>+0(SB), R14
+	NEGQ    BX
+	VMOVUPS 32(R14)(BX*4), Y15
+	MOVQ    Map_Rows+0(AX), BX
+	MOVQ    BX, Map_state+16(AX)
+	MOVQ    Map_Operands+0(AX), BX
+	MOVQ    Map_Operands+16(AX), CX
+	MOVQ    Map_Operands+32(AX), DX
+
+row1:
+	MOVQ $+0, SI
+	CMPQ SI, Map_state+0(AX)
+	JEQ  tail3
+
+vector2:
+	VMOVUPS (CX)(SI*4), Y0
+	VMOVUPS (DX)(SI*4), Y1
+	VMULPS  Y1, Y0, Y2
+	VMOVUPS Y2, (BX)(SI*4)
+	LEAQ    8(SI), SI
+	CMPQ    SI, Map_state+0(AX)
+	JLT     vector2
+
+tail3:
+	MOVQ       Map_state+8(AX), DI
+	TESTQ      DI, DI
+	JEQ        skip4
+	VMOVUPS    (CX)(SI*4), Y0
+	VMOVUPS    (DX)(SI*4), Y1
+	VMULPS     Y1, Y0, Y2
+	VMASKMOVPS Y2, Y15, (BX)(SI*4)
+
+skip4:
+	MOVQ  Map_Operands+8(AX), SI
+	LEAQ  (BX)(SI*4), BX
+	MOVQ  Map_Operands+24(AX), SI
+	LEAQ  (CX)(SI*4), CX
+	MOVQ  Map_Operands+40(AX), SI
+	LEAQ  (DX)(SI*4), DX
+	MOVQ  Map_state+16(AX), SI
+	LEAQ  -1(SI), SI
+	MOVQ  SI, Map_state+16(AX)
+	TESTQ SI, SI
+	JGT   row1
+	VZEROUPPER
+	RET
+
+// func avx2AddTimes(p *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2AddTimes(SB), NOSPLIT, $0-8
+	MOVQ    p+0(FP), AX
+	MOVQ    Map_Count+0(AX), BX
+	ANDQ    $-8, BX
+	MOVQ    BX, Map_state+0(AX)
+	MOVQ    Map_Count+0(AX), BX
+	ANDQ    $+7, BX
+	MOVQ    BX, Map_state+8(AX)
+	LEAQ    tailMasks<>+0(SB), R14
+	NEGQ    BX
+	VMOVUPS 32(R14)(BX*4), Y15
+	MOVQ    Map_Rows+0(AX), BX
+	MOVQ    BX, Map_state+16(AX)
+	MOVQ    Map_Operands+0(AX), BX
+	MOVQ    Map_Operands+16(AX), CX
+	MOVQ    Map_Operands+32(AX), DX
+
+row1:
+	MOVQ $+0, SI
+	CMPQ SI, Map_state+0(AX)
+	JEQ  tail3
+
+vector2:
+	VMOVUPS     (CX)(SI*4), Y0
+	VMOVUPS     (DX)(SI*4), Y1
+	VMOVUPS     (BX)(SI*4), Y2
+	VMOVAPS     Y2, Y3
+	VFMADD231PS Y1, Y0, Y3
+	VMOVUPS     Y3, (BX)(SI*4)
+	LEAQ        8(SI), SI
+	CMPQ        SI, Map_state+0(AX)
+	JLT         vector2
+
+tail3:
+	MOVQ        Map_state+8(AX), DI
+	TESTQ       DI, DI
+	JEQ         skip4
+	VMOVUPS     (CX)(SI*4), Y0
+	VMOVUPS     (DX)(SI*4), Y1
+	VMOVUPS     (BX)(SI*4), Y2
+	VMOVAPS     Y2, Y3
+	VFMADD231PS Y1, Y0, Y3
+	VMASKMOVPS  Y3, Y15, (BX)(SI*4)
+
+skip4:
+	MOVQ  Map_Operands+8(AX), SI
+	LEAQ  (BX)(SI*4), BX
+	MOVQ  Map_Operands+24(AX), SI
+	LEAQ  (CX)(SI*4), CX
+	MOVQ  Map_Operands+40(AX), SI
+	LEAQ  (DX)(SI*4), DX
+	MOVQ  Map_state+16(AX), SI
+	LEAQ  -1(SI), SI
+	MOVQ  SI, Map_state+16(AX)
+	TESTQ SI, SI
+	JGT   row1
+	VZEROUPPER
+	RET
+
+// func avx2Distort(p *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Distort(SB), NOSPLIT, $0-8
+	MOVQ    p+0(FP), AX
+	MOVQ    Map_Count+0(AX), BX
+	ANDQ    $-8, BX
+	MOVQ    BX, Map_state+0(AX)
+	MOVQ    Map_Count+0(AX), BX
+	ANDQ    $+7, BX
+	MOVQ    BX, Map_state+8(AX)
+	LEAQ    tailMasks<>+0(SB), R14
+	NEGQ    BX
+	VMOVUPS 32(R14)(BX*4), Y15
+	MOVQ    Map_Rows+0(AX), BX
+	MOVQ    BX, Map_state+16(AX)
+	MOVQ    Map_Operands+0(AX), BX
+	MOVQ    Map_Operands+16(AX), CX
+	MOVQ    Map_Operands+32(AX), DX
+
+row1:
+	MOVQ $+0, SI
+	CMPQ SI, Map_state+0(AX)
+	JEQ  tail3
+
+vector2:
+	VMOVUPS      (BX)(SI*4), Y0
+	VMOVUPS      (CX)(SI*4), Y1
+	VMOVUPS      (DX)(SI*4), Y2
+	VMAXPS       Y1, Y0, Y3
+	VMAXPS       Y2, Y3, Y4
+	VMINPS       Y1, Y0, Y3
+	VMINPS       Y2, Y3, Y5
+	VSUBPS       Y5, Y4, Y3
+	VBROADCASTSS bits40800000<>+0(SB), Y5
+	VSUBPS       Y1, Y0, Y6
+	VMOVAPS      Y6, Y7
+	VFMADD231PS  Y5, Y3, Y7
+	VBROADCASTSS bits40000000<>+0(SB), Y5
+	VSUBPS       Y0, Y2, Y6
+	VMOVAPS      Y6, Y8
+	VFMADD231PS  Y5, Y3, Y8
+	VCMPPS       $0x1e, Y1, Y4, Y5
+	VBLENDVPS    Y5, Y7, Y8, Y5
+	VSUBPS       Y2, Y1, Y6
+	VCMPPS       $0x1e, Y0, Y4, Y1
+	VBLENDVPS    Y1, Y5, Y6, Y1
+	VBROADCASTSS bits0da24260<>+0(SB), Y0
+	VMAXPS       Y0, Y3, Y2
+	VDIVPS       Y2, Y1, Y0
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Y1
+	VBROADCASTSS Map_Scalars+0(AX), Y2
+	VMOVAPS      Y2, Y5
+	VFMADD231PS  Y1, Y0, Y5
+	VBROADCASTSS Map_Scalars+8(AX), Y0
+	VMULPS       Y0, Y4, Y1
+	VBROADCASTSS Map_Scalars+4(AX), Y0
+	VMULPS       Y0, Y3, Y2
+	VBROADCASTSS Map_Scalars+8(AX), Y0
+	VMULPS       Y0, Y2, Y3
+	VXORPS       Y0, Y0, Y0
+	VSUBPS       Y0, Y5, Y2
+	VBROADCASTSS bits4b400000<>+0(SB), Y0
+	VADDPS       Y0, Y2, Y4
+	VBROADCASTSS bits4b400000<>+0(SB), Y0
+	VSUBPS       Y0, Y4, Y6
+	VSUBPS       Y6, Y2, Y0
+	VXORPS       Y2, Y2, Y2
+	VSUBPS       Y0, Y2, Y4
+	VMAXPS       Y4, Y0, Y2
+	VBROADCASTSS bits40c00000<>+0(SB), Y0
+	VBROADCASTSS bitsbf800000<>+0(SB), Y4
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y0, Y2, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y6, Y2, Y4
+	VMINPS       Y4, Y0, Y2
+	VMULPS       Y2, Y3, Y0
+	VSUBPS       Y0, Y1, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y2, Y4, Y6
+	VMINPS       Y6, Y0, Y2
+	VMOVUPS      Y2, (BX)(SI*4)
+	VBROADCASTSS bits3eaaaaab<>+0(SB), Y0
+	VSUBPS       Y0, Y5, Y2
+	VBROADCASTSS bits4b400000<>+0(SB), Y0
+	VADDPS       Y0, Y2, Y4
+	VBROADCASTSS bits4b400000<>+0(SB), Y0
+	VSUBPS       Y0, Y4, Y6
+	VSUBPS       Y6, Y2, Y0
+	VXORPS       Y2, Y2, Y2
+	VSUBPS       Y0, Y2, Y4
+	VMAXPS       Y4, Y0, Y2
+	VBROADCASTSS bits40c00000<>+0(SB), Y0
+	VBROADCASTSS bitsbf800000<>+0(SB), Y4
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y0, Y2, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y6, Y2, Y4
+	VMINPS       Y4, Y0, Y2
+	VMULPS       Y2, Y3, Y0
+	VSUBPS       Y0, Y1, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y2, Y4, Y6
+	VMINPS       Y6, Y0, Y2
+	VMOVUPS      Y2, (CX)(SI*4)
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y0
+	VSUBPS       Y0, Y5, Y2
+	VBROADCASTSS bits4b400000<>+0(SB), Y0
+	VADDPS       Y0, Y2, Y4
+	VBROADCASTSS bits4b400000<>+0(SB), Y0
+	VSUBPS       Y0, Y4, Y5
+	VSUBPS       Y5, Y2, Y0
+	VXORPS       Y2, Y2, Y2
+	VSUBPS       Y0, Y2, Y4
+	VMAXPS       Y4, Y0, Y2
+	VBROADCASTSS bits40c00000<>+0(SB), Y0
+	VBROADCASTSS bitsbf800000<>+0(SB), Y4
+	VMOVAPS      Y4, Y5
+	VFMADD231PS  Y0, Y2, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y5, Y2, Y4
+	VMINPS       Y4, Y0, Y2
+	VMULPS       Y2, Y3, Y0
+	VSUBPS       Y0, Y1, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPS       Y2, Y1, Y3
+	VMINPS       Y3, Y0, Y1
+	VMOVUPS      Y1, (DX)(SI*4)
+	LEAQ         8(SI), SI
+	CMPQ         SI, Map_state+0(AX)
+	JLT          vector2
+
+tail3:
+	MOVQ         Map_state+8(AX), DI
+	TESTQ        DI, DI
+	JEQ          skip4
+	VMOVUPS      (BX)(SI*4), Y0
+	VMOVUPS      (CX)(SI*4), Y1
+	VMOVUPS      (DX)(SI*4), Y2
+	VMAXPS       Y1, Y0, Y3
+	VMAXPS       Y2, Y3, Y4
+	VMINPS       Y1, Y0, Y3
+	VMINPS       Y2, Y3, Y5
+	VSUBPS       Y5, Y4, Y3
+	VBROADCASTSS bits40800000<>+0(SB), Y5
+	VSUBPS       Y1, Y0, Y6
+	VMOVAPS      Y6, Y7
+	VFMADD231PS  Y5, Y3, Y7
+	VBROADCASTSS bits40000000<>+0(SB), Y5
+	VSUBPS       Y0, Y2, Y6
+	VMOVAPS      Y6, Y8
+	VFMADD231PS  Y5, Y3, Y8
+	VCMPPS       $0x1e, Y1, Y4, Y5
+	VBLENDVPS    Y5, Y7, Y8, Y5
+	VSUBPS       Y2, Y1, Y6
+	VCMPPS       $0x1e, Y0, Y4, Y1
+	VBLENDVPS    Y1, Y5, Y6, Y1
+	VBROADCASTSS bits0da24260<>+0(SB), Y0
+	VMAXPS       Y0, Y3, Y2
+	VDIVPS       Y2, Y1, Y0
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Y1
+	VBROADCASTSS Map_Scalars+0(AX), Y2
+	VMOVAPS      Y2, Y5
+	VFMADD231PS  Y1, Y0, Y5
+	VBROADCASTSS Map_Scalars+8(AX), Y0
+	VMULPS       Y0, Y4, Y1
+	VBROADCASTSS Map_Scalars+4(AX), Y0
+	VMULPS       Y0, Y3, Y2
+	VBROADCASTSS Map_Scalars+8(AX), Y0
+	VMULPS       Y0, Y2, Y3
+	VXORPS       Y0, Y0, Y0
+	VSUBPS       Y0, Y5, Y2
+	VBROADCASTSS bits4b400000<>+0(SB), Y0
+	VADDPS       Y0, Y2, Y4
+	VBROADCASTSS bits4b400000<>+0(SB), Y0
+	VSUBPS       Y0, Y4, Y6
+	VSUBPS       Y6, Y2, Y0
+	VXORPS       Y2, Y2, Y2
+	VSUBPS       Y0, Y2, Y4
+	VMAXPS       Y4, Y0, Y2
+	VBROADCASTSS bits40c00000<>+0(SB), Y0
+	VBROADCASTSS bitsbf800000<>+0(SB), Y4
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y0, Y2, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y6, Y2, Y4
+	VMINPS       Y4, Y0, Y2
+	VMULPS       Y2, Y3, Y0
+	VSUBPS       Y0, Y1, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y2, Y4, Y6
+	VMINPS       Y6, Y0, Y2
+	VMASKMOVPS   Y2, Y15, (BX)(SI*4)
+	VBROADCASTSS bits3eaaaaab<>+0(SB), Y0
+	VSUBPS       Y0, Y5, Y2
+	VBROADCASTSS bits4b400000<>+0(SB), Y0
+	VADDPS       Y0, Y2, Y4
+	VBROADCASTSS bits4b400000<>+0(SB), Y0
+	VSUBPS       Y0, Y4, Y6
+	VSUBPS       Y6, Y2, Y0
+	VXORPS       Y2, Y2, Y2
+	VSUBPS       Y0, Y2, Y4
+	VMAXPS       Y4, Y0, Y2
+	VBROADCASTSS bits40c00000<>+0(SB), Y0
+	VBROADCASTSS bitsbf800000<>+0(SB), Y4
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y0, Y2, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y6, Y2, Y4
+	VMINPS       Y4, Y0, Y2
+	VMULPS       Y2, Y3, Y0
+	VSUBPS       Y0, Y1, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y2, Y4, Y6
+	VMINPS       Y6, Y0, Y2
+	VMASKMOVPS   Y2, Y15, (CX)(SI*4)
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y0
+	VSUBPS       Y0, Y5, Y2
+	VBROADCASTSS bits4b400000<>+0(SB), Y0
+	VADDPS       Y0, Y2, Y4
+	VBROADCASTSS bits4b400000<>+0(SB), Y0
+	VSUBPS       Y0, Y4, Y5
+	VSUBPS       Y5, Y2, Y0
+	VXORPS       Y2, Y2, Y2
+	VSUBPS       Y0, Y2, Y4
+	VMAXPS       Y4, Y0, Y2
+	VBROADCASTSS bits40c00000<>+0(SB), Y0
+	VBROADCASTSS bitsbf800000<>+0(SB), Y4
+	VMOVAPS      Y4, Y5
+	VFMADD231PS  Y0, Y2, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y5, Y2, Y4
+	VMINPS       Y4, Y0, Y2
+	VMULPS       Y2, Y3, Y0
+	VSUBPS       Y0, Y1, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPS       Y2, Y1, Y3
+	VMINPS       Y3, Y0, Y1
+	VMASKMOVPS   Y1, Y15, (DX)(SI*4)
 
 skip4:
 	MOVQ  Map_Operands+8(AX), SI

@@ -34,6 +34,9 @@ var neon = Set{
 		Copy:           neonCopy,
 		Scale:          neonScale,
 		Blend:          neonBlend,
+		Times:          neonTimes,
+		AddTimes:       neonAddTimes,
+		Distort:        neonDistort,
 		AddBent:        neonAddBent,
 		Normalize:      neonNormalize,
 		NormalizeSlope: neonNormalizeSlope,
@@ -125,6 +128,15 @@ func neonScale(p *Map)
 
 //go:noescape
 func neonBlend(p *Map)
+
+//go:noescape
+func neonTimes(p *Map)
+
+//go:noescape
+func neonAddTimes(p *Map)
+
+//go:noescape
+func neonDistort(p *Map)
 
 //go:noescape
 func neonAddBent(p *Map)

@@ -21496,6 +21496,384 @@ skip4:
 	BGT row1
 	RET
 
+TEXT ·neonTimes(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVD (Map_Count+0)(R0), R1
+	AND $-4, R1
+	MOVD R1, (Map_state+0)(R0)
+	MOVD (Map_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Map_state+8)(R0)
+	MOVD R1, R21
+	MOVD (Map_Rows+0)(R0), R1
+	MOVD R1, (Map_state+16)(R0)
+	MOVD (Map_Operands+0)(R0), R1
+	MOVD (Map_Operands+16)(R0), R2
+	MOVD (Map_Operands+32)(R0), R3
+
+row1:
+	MOVD $0, R4
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R4
+	BEQ tail3
+
+vector2:
+	ADD R4<<2, R2, R19
+	FMOVQ 0(R19), F0
+	ADD R4<<2, R3, R19
+	FMOVQ 0(R19), F1
+	WORD $0x6e21dc02 // fmul v2, v0, v1
+	ADD R4<<2, R1, R19
+	FMOVQ F2, 0(R19)
+	MOVD $4(R4), R4
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R4
+	BLT vector2
+
+tail3:
+	MOVD (Map_state+8)(R0), R5
+	CMP $0, R5
+	BEQ skip4
+	ADD R4<<2, R2, R19
+	FMOVQ 0(R19), F0
+	ADD R4<<2, R3, R19
+	FMOVQ 0(R19), F1
+	WORD $0x6e21dc02 // fmul v2, v0, v1
+	ADD R4<<2, R1, R19
+	MOVD $0(R19), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+
+skip4:
+	MOVD (Map_Operands+8)(R0), R4
+	ADD R4<<2, R1, R1
+	MOVD (Map_Operands+24)(R0), R4
+	ADD R4<<2, R2, R2
+	MOVD (Map_Operands+40)(R0), R4
+	ADD R4<<2, R3, R3
+	MOVD (Map_state+16)(R0), R4
+	MOVD $-1(R4), R4
+	MOVD R4, (Map_state+16)(R0)
+	CMP $0, R4
+	BGT row1
+	RET
+
+TEXT ·neonAddTimes(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVD (Map_Count+0)(R0), R1
+	AND $-4, R1
+	MOVD R1, (Map_state+0)(R0)
+	MOVD (Map_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Map_state+8)(R0)
+	MOVD R1, R21
+	MOVD (Map_Rows+0)(R0), R1
+	MOVD R1, (Map_state+16)(R0)
+	MOVD (Map_Operands+0)(R0), R1
+	MOVD (Map_Operands+16)(R0), R2
+	MOVD (Map_Operands+32)(R0), R3
+
+row1:
+	MOVD $0, R4
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R4
+	BEQ tail3
+
+vector2:
+	ADD R4<<2, R2, R19
+	FMOVQ 0(R19), F0
+	ADD R4<<2, R3, R19
+	FMOVQ 0(R19), F1
+	ADD R4<<2, R1, R19
+	FMOVQ 0(R19), F2
+	VMOV V2.B16, V3.B16
+	VFMLA V1.S4, V0.S4, V3.S4
+	ADD R4<<2, R1, R19
+	FMOVQ F3, 0(R19)
+	MOVD $4(R4), R4
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R4
+	BLT vector2
+
+tail3:
+	MOVD (Map_state+8)(R0), R5
+	CMP $0, R5
+	BEQ skip4
+	ADD R4<<2, R2, R19
+	FMOVQ 0(R19), F0
+	ADD R4<<2, R3, R19
+	FMOVQ 0(R19), F1
+	ADD R4<<2, R1, R19
+	FMOVQ 0(R19), F2
+	VMOV V2.B16, V3.B16
+	VFMLA V1.S4, V0.S4, V3.S4
+	ADD R4<<2, R1, R19
+	MOVD $0(R19), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+
+skip4:
+	MOVD (Map_Operands+8)(R0), R4
+	ADD R4<<2, R1, R1
+	MOVD (Map_Operands+24)(R0), R4
+	ADD R4<<2, R2, R2
+	MOVD (Map_Operands+40)(R0), R4
+	ADD R4<<2, R3, R3
+	MOVD (Map_state+16)(R0), R4
+	MOVD $-1(R4), R4
+	MOVD R4, (Map_state+16)(R0)
+	CMP $0, R4
+	BGT row1
+	RET
+
+TEXT ·neonDistort(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVD $0x40800000, R20
+	VDUP R20, V0.S4
+	MOVD $0x40000000, R20
+	VDUP R20, V1.S4
+	MOVD $0xda24260, R20
+	VDUP R20, V2.S4
+	MOVD $0x3e2aaaab, R20
+	VDUP R20, V3.S4
+	MOVWU (Map_Scalars+0)(R0), R20
+	VDUP R20, V4.S4
+	MOVWU (Map_Scalars+8)(R0), R20
+	VDUP R20, V5.S4
+	MOVWU (Map_Scalars+4)(R0), R20
+	VDUP R20, V6.S4
+	VMOVI $0, V7.B16
+	MOVD $0x4b400000, R20
+	VDUP R20, V8.S4
+	MOVD $0x40c00000, R20
+	VDUP R20, V9.S4
+	MOVD $0xbf800000, R20
+	VDUP R20, V10.S4
+	MOVD $0x3f800000, R20
+	VDUP R20, V11.S4
+	MOVD $0x3eaaaaab, R20
+	VDUP R20, V12.S4
+	MOVD $0x3f2aaaab, R20
+	VDUP R20, V13.S4
+	MOVD (Map_Count+0)(R0), R1
+	AND $-4, R1
+	MOVD R1, (Map_state+0)(R0)
+	MOVD (Map_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Map_state+8)(R0)
+	MOVD R1, R21
+	MOVD (Map_Rows+0)(R0), R1
+	MOVD R1, (Map_state+16)(R0)
+	MOVD (Map_Operands+0)(R0), R1
+	MOVD (Map_Operands+16)(R0), R2
+	MOVD (Map_Operands+32)(R0), R3
+
+row1:
+	MOVD $0, R4
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R4
+	BEQ tail3
+
+vector2:
+	ADD R4<<2, R1, R19
+	FMOVQ 0(R19), F14
+	ADD R4<<2, R2, R19
+	FMOVQ 0(R19), F15
+	ADD R4<<2, R3, R19
+	FMOVQ 0(R19), F16
+	WORD $0x4e2ff5d1 // fmax v17, v14, v15
+	WORD $0x4e30f632 // fmax v18, v17, v16
+	WORD $0x4eaff5d1 // fmin v17, v14, v15
+	WORD $0x4eb0f633 // fmin v19, v17, v16
+	WORD $0x4eb3d651 // fsub v17, v18, v19
+	WORD $0x4eafd5d3 // fsub v19, v14, v15
+	VMOV V19.B16, V20.B16
+	VFMLA V0.S4, V17.S4, V20.S4
+	WORD $0x4eaed613 // fsub v19, v16, v14
+	VMOV V19.B16, V21.B16
+	VFMLA V1.S4, V17.S4, V21.S4
+	WORD $0x6eafe653 // fcmgt v19, v18, v15
+	WORD $0x6e751e93 // bsl v19, v20, v21
+	WORD $0x4eb0d5f4 // fsub v20, v15, v16
+	WORD $0x6eaee64f // fcmgt v15, v18, v14
+	WORD $0x6e741e6f // bsl v15, v19, v20
+	WORD $0x4e22f62e // fmax v14, v17, v2
+	WORD $0x6e2efdf0 // fdiv v16, v15, v14
+	VMOV V4.B16, V14.B16
+	VFMLA V3.S4, V16.S4, V14.S4
+	WORD $0x6e25de4f // fmul v15, v18, v5
+	WORD $0x6e26de30 // fmul v16, v17, v6
+	WORD $0x6e25de11 // fmul v17, v16, v5
+	WORD $0x4ea7d5d0 // fsub v16, v14, v7
+	WORD $0x4e28d612 // fadd v18, v16, v8
+	WORD $0x4ea8d653 // fsub v19, v18, v8
+	WORD $0x4eb3d612 // fsub v18, v16, v19
+	WORD $0x4eb2d4f0 // fsub v16, v7, v18
+	WORD $0x4e30f653 // fmax v19, v18, v16
+	VMOV V10.B16, V16.B16
+	VFMLA V9.S4, V19.S4, V16.S4
+	WORD $0x4e30f4f2 // fmax v18, v7, v16
+	WORD $0x4eb2f570 // fmin v16, v11, v18
+	WORD $0x6e30de32 // fmul v18, v17, v16
+	WORD $0x4eb2d5f0 // fsub v16, v15, v18
+	WORD $0x4e30f4f2 // fmax v18, v7, v16
+	WORD $0x4eb2f570 // fmin v16, v11, v18
+	ADD R4<<2, R1, R19
+	FMOVQ F16, 0(R19)
+	WORD $0x4eacd5d0 // fsub v16, v14, v12
+	WORD $0x4e28d612 // fadd v18, v16, v8
+	WORD $0x4ea8d653 // fsub v19, v18, v8
+	WORD $0x4eb3d612 // fsub v18, v16, v19
+	WORD $0x4eb2d4f0 // fsub v16, v7, v18
+	WORD $0x4e30f653 // fmax v19, v18, v16
+	VMOV V10.B16, V16.B16
+	VFMLA V9.S4, V19.S4, V16.S4
+	WORD $0x4e30f4f2 // fmax v18, v7, v16
+	WORD $0x4eb2f570 // fmin v16, v11, v18
+	WORD $0x6e30de32 // fmul v18, v17, v16
+	WORD $0x4eb2d5f0 // fsub v16, v15, v18
+	WORD $0x4e30f4f2 // fmax v18, v7, v16
+	WORD $0x4eb2f570 // fmin v16, v11, v18
+	ADD R4<<2, R2, R19
+	FMOVQ F16, 0(R19)
+	WORD $0x4eadd5d0 // fsub v16, v14, v13
+	WORD $0x4e28d60e // fadd v14, v16, v8
+	WORD $0x4ea8d5d2 // fsub v18, v14, v8
+	WORD $0x4eb2d60e // fsub v14, v16, v18
+	WORD $0x4eaed4f0 // fsub v16, v7, v14
+	WORD $0x4e30f5d2 // fmax v18, v14, v16
+	VMOV V10.B16, V14.B16
+	VFMLA V9.S4, V18.S4, V14.S4
+	WORD $0x4e2ef4f0 // fmax v16, v7, v14
+	WORD $0x4eb0f56e // fmin v14, v11, v16
+	WORD $0x6e2ede30 // fmul v16, v17, v14
+	WORD $0x4eb0d5ee // fsub v14, v15, v16
+	WORD $0x4e2ef4ef // fmax v15, v7, v14
+	WORD $0x4eaff56e // fmin v14, v11, v15
+	ADD R4<<2, R3, R19
+	FMOVQ F14, 0(R19)
+	MOVD $4(R4), R4
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R4
+	BLT vector2
+
+tail3:
+	MOVD (Map_state+8)(R0), R5
+	CMP $0, R5
+	BEQ skip4
+	ADD R4<<2, R1, R19
+	FMOVQ 0(R19), F14
+	ADD R4<<2, R2, R19
+	FMOVQ 0(R19), F15
+	ADD R4<<2, R3, R19
+	FMOVQ 0(R19), F16
+	WORD $0x4e2ff5d1 // fmax v17, v14, v15
+	WORD $0x4e30f632 // fmax v18, v17, v16
+	WORD $0x4eaff5d1 // fmin v17, v14, v15
+	WORD $0x4eb0f633 // fmin v19, v17, v16
+	WORD $0x4eb3d651 // fsub v17, v18, v19
+	WORD $0x4eafd5d3 // fsub v19, v14, v15
+	VMOV V19.B16, V20.B16
+	VFMLA V0.S4, V17.S4, V20.S4
+	WORD $0x4eaed613 // fsub v19, v16, v14
+	VMOV V19.B16, V21.B16
+	VFMLA V1.S4, V17.S4, V21.S4
+	WORD $0x6eafe653 // fcmgt v19, v18, v15
+	WORD $0x6e751e93 // bsl v19, v20, v21
+	WORD $0x4eb0d5f4 // fsub v20, v15, v16
+	WORD $0x6eaee64f // fcmgt v15, v18, v14
+	WORD $0x6e741e6f // bsl v15, v19, v20
+	WORD $0x4e22f62e // fmax v14, v17, v2
+	WORD $0x6e2efdf0 // fdiv v16, v15, v14
+	VMOV V4.B16, V14.B16
+	VFMLA V3.S4, V16.S4, V14.S4
+	WORD $0x6e25de4f // fmul v15, v18, v5
+	WORD $0x6e26de30 // fmul v16, v17, v6
+	WORD $0x6e25de11 // fmul v17, v16, v5
+	WORD $0x4ea7d5d0 // fsub v16, v14, v7
+	WORD $0x4e28d612 // fadd v18, v16, v8
+	WORD $0x4ea8d653 // fsub v19, v18, v8
+	WORD $0x4eb3d612 // fsub v18, v16, v19
+	WORD $0x4eb2d4f0 // fsub v16, v7, v18
+	WORD $0x4e30f653 // fmax v19, v18, v16
+	VMOV V10.B16, V16.B16
+	VFMLA V9.S4, V19.S4, V16.S4
+	WORD $0x4e30f4f2 // fmax v18, v7, v16
+	WORD $0x4eb2f570 // fmin v16, v11, v18
+	WORD $0x6e30de32 // fmul v18, v17, v16
+	WORD $0x4eb2d5f0 // fsub v16, v15, v18
+	WORD $0x4e30f4f2 // fmax v18, v7, v16
+	WORD $0x4eb2f570 // fmin v16, v11, v18
+	ADD R4<<2, R1, R19
+	MOVD $0(R19), R19
+	VST1.P V16.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V16.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V16.S[2], (R19)
+	WORD $0x4eacd5d0 // fsub v16, v14, v12
+	WORD $0x4e28d612 // fadd v18, v16, v8
+	WORD $0x4ea8d653 // fsub v19, v18, v8
+	WORD $0x4eb3d612 // fsub v18, v16, v19
+	WORD $0x4eb2d4f0 // fsub v16, v7, v18
+	WORD $0x4e30f653 // fmax v19, v18, v16
+	VMOV V10.B16, V16.B16
+	VFMLA V9.S4, V19.S4, V16.S4
+	WORD $0x4e30f4f2 // fmax v18, v7, v16
+	WORD $0x4eb2f570 // fmin v16, v11, v18
+	WORD $0x6e30de32 // fmul v18, v17, v16
+	WORD $0x4eb2d5f0 // fsub v16, v15, v18
+	WORD $0x4e30f4f2 // fmax v18, v7, v16
+	WORD $0x4eb2f570 // fmin v16, v11, v18
+	ADD R4<<2, R2, R19
+	MOVD $0(R19), R19
+	VST1.P V16.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V16.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V16.S[2], (R19)
+	WORD $0x4eadd5d0 // fsub v16, v14, v13
+	WORD $0x4e28d60e // fadd v14, v16, v8
+	WORD $0x4ea8d5d2 // fsub v18, v14, v8
+	WORD $0x4eb2d60e // fsub v14, v16, v18
+	WORD $0x4eaed4f0 // fsub v16, v7, v14
+	WORD $0x4e30f5d2 // fmax v18, v14, v16
+	VMOV V10.B16, V14.B16
+	VFMLA V9.S4, V18.S4, V14.S4
+	WORD $0x4e2ef4f0 // fmax v16, v7, v14
+	WORD $0x4eb0f56e // fmin v14, v11, v16
+	WORD $0x6e2ede30 // fmul v16, v17, v14
+	WORD $0x4eb0d5ee // fsub v14, v15, v16
+	WORD $0x4e2ef4ef // fmax v15, v7, v14
+	WORD $0x4eaff56e // fmin v14, v11, v15
+	ADD R4<<2, R3, R19
+	MOVD $0(R19), R19
+	VST1.P V14.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V14.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V14.S[2], (R19)
+
+skip4:
+	MOVD (Map_Operands+8)(R0), R4
+	ADD R4<<2, R1, R1
+	MOVD (Map_Operands+24)(R0), R4
+	ADD R4<<2, R2, R2
+	MOVD (Map_Operands+40)(R0), R4
+	ADD R4<<2, R3, R3
+	MOVD (Map_state+16)(R0), R4
+	MOVD $-1(R4), R4
+	MOVD R4, (Map_state+16)(R0)
+	CMP $0, R4
+	BGT row1
+	RET
+
 TEXT ·neonAddBent(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
 	MOVWU (Map_Scalars+0)(R0), R20

@@ -134,11 +134,14 @@ type Map struct {
 
 // Maps is the elementwise routines. Each comment names the operands in order, then the scalars.
 type Maps struct {
-	Fill    func(*Map) // out; s: out = s
-	Copy    func(*Map) // out, a: out = a
-	Scale   func(*Map) // out, a; s: out = s*a
-	Blend   func(*Map) // out, a, b; s, t: out = s*a + t*b
-	AddBent func(*Map) // out, a, b; slope: out = bend(a + b)
+	Fill     func(*Map) // out; s: out = s
+	Copy     func(*Map) // out, a: out = a
+	Scale    func(*Map) // out, a; s: out = s*a
+	Blend    func(*Map) // out, a, b; s, t: out = s*a + t*b
+	Times    func(*Map) // out, a, b: out = a*b
+	AddTimes func(*Map) // out, a, b: out += a*b
+	Distort  func(*Map) // red, green, blue; hue, saturation, exposure: as compute.Patch says
+	AddBent  func(*Map) // out, a, b; slope: out = bend(a + b)
 
 	// With normal = (x - mean)*scale + bias:
 	Normalize      func(*Map) // out, x, mean, scale, bias; slope: out = bend(normal)

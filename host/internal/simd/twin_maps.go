@@ -51,6 +51,27 @@ func bentSlope(x, slope float32) float32 {
 
 func logistic(x float32) float32 { return compute.Logistic.Apply(x) }
 
+// distort uses that a primary lacks nothing within a sixth of a turn of its own hue, and the whole
+// chroma from a third of a turn away.
+func distort(p place) {
+	r, g, b := p.get(0), p.get(1), p.get(2)
+	value := max(r, g, b)
+	chroma := value - min(r, g, b)
+	hue := 4*chroma + r - g
+	switch value {
+	case r:
+		hue = g - b
+	case g:
+		hue = 2*chroma + b - r
+	}
+	turns := float64(hue/max(chroma, 1e-30)/6 + p.Scalars[0])
+	for c := range 3 {
+		away := turns - float64(c)/3
+		lack := min(max(float32(6*math.Abs(away-math.Round(away))-1), 0), 1)
+		*p.at(c) = min(max(p.Scalars[2]*(value-p.Scalars[1]*chroma*lack), 0), 1)
+	}
+}
+
 var mapTwins = Maps{
 	Fill: yields(func(p place) float32 { return p.Scalars[0] }),
 	Copy: func(m *Map) {
@@ -58,9 +79,12 @@ var mapTwins = Maps{
 			copy(m.row(0, row), m.row(1, row))
 		}
 	},
-	Scale:   yields(func(p place) float32 { return p.Scalars[0] * p.get(1) }),
-	Blend:   yields(func(p place) float32 { return p.Scalars[0]*p.get(1) + p.Scalars[1]*p.get(2) }),
-	AddBent: yields(func(p place) float32 { return bend(p.get(1)+p.get(2), p.Scalars[0]) }),
+	Scale:    yields(func(p place) float32 { return p.Scalars[0] * p.get(1) }),
+	Blend:    yields(func(p place) float32 { return p.Scalars[0]*p.get(1) + p.Scalars[1]*p.get(2) }),
+	Times:    yields(func(p place) float32 { return p.get(1) * p.get(2) }),
+	AddTimes: yields(func(p place) float32 { return p.get(0) + p.get(1)*p.get(2) }),
+	Distort:  everywhere(distort),
+	AddBent:  yields(func(p place) float32 { return bend(p.get(1)+p.get(2), p.Scalars[0]) }),
 
 	Normalize:      yields(func(p place) float32 { return bend(p.normal(1), p.Scalars[0]) }),
 	NormalizeSlope: yields(func(p place) float32 { return p.get(1) * bentSlope(p.normal(2), p.Scalars[0]) }),

@@ -59,6 +59,9 @@ var maps = []mapRoutine{
 	{"Copy", 2, func(e element) { e.put(0, e.get(1)) }},
 	{"Scale", 2, func(e element) { e.put(0, e.times(e.get(1), e.s(0))) }},
 	{"Blend", 3, func(e element) { e.put(0, e.multiplyAdd(e.get(1), e.s(0), e.times(e.get(2), e.s(1)))) }},
+	{"Times", 3, func(e element) { e.put(0, e.times(e.get(1), e.get(2))) }},
+	{"AddTimes", 3, func(e element) { e.put(0, e.multiplyAdd(e.get(1), e.get(2), e.get(0))) }},
+	{"Distort", 3, distort},
 	{"AddBent", 3, func(e element) { e.put(0, e.bend(e.add(e.get(1), e.get(2)), e.s(0))) }},
 	{"Normalize", 5, func(e element) { e.put(0, e.bend(e.normalized(1), e.s(0))) }},
 	{"NormalizeSlope", 6, func(e element) { e.put(0, e.bentSlope(e.normalized(2), e.get(1))) }},
@@ -161,6 +164,29 @@ func unpool(e element) {
 	e.put(1, e.choose(b, a, toUpper, zero))
 	e.put(2, e.choose(d, c, zero, toLower))
 	e.put(3, e.choose(d, c, toLower, zero))
+}
+
+func distort(e element) {
+	const rounder = 3 << 22
+	r, g, b := e.get(0), e.get(1), e.get(2)
+	value := e.maximum(e.maximum(r, g), b)
+	chroma := e.subtract(value, e.minimum(e.minimum(r, g), b))
+	// The hue, in sixths of a turn and times the chroma.
+	hue := e.choose(value, g, e.multiplyAdd(chroma, e.number(4), e.subtract(r, g)), e.multiplyAdd(chroma, e.number(2), e.subtract(b, r)))
+	hue = e.choose(value, r, hue, e.subtract(g, b))
+	turns := e.multiplyAdd(e.divide(hue, e.maximum(chroma, e.number(1e-30))), e.number(1.0/6), e.s(0))
+	value, chroma = e.times(value, e.s(2)), e.times(e.times(chroma, e.s(1)), e.s(2))
+	for c := range 3 {
+		away := e.subtract(turns, e.number(float64(c)/3))
+		away = e.subtract(away, e.subtract(e.add(away, e.number(rounder)), e.number(rounder)))
+		lack := e.multiplyAdd(e.maximum(away, e.subtract(e.number(0), away)), e.number(6), e.number(-1))
+		e.put(c, e.unit(e.subtract(value, e.times(chroma, e.unit(lack)))))
+	}
+}
+
+// unit clamps to between 0 and 1.
+func (e element) unit(x *register) *register {
+	return e.minimum(e.number(1), e.maximum(e.number(0), x))
 }
 
 // dropout repeats the hash of compute.Stream.
