@@ -17,7 +17,7 @@ func flattened(p *graph.Pass, in compute.Tensor) compute.Tensor {
 		return p.Float32(in)
 	}
 	out := p.NewDense(compute.Float32, flat(in.Shape))
-	table := make([]int32, out.C)
+	table := p.NewTable(out.C)
 	for i := range table {
 		table[i] = int32(i%pixels*in.C + i/pixels)
 	}

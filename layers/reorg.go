@@ -78,10 +78,7 @@ func (l reorg) output(p *graph.Pass, in compute.Shape) compute.Shape {
 // are counted in Darknet's order, channel by channel. Places that the output has in addition are 0.
 func reordered(p *graph.Pass, in compute.Tensor, shape compute.Shape, reverse bool, source func(i int) int) compute.Tensor {
 	out := p.New(shape)
-	table := make([]int32, flat(shape).C)
-	for i := range table {
-		table[i] = -1
-	}
+	table := p.NewTable(flat(shape).C)
 	channelsLast := func(s compute.Shape, i int) int { return i%(s.H*s.W)*s.C + i/(s.H*s.W) }
 	for i := range flat(in.Shape).C {
 		to, from := i, source(i)

@@ -90,6 +90,7 @@ func TestBadCfgsAreRefusedWithTheirLine(t *testing.T) {
 		net + "[conv] size=11":                                "test.cfg:5: layer 0 [convolutional]: its output would be",
 		net + "[conv] filters=16000000 size=16000":            "more than 2147483647 weights",
 		net + "[conv] whiten=1 size=2":                        "whiten=1 needs 24",
+		net + "[upsample] stride=2000 [softmax]":              "reorder more than",
 		net + "[upsample] stride=16000":                       "values that a tensor can hold",
 		net + "[conv] [route] layers=-2":                      "test.cfg:7: layers=-2 names layer -1",
 		net + "[conv] [shortcut] from=1":                      "test.cfg:7: from=1 names layer 1",

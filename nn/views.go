@@ -47,7 +47,7 @@ func (n *Network) emitViews(pass *graph.Pass, in compute.Tensor) error {
 		seen := in
 		if i > 0 {
 			seen = pass.New(in.Shape)
-			pass.Emit(&compute.Gather{In: in, Out: seen, Table: v.table(in.Shape), Scale: 1})
+			pass.Emit(&compute.Gather{In: in, Out: seen, Table: v.table(pass, in.Shape), Scale: 1})
 		}
 		pass.Start(seen, compute.Tensor{})
 		if err := n.emitLayers(pass, nil); err != nil {
@@ -63,8 +63,8 @@ func (n *Network) emitViews(pass *graph.Pass, in compute.Tensor) error {
 	return nil
 }
 
-func (v view) table(s compute.Shape) []int32 {
-	table := make([]int32, 0, s.H*s.W*s.C)
+func (v view) table(pass *graph.Pass, s compute.Shape) []int32 {
+	table := pass.NewTable(s.H * s.W * s.C)[:0]
 	for y := range s.H {
 		for x := range s.W {
 			if v.flip {

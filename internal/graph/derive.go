@@ -55,10 +55,7 @@ func (p *Pass) through(in, out compute.Tensor, op func(from, to compute.Tensor, 
 }
 
 func (p *Pass) inverse(table []int32, length int) []int32 {
-	inverse := make([]int32, length)
-	for i := range inverse {
-		inverse[i] = -1
-	}
+	inverse := p.NewTable(length)
 	for to, from := range table {
 		if from >= 0 {
 			if inverse[from] >= 0 {

@@ -27,9 +27,10 @@ type Pass struct {
 	parameters *Parameters
 	params     map[*Param]*storage
 
-	lossCount int
-	losses    compute.Tensor
-	reversing bool
+	tableEntries int
+	lossCount    int
+	losses       compute.Tensor
+	reversing    bool
 }
 
 // node is an op, or a place in the backward pass, or both.

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"math"
+	"slices"
 
 	"github.com/darknet/darknet/compute"
 )
@@ -99,6 +100,19 @@ func (p *Pass) NewDense(element compute.Type, shape compute.Shape) compute.Tenso
 // NewVector returns count float32 values.
 func (p *Pass) NewVector(count int) compute.Tensor {
 	return p.NewDense(compute.Float32, compute.Shape{N: 1, H: 1, W: 1, C: count})
+}
+
+// maxTableEntries limits the tables of one pass together. They are built in the host's memory as soon
+// as a cfg is read.
+const maxTableEntries = 1 << 28
+
+// NewTable returns a table for a Gather that takes nothing yet.
+func (p *Pass) NewTable(length int) []int32 {
+	if length > maxTableEntries-p.tableEntries {
+		p.Failf("with it the network would reorder more than %d values of each image", maxTableEntries)
+	}
+	p.tableEntries += length
+	return slices.Repeat([]int32{-1}, length)
 }
 
 // Copied emits a copy of in to out, and returns out.
