@@ -34,9 +34,6 @@ func (m *Model) ClassifyBatch(images []image.Image, top int) ([][]Prediction, er
 		return nil, fmt.Errorf("%s is a detector, not a classifier: use detect", m.network.File.Name)
 	}
 	fit := data.PredictFit(m.network.Dialect)
-	if m.smooth {
-		fit = data.CentreSquare // the embedded model never saw a letterbox's grey bars
-	}
 	pictures, err := m.pictures(images, fit)
 	if err != nil {
 		return nil, err

@@ -95,6 +95,7 @@ type judge struct {
 	model      *Model
 	options    EvalOptions
 	result     Evaluation
+	classOf    func(int) int // the model's class for one of the data set's
 	top1, topK int
 	boxes      *detect.Evaluator // nil for a classifier
 	scenes     []scene           // a worker's, until they are pooled
@@ -102,7 +103,10 @@ type judge struct {
 
 func (m *Model) evaluate(ctx context.Context, set *data.Set, examples iter.Seq[data.Example], total int, options EvalOptions) (Evaluation, error) {
 	j := &judge{model: m, options: options, result: Evaluation{Data: set.Name, Labels: m.Labels()}}
-	copy(j.result.Labels, set.Labels)
+	j.classOf = m.matchClasses(set.Labels)
+	for class, label := range set.Labels[:min(len(set.Labels), len(m.labels))] {
+		j.result.Labels[j.classOf(class)] = label
+	}
 	if m.network.IsDetector() {
 		j.result.IoU = cmp.Or(options.IoU, 0.5)
 		j.boxes = detect.NewEvaluator(len(m.labels), j.result.IoU)
@@ -148,9 +152,13 @@ func (j *judge) add(examples []data.Example) error {
 	if j.boxes != nil {
 		return j.addDetections(examples, pictures)
 	}
-	results, err := j.model.classify(pictures, data.EvalFit(j.model.network.Dialect), j.result.K)
+	fit := data.EvalFit(j.model.network.Dialect)
+	for i := 0; i < len(pictures) && j.model.smooth; i++ {
+		pictures[i] = fit.Smooth(pictures[i], j.model.network.Input)
+	}
+	results, err := j.model.classify(pictures, fit, j.result.K)
 	for i, predictions := range results {
-		rank := slices.IndexFunc(predictions, func(p Prediction) bool { return p.Class == examples[i].Class })
+		rank := slices.IndexFunc(predictions, func(p Prediction) bool { return p.Class == j.classOf(examples[i].Class) })
 		if rank == 0 {
 			j.top1++
 		}
@@ -171,7 +179,7 @@ func (j *judge) addDetections(examples []data.Example, pictures []data.Picture) 
 		var objects []detect.Object
 		for k, box := range slices.Concat(examples[i].Boxes, examples[i].Difficult) {
 			place := detect.Box{X: box.X, Y: box.Y, W: box.W, H: box.H}
-			objects = append(objects, detect.Object{Class: box.Class, Box: place, Difficult: k >= len(examples[i].Boxes)})
+			objects = append(objects, detect.Object{Class: j.classOf(box.Class), Box: place, Difficult: k >= len(examples[i].Boxes)})
 		}
 		if j.options.worker != nil {
 			j.scenes = append(j.scenes, scene{detections, objects})

@@ -2,6 +2,7 @@ package darknet
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/darknet/darknet/data"
@@ -16,14 +17,14 @@ func classCount(network *nn.Network) int {
 	return network.Outputs()
 }
 
-// chooseLabels returns one name for each class.
-func (o Options) chooseLabels(network *nn.Network, weightsPath string) []string {
+// chooseLabels returns one name for each class. trained are the names that the weights were trained
+// with, or nil if nobody knows.
+func (o Options) chooseLabels(network *nn.Network, trained []string) []string {
 	classes, labels := classCount(network), o.Labels
-	if labels != nil && len(labels) != classes {
+	if labels == nil {
+		labels = trained
+	} else if len(labels) != classes {
 		o.warn("there are %d names, but %s has %d classes", len(labels), network.File.Name, classes)
-	}
-	if labels == nil && o.FS == nil {
-		labels = recordedLabels(weightsPath, classes)
 	}
 	if labels == nil && o.FS == nil && classes == 1000 {
 		labels, _ = data.ReadDataLabels("cfg/imagenet1k.data") // where the original looks, if this is its folder
@@ -44,4 +45,23 @@ func fitLabels(labels []string, classes int) []string {
 	fitted := detect.Numbered(classes)
 	copy(fitted, labels)
 	return fitted
+}
+
+// matchClasses returns the model's class for each of a data set's. A set that has only some of the
+// classes that the model was trained on, or has them in another order, is matched by name.
+func (m *Model) matchClasses(labels []string) func(class int) int {
+	places := map[string]int{}
+	for place, label := range m.trainedLabels {
+		places[label] = place
+	}
+	unknown := func(label string) bool { _, known := places[label]; return !known }
+	if m.options.Labels != nil || len(places) != len(m.labels) || slices.ContainsFunc(labels, unknown) {
+		labels = nil
+	}
+	return func(class int) int {
+		if class < len(labels) {
+			return places[labels[class]]
+		}
+		return class
+	}
 }

@@ -20,6 +20,8 @@ type Model struct {
 	labels  []string
 	info    compute.Info
 	options Options
+	// trainedLabels are nil where it is not known which names the weights were trained with.
+	trainedLabels []string
 	// smooth shrinks large photos with antialiasing, in place of Darknet's resizing.
 	smooth bool
 	// letterbox is the cfg's letter_box.
@@ -43,15 +45,19 @@ func Load(cfgPath, weightsPath string, options Options) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return options.load(network, values, options.chooseLabels(network, weightsPath))
+	var trainedLabels []string
+	if options.FS == nil {
+		trainedLabels = recordedLabels(weightsPath, classCount(network))
+	}
+	return options.load(network, values, trainedLabels)
 }
 
-func (o Options) load(network *nn.Network, values *weights.File, labels []string) (*Model, error) {
+func (o Options) load(network *nn.Network, values *weights.File, trainedLabels []string) (*Model, error) {
 	m, err := o.openModel(network)
 	if err != nil {
 		return nil, err
 	}
-	m.labels = labels
+	m.labels, m.trainedLabels = o.chooseLabels(network, trainedLabels), trainedLabels
 	if err := m.engine.Load(values); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}

@@ -177,3 +177,16 @@ func reportMemory(b *testing.B, when string) {
 		}
 	}
 }
+
+func TestEvaluationMatchesClassesByName(t *testing.T) {
+	fixture.Enter(t)
+	model, _ := mustTrain(t, "classifier.cfg", colours(""))
+	fixture.Write(t, "reds/red/0.png", fixture.PNG(t, fixture.Image(1, image.Pt(5, 5))))
+	fixture.Write(t, "reversed.names", "red\nblue\n")
+	fixture.Write(t, "reversed.data", "valid = test.txt\nnames = reversed.names\n")
+	for _, set := range []string{"reds", "reversed.data"} {
+		if e, err := model.Evaluate(t.Context(), set, darknet.EvalOptions{}); err != nil || e.Top1 != 1 {
+			t.Errorf("top-1 on %s is %v (%v), want 1", set, e.Top1, err)
+		}
+	}
+}
