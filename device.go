@@ -33,11 +33,14 @@ type DeviceOptions struct {
 	wrap func(compute.Device) compute.Device // lets a test make the host fail
 }
 
-var deviceName = regexp.MustCompile(`^(|auto|host|opencl|opencl:\d{1,4}(,\d{1,4}){0,63})$`)
+var deviceName = regexp.MustCompile(`^(|auto|host|opencl|opencl:\d+(,\d+)*)$`)
+
+// maxDeviceName leaves room for some 64 devices.
+const maxDeviceName = 200
 
 // Validate reports a value that no machine would accept.
 func (o DeviceOptions) Validate() error {
-	if !deviceName.MatchString(o.Name) {
+	if len(o.Name) > maxDeviceName || !deviceName.MatchString(o.Name) {
 		return fmt.Errorf("unknown device %q: use auto, host, opencl, opencl:N, or for training opencl:N,M", o.Name)
 	}
 	if !slices.Contains([]string{"", "auto", "portable", "mma", "wgmma"}, o.Tier) {

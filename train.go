@@ -156,6 +156,13 @@ func (t *training) takeSteps(ctx context.Context) error {
 	every := cmp.Or(t.options.CheckpointEvery, time.Minute)
 	due := time.Now().Add(every)
 	for ctx.Err() == nil && !t.done() {
+		// This comes first so that a run stopped just before a validation resumes with it.
+		if t.validationDue() {
+			if _, err := t.evaluate(ctx); err != nil && ctx.Err() == nil {
+				return err
+			}
+			continue
+		}
 		reports, err := t.trainer.Step()
 		t.log.add(reports)
 		if err = cmp.Or(err, t.log.failure(), t.saver.failure()); err != nil {
@@ -163,11 +170,6 @@ func (t *training) takeSteps(ctx context.Context) error {
 		}
 		if err := t.agreeToStop(); err != nil {
 			return err
-		}
-		if t.validationDue() && ctx.Err() == nil {
-			if _, err := t.evaluate(ctx); err != nil && ctx.Err() == nil {
-				return err
-			}
 		}
 		if t.files.folder != "" && time.Now().After(due) && !t.saver.busy() {
 			if err := t.saveCheckpoint(false); err != nil {

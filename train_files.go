@@ -61,10 +61,8 @@ func newRunFiles(folder string, network *nn.Network, originalNames bool) runFile
 // setAside moves the files that the run would overwrite to a new folder, and returns it, or "" if
 // there are none. The weights that the run starts from are copied, so that its command still works.
 func (f runFiles) setAside(startWeights string) (earlier string, err error) {
-	start, _ := os.Stat(startWeights)
 	for _, path := range slices.Compact([]string{f.checkpoint, f.latest, f.final, f.best, f.log, f.charts[0], f.record}) {
-		info, err := os.Lstat(path)
-		if err != nil {
+		if _, err := os.Lstat(path); err != nil {
 			continue
 		}
 		if earlier == "" {
@@ -73,7 +71,7 @@ func (f runFiles) setAside(startWeights string) (earlier string, err error) {
 			}
 		}
 		move := os.Rename
-		if start != nil && os.SameFile(start, info) {
+		if atomicfile.Same(path, startWeights) {
 			move = copyFile
 		}
 		if err := move(path, filepath.Join(earlier, filepath.Base(path))); err != nil {

@@ -50,6 +50,7 @@ func (t *training) setUp(ctx context.Context, cfgPath string) error {
 		}
 	}
 	t.model.labels = fitLabels(set.Labels, classCount(network))
+	t.model.trainedLabels = t.model.labels
 	group, err := t.joinOthers(network, values, set, source)
 	if err != nil {
 		return err
@@ -194,6 +195,9 @@ func (t *training) takeUp(saved *checkpoint.File) error {
 }
 
 func (t *training) prepareFiles(resumed bool) (err error) {
+	if atomicfile.Same(t.options.Data, t.files.record) {
+		return fmt.Errorf("the run's record would take the place of the data set's %s: give another --out", t.options.Data)
+	}
 	if t.files.folder != "" && !resumed {
 		earlier, err := t.files.setAside(t.options.Weights)
 		if err != nil {

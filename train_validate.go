@@ -46,13 +46,15 @@ func (t *training) validates() bool {
 }
 
 // validationDue is true every four epochs, at most every 100 steps, as in AlexeyAB's Darknet.
-// The last step is scored anyway.
 func (t *training) validationDue() bool {
-	if !t.validates() || t.done() {
-		return false
-	}
-	every := max(4*t.start.Examples/t.model.network.Batch, 100)
-	return t.trainer.Steps()%every == 0
+	step, every := t.trainer.Steps(), max(4*t.start.Examples/t.model.network.Batch, 100)
+	return t.validates() && step%every == 0 && step > t.run.FirstStep && !t.scored()
+}
+
+// scored reports whether the weights as they are have been validated.
+func (t *training) scored() bool {
+	scores := t.run.Scores
+	return len(scores) > 0 && scores[len(scores)-1].Step == t.trainer.Steps()
 }
 
 // evaluate scores the model as it is. In a run that validates, it saves the weights if they are the best.
@@ -65,7 +67,7 @@ func (t *training) evaluate(ctx context.Context) (*Evaluation, error) {
 		return nil, err
 	}
 	score := curve.Score{Step: t.trainer.Steps(), Value: evaluation.Score()}
-	if !t.validates() || slices.Contains(t.run.Scores, score) {
+	if !t.validates() || t.scored() {
 		return &evaluation, nil
 	}
 	t.log.addEvaluation(&evaluation)

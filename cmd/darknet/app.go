@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/term"
 
@@ -28,8 +29,9 @@ type app struct {
 	original original
 
 	// started is set once the command line has been parsed: every error before that is one of usage.
-	started bool
-	notes   sync.Mutex
+	started      bool
+	notes        sync.Mutex
+	printFailure atomic.Pointer[error]
 }
 
 func (a *app) start() (err error) {
@@ -52,8 +54,12 @@ func (a *app) start() (err error) {
 // openDevice opens the device that the flags name. The caller closes it.
 func (a *app) openDevice() (compute.Device, error) { return darknet.OpenDevice(a.device) }
 
-// printf prints a result.
-func (a *app) printf(format string, args ...any) { fmt.Fprintf(a.stdout, format, args...) }
+// printf prints a result. If that fails, so does the command when it ends.
+func (a *app) printf(format string, args ...any) {
+	if _, err := fmt.Fprintf(a.stdout, format, args...); err != nil {
+		a.printFailure.CompareAndSwap(nil, &err)
+	}
+}
 
 // printJSON prints a result as one line of JSON.
 func (a *app) printJSON(result any) error {

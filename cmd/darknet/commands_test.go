@@ -2,10 +2,14 @@ package main
 
 import (
 	"encoding/json"
+	"image"
+	"image/draw"
 	"math"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -182,5 +186,36 @@ func TestThePublishedDetectorFindsWhatDarknetFinds(t *testing.T) {
 				t.Errorf("%s: made up %+v", name, d)
 			}
 		}
+	}
+}
+
+func TestDebiansDarknetReadsOurWeights(t *testing.T) {
+	const original = "/usr/bin/darknet"
+	if !exists(original) {
+		t.Skip("needs Debian's darknet")
+	}
+	enterTrained(t)
+	// Half red and half blue, so that the probabilities are far from 0 and 1.
+	picture := image.NewRGBA(image.Rect(0, 0, 16, 16))
+	draw.Draw(picture, picture.Rect, fixture.Image(0, image.Pt(-7, 1)), image.Point{}, draw.Src)
+	draw.Draw(picture, image.Rect(8, 0, 16, 16), fixture.Image(1, image.Pt(0, 1)), image.Point{}, draw.Src)
+	fixture.Write(t, "both.png", fixture.PNG(t, picture))
+	const line = "classifier predict colours.data" + classifierFiles + "both.png -t 2"
+	theirs, err := exec.CommandContext(t.Context(), original, strings.Fields(line)...).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	ours := runCommand(t, line).succeeds().stdout
+	read := func(output string) (percent float64, label string) {
+		match := regexp.MustCompile(`([0-9.]+)%: (\w+)`).FindStringSubmatch(output)
+		if match == nil {
+			t.Fatalf("no prediction in %q", output)
+		}
+		percent, _ = strconv.ParseFloat(match[1], 64)
+		return percent, match[2]
+	}
+	want, wantLabel := read(string(theirs))
+	if got, label := read(ours); label != wantLabel || math.Abs(got-want) > 0.5 || got > 99 {
+		t.Errorf("we print %q and the original %q", ours, theirs)
 	}
 }

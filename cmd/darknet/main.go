@@ -38,6 +38,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		root.SetArgs(append([]string{}, args...)) // never nil, for which cobra takes the process's own
 		command, err = root.ExecuteContextC(ctx)
 	}
+	if failure := a.printFailure.Load(); err == nil && failure != nil {
+		err = *failure
+	}
 	if err == nil {
 		return exitSuccess
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/darknet/darknet"
+	"github.com/darknet/darknet/internal/atomicfile"
 )
 
 func newPartialCommand(a *app) *cobra.Command {
@@ -19,7 +20,7 @@ func newPartialCommand(a *app) *cobra.Command {
 			if err != nil || layers < 1 {
 				return usagef("N is a number of layers, not %q", args[3])
 			}
-			if sameFile(args[1], args[2]) {
+			if atomicfile.Same(args[1], args[2]) {
 				return usagef("OUT would overwrite %s", args[1])
 			}
 			network, values, err := darknet.ReadNetwork(args[0], args[1], a.options())

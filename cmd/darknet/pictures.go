@@ -7,7 +7,6 @@ import (
 	"image/jpeg"
 	"image/png"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -57,7 +56,7 @@ func (w *pictureWriter) write(frames []frame, results []result, wait bool) error
 		if paths[i] = w.file; w.file == "" {
 			paths[i] = w.folder.name(f.source, ".jpg")
 		}
-		if sameFile(paths[i], f.source) {
+		if atomicfile.Same(paths[i], f.source) {
 			return fmt.Errorf("the picture of the results would overwrite the input %s: give another --out", f.source)
 		}
 	}
@@ -98,15 +97,6 @@ func savePicture(path string, picture image.Image) error {
 		}
 		return jpeg.Encode(w, picture, &jpeg.Options{Quality: 90})
 	})
-}
-
-func sameFile(a, b string) bool {
-	first, err := os.Stat(a)
-	if err != nil {
-		return false
-	}
-	second, err := os.Stat(b)
-	return err == nil && os.SameFile(first, second)
 }
 
 // outputFolder names outputs after their inputs, and keeps inputs of one name apart.

@@ -56,7 +56,7 @@ func (n *inference) newVideoOutput(input string, reader *video.Reader, pictures 
 		}
 		o.path = pictures.folder.name(stemOf(input)+ending, ending)
 	}
-	if sameFile(o.path, input) {
+	if atomicfile.Same(o.path, input) {
 		return nil, fmt.Errorf("the annotated video would overwrite the input %s: give another --out", input)
 	}
 	if n.video.framePrefix != "" {

@@ -74,3 +74,13 @@ func cause(err error) error {
 	}
 	return err
 }
+
+// Same reports whether two paths lead to one file, so that writing one would replace the other.
+func Same(a, b string) bool {
+	first, err := os.Stat(a)
+	if err != nil {
+		return false
+	}
+	second, err := os.Stat(b)
+	return err == nil && os.SameFile(first, second)
+}
