@@ -57,7 +57,7 @@ headings in radians. The exit status is 1 if the robot does not arrive.`,
 	flags.Float32Var(&f.speed, "speed", 0, "top speed in m/s (default 1, for a car 6)")
 	flags.Float32Var(&f.radius, "radius", 0, "give the robot a round footprint of this radius")
 	flags.IntVar(&f.rollouts, "rollouts", 0, "simulations a step (default 1024)")
-	flags.IntVar(&f.horizon, "horizon", 0, "time steps of 50 ms to look ahead (default 96, for a car 40)")
+	flags.IntVar(&f.horizon, "horizon", 0, "time steps of 50 ms to look ahead (default 96, for a car 40, more if slow)")
 	flags.Uint64Var(&f.seed, "seed", 1, "of the controller's noise")
 	flags.StringVar(&f.learn, "learn", "", "train a network on simulated driving, save it in this JSON file, and steer by it")
 	flags.StringVar(&f.network, "network", "", "steer by a network that --learn saved")
@@ -106,8 +106,7 @@ func (f driveFlags) config() mppi.Config {
 		c = mppi.Bicycle()
 	}
 	if f.speed != 0 {
-		c.Noise.Speed *= f.speed / c.Robot.MaxSpeed
-		c.Robot.MinSpeed, c.Robot.MaxSpeed = max(c.Robot.MinSpeed, -max(f.speed, 0)), f.speed
+		c.SetTopSpeed(f.speed)
 	}
 	if f.radius != 0 {
 		c.Robot.Footprint = []mppi.Circle{{X: c.Robot.Wheelbase / 2, Radius: f.radius}}

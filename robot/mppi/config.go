@@ -115,7 +115,7 @@ func DifferentialDrive() Config {
 			MinSpeed: -0.25, MaxSpeed: 1, MaxTurn: 1.8, Acceleration: 1.5, TurnAcceleration: 4,
 			Footprint: []Circle{{Radius: 0.25}},
 		},
-		Weights:  Weights{Obstacle: 0.7, Margin: 0.3, Path: 0.1, Heading: 0.1, Goal: 1, Effort: 0.05},
+		Weights:  Weights{Obstacle: 1.5, Margin: 0.3, Path: 0.1, Heading: 0.1, Goal: 1, Effort: 0.05},
 		Rollouts: 1024, Horizon: 96, TimeStep: 0.05,
 		Noise: Control{0.8, 1.2}, NoiseStride: 16, Temperature: 0.01,
 	}
@@ -131,6 +131,23 @@ func Bicycle() Config {
 		Weights:  Weights{Obstacle: 4, Margin: 0.4, Path: 0.5, Heading: 2, Goal: 1, Effort: 0.5},
 		Rollouts: 1024, Horizon: 40, TimeStep: 0.05,
 		Noise: Control{1.2, 0.08}, NoiseStride: 5, Temperature: 0.08,
+	}
+}
+
+// SetTopSpeed changes Robot.MaxSpeed, and scales the settings that were tuned for the old one. A
+// slower robot makes less way within its horizon, and would otherwise find standing still cheaper
+// than a narrow passage.
+func (c *Config) SetTopSpeed(speed float32) {
+	slower := c.Robot.MaxSpeed / speed
+	if c.Robot.MaxSpeed = speed; !(slower > 0 && slower <= math.MaxFloat32) {
+		return // New says what is wrong
+	}
+	longer := clamp(slower, 1, 2)
+	c.Robot.MinSpeed = max(c.Robot.MinSpeed, -speed)
+	c.Horizon, c.NoiseStride = int(float32(c.Horizon)*longer), int(float32(c.NoiseStride)*longer)
+	c.Noise.Speed, c.Weights.Goal = c.Noise.Speed/slower, c.Weights.Goal*slower
+	if c.Robot.Wheelbase > 0 {
+		c.Noise.Turn = min(c.Noise.Turn*slower, c.Robot.MaxTurn)
 	}
 }
 
