@@ -70,10 +70,13 @@ kernel void grid_cluster_start(global const float *cells, global int *parents, i
     if (i < count) parents[i] = cells[i] >= occupied ? i : NOT_OCCUPIED;
 }
 
+// A plain load might keep seeing an old parent in a cache.
+int parent_of(volatile global int *parents, int i) { return atomic_or(parents + i, 0); }
+
 // Shortens the path on its way, or a long wall would make a chain as long as itself.
 int find_root(volatile global int *parents, int i) {
-    for (int parent = parents[i]; parent != i; parent = parents[i]) {
-        const int grandparent = parents[parent];
+    for (int parent = parent_of(parents, i); parent != i; parent = parent_of(parents, i)) {
+        const int grandparent = parent_of(parents, parent);
         if (grandparent != parent) atomic_cmpxchg(parents + i, parent, grandparent);
         i = grandparent;
     }
@@ -81,7 +84,6 @@ int find_root(volatile global int *parents, int i) {
 }
 
 void join(volatile global int *parents, int a, int b) {
-    if (parents[b] == NOT_OCCUPIED) return;
     do {
         const int one = find_root(parents, a), other = find_root(parents, b);
         a = max(one, other);
@@ -89,17 +91,22 @@ void join(volatile global int *parents, int a, int b) {
     } while (a != b && atomic_cmpxchg(parents + a, a, b) != a);
 }
 
-kernel void grid_cluster_join(volatile global int *parents, int width) {
-    const int x = get_global_id(0), y = get_global_id(1), i = y * width + x;
-    if (x >= width || parents[i] == NOT_OCCUPIED) return;
-    if (x > 0) join(parents, i, i - 1);
-    if (y == 0) return;
-    for (int dx = x > 0 ? -1 : 0; dx <= 1 && x + dx < width; dx++) join(parents, i, i - width + dx);
+// Of the four neighbours before a cell, those that touch each other are joined by their own work-items.
+kernel void grid_cluster_join(global const float *cells, volatile global int *parents, int width, float occupied) {
+    const int x = get_global_id(0), y = get_global_id(1), i = y * width + x, below = i - width;
+    if (x >= width || cells[i] < occupied) return;
+    if (y > 0 && cells[below] >= occupied) {
+        join(parents, i, below);
+        return;
+    }
+    if (x > 0 && cells[i - 1] >= occupied) join(parents, i, i - 1);
+    else if (x > 0 && y > 0 && cells[below - 1] >= occupied) join(parents, i, below - 1);
+    if (x + 1 < width && y > 0 && cells[below + 1] >= occupied) join(parents, i, below + 1);
 }
 
-kernel void grid_cluster_flatten(volatile global int *parents, int count) {
+kernel void grid_cluster_flatten(global const float *cells, volatile global int *parents, int count, float occupied) {
     const int i = get_global_id(0);
-    if (i < count && parents[i] != NOT_OCCUPIED) atomic_min(parents + i, find_root(parents, i));
+    if (i < count && cells[i] >= occupied) atomic_min(parents + i, find_root(parents, i));
 }
 
 kernel void grid_cluster_number(global int *parents, volatile global int *blob_count, int count) {

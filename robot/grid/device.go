@@ -96,12 +96,12 @@ func (d *deviceStore) survey(r region) ([]tally, error) {
 }
 
 func (d *deviceStore) blobs() ([]blob, error) {
-	var count int32
+	count, occupied := int32(0), d.options.Evidence.Occupied
 	d.Reserve(&d.scratch, 4*d.count)
 	d.Upload(&d.input, launch.BytesOf(&count))
-	d.Each("grid_cluster_start", d.count, 1, d.cells, d.scratch, d.count, d.options.Evidence.Occupied)
-	d.Each("grid_cluster_join", d.width, d.height, d.scratch, d.width)
-	d.Each("grid_cluster_flatten", d.count, 1, d.scratch, d.count)
+	d.Each("grid_cluster_start", d.count, 1, d.cells, d.scratch, d.count, occupied)
+	d.Each("grid_cluster_join", d.width, d.height, d.cells, d.scratch, d.width, occupied)
+	d.Each("grid_cluster_flatten", d.count, 1, d.cells, d.scratch, d.count, occupied)
 	d.Each("grid_cluster_number", d.count, 1, d.scratch, d.input, d.count)
 	if err := d.Read(d.input, launch.BytesOf(&count)); err != nil || count == 0 {
 		return nil, err
