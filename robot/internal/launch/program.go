@@ -1,6 +1,11 @@
 package launch
 
 import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/darknet/darknet/opencl/driver"
@@ -28,6 +33,9 @@ func acquire(r recipe) (*program, error) {
 	defer programsLock.Unlock()
 	if programs[r] == nil {
 		built, err := r.context.Build(r.source, r.options)
+		if failure, ok := errors.AsType[*driver.BuildError](err); ok {
+			failure.Log = relocate(failure.Log, r.source)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -44,4 +52,26 @@ func (p *program) release() {
 		p.Release()
 		delete(programs, p.recipe)
 	}
+}
+
+var place = regexp.MustCompile(`([^\s:]+):(\d+):(\d+):`)
+
+// relocate applies a source's #line directives to the log of a compiler that ignores them.
+func relocate(log, source string) string {
+	var origins []string // of each line
+	file, number, named := "", 0, map[string]bool{}
+	for line := range strings.Lines(source) {
+		origins, number = append(origins, fmt.Sprintf("%s:%d", file, number)), number+1
+		if _, err := fmt.Sscanf(line, "#line %d %q", &number, &file); err == nil {
+			named[file] = true
+		}
+	}
+	return place.ReplaceAllStringFunc(log, func(match string) string {
+		parts := place.FindStringSubmatch(match)
+		line, _ := strconv.Atoi(parts[2])
+		if named[parts[1]] || line < 1 || line > len(origins) {
+			return match
+		}
+		return origins[line-1] + ":" + parts[3] + ":"
+	})
 }
