@@ -26,16 +26,19 @@ type imageFormat struct {
 	config      func(io.Reader) (image.Config, error)
 	decode      func(io.Reader) (image.Image, error)
 	exif        func(raw []byte) []byte
+	// densest is the most pixels that a byte of the file can hold, or 0. It keeps a damaged header
+	// from claiming much memory.
+	densest int
 }
 
 var imageFormats = []imageFormat{
-	{"JPEG", "\xff\xd8", jpeg.DecodeConfig, jpeg.Decode, jpegExif},
-	{"PNG", pngMagic, png.DecodeConfig, png.Decode, pngExif},
-	{"GIF", "GIF8", gif.DecodeConfig, gif.Decode, nil},
-	{"BMP", "BM", bmp.DecodeConfig, bmp.Decode, nil},
-	{"TIFF", "II*\x00", tiff.DecodeConfig, tiff.Decode, tiffExif},
-	{"TIFF", "MM\x00*", tiff.DecodeConfig, tiff.Decode, tiffExif},
-	{"WebP", "RIFF", webp.DecodeConfig, webp.Decode, webpExif},
+	{"JPEG", "\xff\xd8", jpeg.DecodeConfig, jpeg.Decode, jpegExif, 8 * 64}, // a bit for each block
+	{"PNG", pngMagic, png.DecodeConfig, png.Decode, pngExif, 8 * greatestCompression},
+	{"GIF", "GIF8", gif.DecodeConfig, gif.Decode, nil, 0},
+	{"BMP", "BM", bmp.DecodeConfig, bmp.Decode, nil, 8},
+	{"TIFF", "II*\x00", tiff.DecodeConfig, tiff.Decode, tiffExif, 0},
+	{"TIFF", "MM\x00*", tiff.DecodeConfig, tiff.Decode, tiffExif, 0},
+	{"WebP", "RIFF", webp.DecodeConfig, webp.Decode, webpExif, 0},
 }
 
 // Decode returns the picture that a viewer shows for a JPEG, PNG, GIF, BMP, TIFF, WebP or Netpbm
@@ -79,8 +82,7 @@ func (f imageFormat) picture(raw []byte, channels int) (picture Picture, err err
 	if err := checkSize(config.Width, config.Height, channels); err != nil {
 		return Picture{}, err
 	}
-	// JPEG spends at least a bit on each block of 64 pixels.
-	if f.name == "JPEG" && config.Width*config.Height/(64*8) > len(raw) {
+	if f.densest > 0 && config.Width*config.Height/f.densest > len(raw) {
 		return Picture{}, damaged("the file is too short for its size")
 	}
 	decoded, err := f.decode(bytes.NewReader(raw))

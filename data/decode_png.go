@@ -15,6 +15,8 @@ import (
 const (
 	pngMagic = "\x89PNG\r\n\x1a\n"
 	pngEnd   = "\x00\x00\x00\x00IEND\xae\x42\x60\x82"
+	// greatestCompression is deflate's.
+	greatestCompression = 1032
 )
 
 // pngChunks yields each chunk's type and content, up to the first that is cut off or damaged.
@@ -68,7 +70,6 @@ func decodePlainPNG(room, raw []byte) (Picture, bool) {
 			return Picture{}, false
 		}
 	}
-	const greatestCompression = 1032 // of deflate
 	stride := p.Width * p.Channels
 	if checkSize(p.Width, p.Height, p.Channels) != nil || stride*p.Height/greatestCompression > len(s.compressed) || !s.inflate((stride+1)*p.Height) {
 		return Picture{}, false

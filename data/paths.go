@@ -6,8 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/darknet/darknet/internal/text"
 )
@@ -124,6 +127,12 @@ func candidates(written string, bases []string) []string {
 	if spellings[0] != filepath.FromSlash(written) {
 		spellings = append(spellings, written)
 	}
+	// macOS stores an accent apart from its letter, and other systems store the two as one.
+	for _, form := range []norm.Form{norm.NFC, norm.NFD} {
+		if !form.IsNormalString(spellings[0]) {
+			spellings = append(spellings, form.String(spellings[0]))
+		}
+	}
 	if filepath.IsAbs(spellings[0]) {
 		return spellings
 	}
@@ -147,6 +156,16 @@ func locate(written string, bases []string) (string, error) {
 	}
 	return places[0], fmt.Errorf("cannot find %s (tried %s)", written, strings.Join(places, ", "))
 }
+
+// withoutComment cuts a line at a # that stands alone, so "C#" and "part #3" stay whole.
+func withoutComment(line string) string {
+	if at := comment.FindStringIndex(line); at != nil {
+		return line[:at[0]]
+	}
+	return line
+}
+
+var comment = regexp.MustCompile(`^#\s|\s+#\s`)
 
 // listEntry is one line of a list of images.
 type listEntry struct {
@@ -179,7 +198,11 @@ func readList(list string, otherBases ...string) ([]listEntry, error) {
 	forEach(len(entries), func(i int) {
 		entry := &entries[i]
 		var err error
-		if entry.path, err = locate(entry.path, bases); err != nil {
+		written := entry.path
+		if entry.path, err = locate(written, bases); err != nil && withoutComment(written) != written {
+			entry.path, err = locate(withoutComment(written), bases)
+		}
+		if err != nil {
 			entry.missing = &text.Error{File: list, Line: lines[i], Err: err}
 		}
 	})

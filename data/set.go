@@ -199,7 +199,9 @@ func ReadLabels(path string) ([]string, error) {
 	}
 	var labels []string
 	for _, line := range text.Lines(content) {
-		labels = append(labels, line)
+		if line = withoutComment(line); line != "" {
+			labels = append(labels, line)
+		}
 	}
 	if len(labels) == 0 {
 		return nil, text.Errorf(path, 0, "there are no names in this file")

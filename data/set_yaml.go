@@ -3,6 +3,7 @@ package data
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -27,11 +28,15 @@ func readYAML(path string) (yamlFile, error) {
 	return parseYAML(path, content)
 }
 
+// quotedPath is a path as Windows copies it, where YAML would take the \t of "set\train" for a tab.
+var quotedPath = regexp.MustCompile(`(?mi)^((?:path|train\w*|val\w*|test\w*) *: *)"([^"'\n]*\\[^"'\n]*)"`)
+
 func parseYAML(path, content string) (yamlFile, error) {
 	file := yamlFile{path, map[string]*yaml.Node{}}
 	var document yaml.Node
 	// YAML forbids indenting with tabs, and editors do it all the same.
 	content = strings.NewReplacer("\t", "  ", "\u00a0", " ").Replace(content)
+	content = quotedPath.ReplaceAllString(content, "$1'$2'")
 	if err := yaml.Unmarshal([]byte(content), &document); err != nil {
 		return file, &text.Error{File: path, Err: err}
 	}
@@ -101,8 +106,9 @@ func (f yamlFile) images(keys ...string) ([]string, error) {
 		var images []string
 		for _, entry := range entries {
 			// Roboflow writes ../train/images for a folder that lies beside the file.
-			path, err := locate(strings.TrimPrefix(entry.Value, "../"), []string{folder})
-			if err != nil || !strings.HasPrefix(entry.Value, "../") {
+			beside, upwards := strings.CutPrefix(strings.ReplaceAll(entry.Value, `\`, "/"), "../")
+			path, err := locate(beside, []string{folder})
+			if err != nil || !upwards {
 				path, err = locate(entry.Value, bases)
 			}
 			if err != nil {

@@ -103,7 +103,8 @@ func (o *opening) startDecoder(input []string, everyFrame string, stdin io.Reade
 	if o.live {
 		input = append([]string{"-analyzeduration", "1000000"}, input...)
 	}
-	command, err := ffmpegCommand(o.ctx, slices.Concat(input, []string{
+	limit := []string{"-max_pixels", strconv.Itoa(maxFramePixels)} // before it allocates a frame
+	command, err := ffmpegCommand(o.ctx, slices.Concat(limit, input, []string{
 		"-map", "0:V:0", "-vf", "settb=AVTB,showinfo=checksum=0", everyFrame, "passthrough",
 		"-threads", "1", "-pix_fmt", "rgb24", "-c:v", "ppm", "-f", "image2pipe", "-flush_packets", "1", "pipe:1",
 	})...)

@@ -15,6 +15,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -81,12 +82,10 @@ func isCamera(input string) bool {
 }
 
 // Name returns an input as it may be shown: a URL loses its password.
-func Name(input string) string {
-	if address, err := url.Parse(input); err == nil && address.User != nil {
-		return address.Redacted()
-	}
-	return input
-}
+func Name(input string) string { return password.ReplaceAllString(input, "${1}xxxxx@") }
+
+// password also finds one with a bare "#", "/" or "@" in it, which url.Parse would not.
+var password = regexp.MustCompile(`^(\w+://[^:/@\[]*:)(?:[^/]*|\d*[^\d/].*)@`)
 
 // opening is an input on its way to a source. Whatever it opens is closed when ctx ends.
 type opening struct {
@@ -157,7 +156,9 @@ func (o *opening) stream(r io.Reader, path string) (source, error) {
 // its dropped frames are never decoded.
 func (o *opening) address(input string) (source, error) {
 	address, err := url.Parse(input)
-	if err != nil || !slices.Contains(streamSchemes, address.Scheme) {
+	if err != nil && Name(input) != input {
+		return nil, errors.New("not a valid URL: in a password, write # as %23, / as %2F, ? as %3F and % as %25")
+	} else if err != nil || !slices.Contains(streamSchemes, address.Scheme) {
 		return nil, fmt.Errorf("no such file, and not a URL that starts with %s", strings.Join(streamSchemes, ", "))
 	}
 	// No protocol here reads the disk, so a server cannot make ffmpeg open a local file.

@@ -24,7 +24,7 @@ const (
 	// maxFramePixels is twice those of 8K video.
 	maxFramePixels = 1 << 26
 	maxFrameBytes  = 3 * maxFramePixels
-	// queueBytes bounds the frames that are decoded ahead.
+	// queueBytes bounds the frames that are decoded ahead, and those of one Read.
 	queueBytes = 64 << 20
 	// usualRate stands in where a format has no frame rate.
 	usualRate = 25
@@ -193,13 +193,13 @@ func (r *Reader) offer(p packet) error {
 	}
 }
 
-// Read returns the next frames. From a file, that is as many as asked for until it ends. From a
-// live source it is the newest frame alone. After the last frame comes io.EOF, or the reason why
+// Read returns the next frames. From a file, that is as many as asked for, or as fill 64 MiB. From
+// a live source it is the newest frame alone. After the last frame comes io.EOF, or the reason why
 // the video was not whole.
 func (r *Reader) Read(most int) ([]Frame, error) {
 	var frames []Frame
 	var enough <-chan time.Time
-	for len(frames) == 0 || len(frames) < most && !r.live {
+	for len(frames) == 0 || len(frames) < most && len(frames)*len(frames[0].Pixels) < queueBytes && !r.live {
 		var p packet
 		more := false
 		if r.ctx.Err() == nil {
