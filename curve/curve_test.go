@@ -2,6 +2,7 @@ package curve
 
 import (
 	"bytes"
+	"compress/gzip"
 	"fmt"
 	"image"
 	"image/color"
@@ -168,6 +169,18 @@ func TestChartTakesOddCurves(t *testing.T) {
 	for _, c := range []Curve{{}, flat(1, 1, 1), flat(1, 5, 0), flat(1, 5, -1), flat(1, 5, math.NaN()), flat(1e9, 1e9+3, 1e38)} {
 		if _, err := (Chart{Curves: []Curve{c}, Reference: flat(1, 2, 1e-30), Scores: []Score{{1, math.NaN()}, {9, 2}}}).draw(); err != nil {
 			t.Error(err)
+		}
+	}
+}
+
+func TestAGzippedLogIsMeasuredBeforeItIsHeld(t *testing.T) {
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, _ = packer.Write(make([]byte, 1000))
+	_ = packer.Close()
+	for limit, fits := range map[int64]bool{999: false, 1000: true} {
+		if _, err := unpack(bytes.NewReader(packed.Bytes()), limit); (err == nil) != fits {
+			t.Errorf("a limit of %d gave %v", limit, err)
 		}
 	}
 }

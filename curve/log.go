@@ -4,6 +4,7 @@ package curve
 
 import (
 	"bufio"
+	"bytes"
 	"compress/gzip"
 	"fmt"
 	"io"
@@ -81,7 +82,7 @@ func Read(r io.Reader, path string) (Curve, error) {
 	r = buffered
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
 		var err error
-		if r, err = gzip.NewReader(buffered); err != nil {
+		if r, err = unpack(buffered, maxLogBytes); err != nil {
 			return Curve{}, &text.Error{File: path, Err: err}
 		}
 	}
@@ -102,6 +103,21 @@ func Read(r io.Reader, path string) (Curve, error) {
 		return Curve{}, text.Errorf(path, 0, `no training steps found: a step's line looks like "1, 0.003: 2.406, 2.406 avg, 0.399 rate, 0.076 seconds, 128 images"`)
 	}
 	return c, nil
+}
+
+// unpack measures a gzipped log first, since a small file may hold more than the memory does.
+func unpack(packed io.Reader, limit int64) (io.Reader, error) {
+	var seen bytes.Buffer
+	plain, err := gzip.NewReader(io.TeeReader(io.LimitReader(packed, limit), &seen))
+	if err != nil {
+		return nil, err
+	}
+	if size, err := io.Copy(io.Discard, io.LimitReader(plain, limit+1)); err != nil {
+		return nil, fmt.Errorf("damaged or cut-off gzip file: %w", err)
+	} else if size > limit {
+		return nil, fmt.Errorf("holds more than the limit of %d bytes for a log", limit)
+	}
+	return plain, plain.Reset(&seen)
 }
 
 // index returns the place of the first entry at or after a step.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/darknet/darknet/cfg"
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/internal/testfiles"
 )
@@ -76,4 +77,21 @@ func BenchmarkLoadSet(b *testing.B) {
 			must(set.Train.Source(SourceOptions{Input: compute.Shape{H: 32, W: 32, C: 3}, TruthPerImage: len(set.Labels), Budget: 1 << 31}))
 		}
 	})
+}
+
+// BenchmarkDetectorBatches times what a step of bccd-tiny.cfg asks of the processor.
+func BenchmarkDetectorBatches(b *testing.B) {
+	set := must(Open(testfiles.Shared(b, "detection/bccd/bccd.data"), Options{Detector: true}))
+	augmentation := must(ReadAugmentation(must(cfg.Load(testfiles.Shared(b, "curves/bccd-tiny.cfg"))), compute.AlexeyAB))
+	for name, budget := range map[string]int64{"resident": 1 << 30, "streamed": 0} {
+		b.Run(name, func(b *testing.B) {
+			request := compute.BatchRequest{WholeBatch: 32, Shape: compute.Shape{N: 32, H: 416, W: 416, C: 3}}
+			source := must(set.Train.Source(SourceOptions{augmentation, request.Shape, 200 * compute.BoxValues, budget}))
+			var batch compute.Batch
+			for b.Loop() {
+				request.Step++
+				check(source.Fill(request, &batch))
+			}
+		})
+	}
 }

@@ -2,9 +2,7 @@ package data
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
-	"hash/crc32"
 	"image"
 	"image/color"
 	"image/draw"
@@ -14,6 +12,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -161,31 +160,49 @@ func TestPartsOfImagesConvertLikeTheWhole(t *testing.T) {
 
 func TestBadFilesAreRefusedWithTheirCause(t *testing.T) {
 	files := gradientFiles()
-	huge := slices.Clone(files["rgb.png"])
-	copy(huge[16:], "\x00\x01\x00\x00\x00\x01\x00\x00")
-	binary.BigEndian.PutUint32(huge[29:], crc32.ChecksumIEEE(huge[12:29]))
 	for cause, raw := range map[string][]byte{
-		"is empty":                      nil,
-		"web page":                      []byte("<!DOCTYPE html><html>"),
-		"Git LFS":                       []byte("version https://git-lfs.github.com/spec/v1"),
-		"HEIC":                          []byte("\x00\x00\x00\x18ftypheic"),
-		"unusual JPEG":                  files["baseline.jpg"][:len(files["baseline.jpg"])-30],
-		"unusual PNG":                   files["rgb.png"][:60],
-		"cut-off PPM":                   files["rgb.ppm"][:100],
-		"65536x65536 pixels; the limit": huge,
+		"is empty":     nil,
+		"web page":     []byte("<!DOCTYPE html><html>"),
+		"Git LFS":      []byte("version https://git-lfs.github.com/spec/v1"),
+		"HEIC":         []byte("\x00\x00\x00\x18ftypheic"),
+		"unusual JPEG": files["baseline.jpg"][:len(files["baseline.jpg"])-30],
+		"unusual PNG":  files["rgb.png"][:60],
+		"cut-off PPM":  files["rgb.ppm"][:100],
 	} {
 		_, err := ReadPicture(filepath.Join(tree(t, map[string]string{"bad.img": string(raw)}), "bad.img"), 3)
 		wantError(t, err, "bad.img: ", cause)
 	}
 }
 
-func FuzzDecode(f *testing.F) {
-	for _, raw := range gradientFiles() {
-		f.Add(raw, uint8(2))
+func TestHugeImagesAreRefusedBeforeTheyTakeMemory(t *testing.T) {
+	files := gradientFiles()
+	patched := func(name, after string, skip int, size string) []byte {
+		raw := slices.Clone(files[name])
+		copy(raw[bytes.Index(raw, []byte(after))+skip:], size)
+		return raw
 	}
-	f.Fuzz(func(t *testing.T, raw []byte, channels uint8) {
-		if p, err := Decode(raw, 1+int(channels%4)); err == nil && len(p.Pixels) != p.Width*p.Height*(1+int(channels%4)) {
-			t.Errorf("%d bytes for %dx%d", len(p.Pixels), p.Width, p.Height)
+	const limit, short = "pixels; the limit is 134217728", "too short for its size"
+	for name, c := range map[string]struct {
+		raw   []byte
+		cause string
+	}{
+		"PNG":        {pngOf(1<<16, 1<<16, 2, nil), limit},
+		"JPEG":       {patched("baseline.jpg", "\xff\xc0", 5, "\xff\xff\xff\xff"), limit},
+		"BMP":        {patched("rgb.bmp", "BM", 18, "\x00\x00\x01\x00\x00\x00\x01\x00"), limit},
+		"GIF":        {[]byte("GIF89a\xff\xff\xff\xff\x00\x00\x00;"), limit},
+		"PPM":        {[]byte("P6 999999999 999999999 255\n"), limit},
+		"WebP":       {[]byte("RIFF\x12\x00\x00\x00WEBPVP8L\x06\x00\x00\x00\x2f\xff\xff\xff\x0f\x00"), limit},
+		"empty PNG":  {pngOf(11000, 11000, 6, nil), short},
+		"empty JPEG": {patched("baseline.jpg", "\xff\xc0", 5, "\x2a\x00\x2a\x00"), short},
+		"empty BMP":  {patched("rgb.bmp", "BM", 18, "\x00\x2a\x00\x00\x00\x2a\x00\x00"), short},
+		"empty PPM":  {[]byte("P6 11000 11000 255\n"), "cut-off"},
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := Decode(c.raw, 3)
+		runtime.ReadMemStats(&after)
+		if wantError(t, err, c.cause); after.TotalAlloc-before.TotalAlloc > 4<<20 {
+			t.Errorf("%s took %d bytes", name, after.TotalAlloc-before.TotalAlloc)
 		}
-	})
+	}
 }

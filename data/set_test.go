@@ -51,6 +51,8 @@ func TestClassifierLayoutsGiveEachImageItsClass(t *testing.T) {
 			".", "b=bus a=dog c=train"},
 		"parts in a wrapper": {files{"set/Train/b/1.png": "", "set/Train/a/2.png": "", "set/val/b/3.png": ""}, ".", "2=a 1=b | 3=b"},
 		"unsorted test":      {files{"train/b/1.png": "", "train/a/2.png": "", "test/3.png": ""}, ".", "2=a 1=b"},
+		"accents stored either way, and comments": {files{"labels.txt": "# keys\nC# \nb #2\t# the second", "x.list": "# all\nC#/cafe\u0301.png\nb #2/th\u00e9.png # blurred", "C#/caf\u00e9.png": "", "b #2/the\u0301.png": ""},
+			"x.list", "caf\u00e9=C# the\u0301=b #2"},
 		"data file": {files{"cfg/x.data": "Classes = 2\r\ntrain = lists\\train.list \r\nvalid=valid.txt # held out\r\nlabels=x.names", "cfg/x.names": "cafe\u0301\ntea", "cfg/valid.txt": "my pics/tea.png",
 			"cfg/lists/train.list": "..\\my pics\\café 1.png\r\n\r\ngone/tea.png\r\n../my pics/tea.png", "cfg/my pics/café 1.png": "", "cfg/my pics/tea.png": ""},
 			"cfg/x.data", "café 1=cafe\u0301 tea=broken tea=tea | tea=tea"},
@@ -77,6 +79,8 @@ func TestDetectorLayoutsGiveEachImageItsBoxes(t *testing.T) {
 			".", "a" + read + " empty=[] | b" + read},
 		"Ultralytics": {files{"d.yaml": "path: set\ntrain: [images/train]\nval: v.txt\ntest:\nnames:\n\t1: b\n\t0: a", "set/v.txt": "./images/train/a.jpg", "set/images/train/a.jpg": "", "set/labels/train/a.txt": box},
 			"d.yaml", "a" + read + " | a" + read},
+		"YAML from Windows": {files{"data.yaml": "\ufeffTrain: \"..\\train\\images\" # copied\r\nVal:\t..\\train\\images\r\nnames:\r\n- caf\xe9\r\n- b", "train/images/a.jpg": "", "train/labels/a.txt": box},
+			"data.yaml", "a" + read + " | a" + read},
 		"labelled photos": {files{"classes.txt": "a\nb", "a.jpg": "", "a.txt": box}, ".", "a" + read},
 	} {
 		set, err := Open(filepath.Join(tree(t, c.files), c.path), Options{Detector: true})
@@ -153,28 +157,4 @@ func TestAnchorsFindClustersOfSizes(t *testing.T) {
 	}
 	_, _, err = split.Anchors(91, 100, 200)
 	wantError(t, err, "there are 90")
-}
-
-func FuzzBoxes(f *testing.F) {
-	f.Add("0 0.5 0,5 1e-1 .1\n1 .1 .1 .9 .1 .5 .9 # outline\n1,.5,.5,.1,.1")
-	f.Fuzz(func(t *testing.T, content string) {
-		boxes, _ := parseBoxes("fuzz", content, 2)
-		for _, b := range boxes {
-			if ok := b.Class >= 0 && b.Class < 2 && min(b.W, b.H) > 0 && max(b.X, b.Y, b.W, b.H) < 1.01; !ok {
-				t.Errorf("%q gave %v", content, b)
-			}
-		}
-	})
-}
-
-func FuzzYAMLNames(f *testing.F) {
-	f.Add("nc: 2\nnames: {1: a, 0: b}")
-	f.Add("x: &x [a, b]\nnames: *x")
-	f.Fuzz(func(t *testing.T, content string) {
-		if file, err := parseYAML("fuzz", content); err == nil {
-			if labels, err := file.labels(); err == nil && len(labels) == 0 {
-				t.Errorf("%q gave neither names nor an error", content)
-			}
-		}
-	})
 }

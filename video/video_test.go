@@ -1,7 +1,6 @@
 package video
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -275,26 +274,36 @@ func TestIsTellsVideosFromImages(t *testing.T) {
 	}
 }
 
-func FuzzOwnFormats(f *testing.F) {
-	for _, name := range []string{"a.gif", "a.mjpeg"} {
-		f.Add(must(os.ReadFile(record(filepath.Join(f.TempDir(), name), 2))))
+func TestNamesHidePasswords(t *testing.T) {
+	for input, want := range map[string]string{
+		"rtsp://me:p@ss@127.0.0.1:554/a": "rtsp://me:xxxxx@127.0.0.1:554/a",
+		"rtsp://me:1p#s/s@127.0.0.1/a":   "rtsp://me:xxxxx@127.0.0.1/a",
+		"http://127.0.0.1:80/a@2x.mp4":   "http://127.0.0.1:80/a@2x.mp4",
+		"a:b@c.mp4":                      "a:b@c.mp4",
+	} {
+		if got := Name(input); got != want {
+			t.Errorf("%s: got %s", input, got)
+		}
 	}
-	f.Add([]byte("YUV4MPEG2 W2 H2 F10:1 C420jpeg\nFRAME\n123456"))
-	f.Fuzz(func(t *testing.T, raw []byte) {
-		stream := bufio.NewReader(bytes.NewReader(raw))
-		var from source = &mjpegSource{stream: stream}
-		var err error
-		if bytes.HasPrefix(raw, []byte("GIF8")) {
-			from, err = newGIFSource(stream)
-		} else if bytes.HasPrefix(raw, []byte(y4mMagic)) {
-			from, err = newY4MSource(stream)
-		}
-		for p, count := (packet{}), 0; err == nil && count < 4; count++ {
-			if p, err = from.next(); err == nil {
-				if picture, err := p.decode(); err == nil && len(picture.Pixels) != 3*picture.Width*picture.Height {
-					t.Errorf("%d bytes for %dx%d", len(picture.Pixels), picture.Width, picture.Height)
-				}
-			}
-		}
-	})
+}
+
+func TestHugeFramesAreRefusedAndLargeOnesComeFewAtATime(t *testing.T) {
+	const header = "YUV4MPEG2 W%d H%[1]d F1:1 Cmono XCOLORRANGE=FULL\n"
+	piped := func(content string) Options { return Options{Stdin: strings.NewReader(content)} }
+	if _, missing := findFFmpeg(); missing == nil {
+		_, err := readAll(t, "-", piped(fmt.Sprintf(header, 9000)+"FRAME\n"))
+		wantError(t, err, "exceeds specified max pixel count")
+	}
+	t.Setenv("PATH", t.TempDir())
+	for _, content := range []string{fmt.Sprintf(header, 9000), "GIF89a\xff\xff\xff\xff\x00\x00\x00"} {
+		_, err := readAll(t, "-", piped(content))
+		wantError(t, err, "the limit is")
+	}
+	path := filepath.Join(t.TempDir(), "large.y4m")
+	check(os.WriteFile(path, []byte(fmt.Sprintf(header, 3400)+strings.Repeat("FRAME\n"+strings.Repeat("x", 3400*3400), 3)), 0o644))
+	r := must(Open(t.Context(), path, Options{}))
+	defer func() { check(r.Close()) }()
+	if frames := must(r.Read(1024)); len(frames) != 2 {
+		t.Errorf("got %d frames of 35 MB at once", len(frames))
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -134,11 +135,63 @@ func TestFindTakesTheNearestCopy(t *testing.T) {
 	}
 }
 
+// claiming is the start of an archive whose first entry has a size.
+func claiming(name string, size int64) []byte {
+	var file bytes.Buffer
+	_ = tar.NewWriter(&file).WriteHeader(&tar.Header{Name: name, Size: size})
+	return file.Bytes()
+}
+
 func TestDamagedArchivesAreRefused(t *testing.T) {
 	whole := archiveOf(batchFiles...)
-	for cause, archive := range map[string][]byte{"cut-off": whole[:len(whole)/2], "has no test_batch.bin": archiveOf(batchFiles[:5]...), "past the last": archiveOf(append(strings.Fields("a b c d e"), batchFiles...)...)} {
+	for cause, archive := range map[string][]byte{
+		"cut-off":                whole[:len(whole)/2],
+		"has no test_batch.bin":  archiveOf(batchFiles[:5]...),
+		"past the last":          archiveOf(append(strings.Fields("a b c d e"), batchFiles...)...),
+		"more than the limit":    claiming("other", 1<<40),
+		"not 1 to 50000 records": claiming(batchFiles[0], maxBatchBytes+recordBytes),
+	} {
 		if _, _, err := Read(write(t, filepath.Join(t.TempDir(), "x.tar.gz"), archive)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}
+}
+
+func TestAnArchivesPathsAndLinksAreNeverUsed(t *testing.T) {
+	root := t.TempDir()
+	var file bytes.Buffer
+	entries := tar.NewWriter(&file)
+	_ = entries.WriteHeader(&tar.Header{Name: batchFiles[0], Typeflag: tar.TypeSymlink, Linkname: filepath.Join(root, "linked")})
+	for i, folder := range []string{"", "../", "../../", "../../../", "a/../../../../", filepath.ToSlash(root) + "/"} {
+		_ = entries.WriteHeader(&tar.Header{Name: folder + batchFiles[i], Size: recordBytes})
+		_, _ = entries.Write(make([]byte, recordBytes))
+	}
+	_ = entries.Close()
+	from := serve(t, file.Bytes(), func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(file.Bytes()) })
+	path, err := from.install(t.Context(), filepath.Join(root, "a", "b", "cache"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = filepath.WalkDir(root, func(found string, entry os.DirEntry, _ error) error {
+		if !entry.IsDir() && (filepath.Dir(found) != path || !entry.Type().IsRegular()) {
+			t.Errorf("wrote %s", found)
+		}
+		return nil
+	})
+}
+
+func FuzzArchive(f *testing.F) {
+	whole := archiveOf(batchFiles...)
+	plain, _ := gzip.NewReader(bytes.NewReader(whole))
+	unpacked, _ := io.ReadAll(plain)
+	for _, seed := range [][]byte{whole, unpacked, claiming(batchFiles[0], recordBytes)} {
+		f.Add(seed)
+	}
+	path := filepath.Join(f.TempDir(), archiveName)
+	f.Fuzz(func(t *testing.T, archive []byte) {
+		train, test, err := Read(write(t, path, archive))
+		if err == nil && (len(train.Pixels) != len(train.Classes)*imageBytes || slices.Max(test.Classes) > 9) {
+			t.Errorf("%d bytes for %d images, and the test classes %v", len(train.Pixels), len(train.Classes), test.Classes)
+		}
+	})
 }

@@ -169,7 +169,7 @@ func eachBatch(archive string, visit func(i int, content io.Reader, size int64) 
 				break
 			}
 		}
-		if plain.N <= 0 {
+		if plain.N <= 0 || err == nil && header.Size > plain.N {
 			return fmt.Errorf("%s: holds more than the limit of %d bytes", archive, maxArchiveBytes)
 		} else if err != nil {
 			return damaged(err)

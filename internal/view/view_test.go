@@ -7,6 +7,7 @@ import (
 	"io"
 	"mime/multipart"
 	"net/http"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -45,9 +46,13 @@ func TestChromiumShowsThePictureAndLabelsAsText(t *testing.T) {
 	})
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	document, err := exec.CommandContext(ctx, chromium, "--headless", "--no-sandbox", "--disable-gpu", "--user-data-dir="+t.TempDir(),
-		"--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-		"--virtual-time-budget=500", "--dump-dom", page.URL()).Output()
+	flags := strings.Fields(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+		--disable-component-update --disable-sync --virtual-time-budget=500 --dump-dom`)
+	if os.Geteuid() == 0 {
+		flags = append(flags, "--no-sandbox") // or it will not start
+	}
+	flags = append(flags, "--user-data-dir="+t.TempDir(), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", page.URL())
+	document, err := exec.CommandContext(ctx, chromium, flags...).Output()
 	// The script adds the picture only once it has loaded.
 	for _, want := range []string{`src="picture?1"`, "<span>&lt;img src=x&gt;</span><span>75%", ">&lt;/script&gt;clip</h1>", "<dd>31.5</dd>", `class="running"`} {
 		if err != nil || !strings.Contains(string(document), want) {
