@@ -55,7 +55,6 @@ func ReadFile(path string, limit int64) (string, error) {
 
 // Read is ReadFile for an open file or stream; name is for errors.
 func Read(r io.Reader, name string, limit int64) (string, error) {
-	tooLarge := func() error { return Errorf(name, 0, "larger than the limit of %d bytes for such a file", limit) }
 	var content bytes.Buffer
 	if file, ok := r.(fs.File); ok {
 		if info, err := file.Stat(); err == nil {
@@ -63,7 +62,7 @@ func Read(r io.Reader, name string, limit int64) (string, error) {
 				return "", Errorf(name, 0, "this is a folder, not a file")
 			}
 			if info.Size() > limit {
-				return "", tooLarge()
+				return "", tooLarge(name, limit)
 			}
 			content.Grow(int(info.Size()) + bytes.MinRead)
 		}
@@ -72,13 +71,17 @@ func Read(r io.Reader, name string, limit int64) (string, error) {
 		return "", &Error{File: name, Err: err}
 	}
 	if int64(content.Len()) > limit {
-		return "", tooLarge()
+		return "", tooLarge(name, limit)
 	}
 	decoded, err := Decode(content.Bytes())
 	if err != nil {
 		return "", &Error{File: name, Err: err}
 	}
 	return decoded, nil
+}
+
+func tooLarge(name string, limit int64) error {
+	return Errorf(name, 0, "larger than the limit of %d bytes for such a file", limit)
 }
 
 // Decode returns UTF-8 with no byte order marks and "\n" for every line ending. It takes UTF-8 and

@@ -1,0 +1,66 @@
+package text
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+// maxStreamLine is the longest line that EachLine takes, in bytes.
+const maxStreamLine = 1 << 20
+
+// EachLine calls use with what Lines would yield for Read's text, but holds only a part of the text
+// at a time. It stops at use's first error, which it returns with the line's place.
+func EachLine(r io.Reader, name string, limit int64, use func(line string) error) error {
+	limited := &io.LimitedReader{R: r, N: limit + 1}
+	buffered := bufio.NewReader(limited)
+	r = buffered
+	switch head, _ := buffered.Peek(512); utf16Order(head) {
+	case binary.LittleEndian:
+		r = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder().Reader(r)
+	case binary.BigEndian:
+		r = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder().Reader(r)
+	}
+	blocks := bufio.NewScanner(r)
+	blocks.Buffer(make([]byte, 1<<16), maxStreamLine)
+	blocks.Split(wholeLines)
+	passed := 0
+	for blocks.Scan() && blocks.Err() == nil && limited.N > 0 {
+		decoded, err := Decode(blocks.Bytes())
+		if err != nil {
+			return &Error{File: name, Err: err}
+		}
+		for number, line := range Lines(decoded) {
+			if err := use(line); err != nil {
+				return &Error{File: name, Line: passed + number, Err: err}
+			}
+		}
+		passed += strings.Count(decoded, "\n")
+	}
+	switch err := blocks.Err(); {
+	case limited.N == 0:
+		return tooLarge(name, limit)
+	case errors.Is(err, bufio.ErrTooLong):
+		return Errorf(name, passed+1, "the line is longer than the limit of %d bytes", maxStreamLine)
+	case err != nil:
+		return &Error{File: name, Err: err}
+	}
+	return nil
+}
+
+// wholeLines is a bufio.SplitFunc. It keeps back a last "\r", which a "\n" may yet follow.
+func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
+	end := len(data)
+	if !atEOF {
+		end = bytes.LastIndexAny(bytes.TrimRight(data, "\r"), "\r\n") + 1
+	}
+	if end == 0 {
+		return 0, nil, nil
+	}
+	return end, data[:end], nil
+}
