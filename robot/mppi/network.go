@@ -1,11 +1,10 @@
 package mppi
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // Network is a dense network that stands for a robot's transition function. It can be kept as JSON.
@@ -30,8 +29,36 @@ type Layer struct {
 const (
 	plainInputs, plainOutputs = 4, 5
 	maxWidth, maxLayers       = 64, 8
-	blockSize                 = 8 // outputs in one vector of the OpenCL form
 )
+
+const networkVersion = 1
+
+// savedNetwork is a Network's JSON.
+type savedNetwork struct {
+	Version int `json:"version"`
+	networkFields
+}
+
+// networkFields lacks a Network's methods, which would call themselves.
+type networkFields Network
+
+// MarshalJSON writes the network with the version of its format.
+func (n Network) MarshalJSON() ([]byte, error) {
+	return json.Marshal(savedNetwork{networkVersion, networkFields(n)})
+}
+
+// UnmarshalJSON refuses another version of the format, and layers that do not fit together.
+func (n *Network) UnmarshalJSON(raw []byte) error {
+	var saved savedNetwork
+	if err := json.Unmarshal(raw, &saved); err != nil {
+		return err
+	}
+	if saved.Version != networkVersion {
+		return fmt.Errorf("the network's format has version %d, and this program reads version %d", saved.Version, networkVersion)
+	}
+	*n = Network(saved.networkFields)
+	return n.check()
+}
 
 func inputsOf(s State, u Control) [plainInputs + maxExtras]float32 {
 	return [...]float32{u.Speed, u.Turn, u.Speed - s.Speed, u.Turn - s.Turn, s.Extra[0], s.Extra[1], s.Extra[2]}
@@ -115,40 +142,4 @@ func (n *Network) advance(g *group, s *stages) {
 			g.extra[e][i] += out[plainOutputs+e][i]
 		}
 	}
-}
-
-// source writes the network as dynamics with the weights in the code, where a GPU needs no loads for them.
-func (n *Network) source() string {
-	var s strings.Builder
-	s.WriteString("State dynamics(State s, Control u, float dt, global const float *arguments) {\n")
-	s.WriteString("const float8 v0_0 = (float8)(u.speed, u.turn, u.speed - s.speed, u.turn - s.turn, s.extra[0], s.extra[1], s.extra[2], 0.0f);\n")
-	for l, layer := range n.Layers {
-		for first := 0; first < len(layer.Biases); first += blockSize {
-			name, end := fmt.Sprintf("v%d_%d", l+1, first/blockSize), min(first+blockSize, len(layer.Biases))
-			fmt.Fprintf(&s, "float8 %s = %s;\n", name, vectorLiteral(first, end, func(o int) float32 { return layer.Biases[o] }))
-			for i := range layer.Weights[0] {
-				weights := vectorLiteral(first, end, func(o int) float32 { return layer.Weights[o][i] })
-				fmt.Fprintf(&s, "%s += v%d_%d.s%d * %s;\n", name, l, i/blockSize, i%blockSize, weights)
-			}
-			if l < len(n.Layers)-1 {
-				fmt.Fprintf(&s, "%s = max(%[1]s, 0.0f);\n", name)
-			}
-		}
-	}
-	fmt.Fprintf(&s, `const float8 out = v%d_0;
-const float2 heading = direction(s.yaw);
-const State next = {s.x + heading.x * out.s0 - heading.y * out.s1, s.y + heading.y * out.s0 + heading.x * out.s1, s.yaw + out.s2,
-    s.speed + out.s3, s.turn + out.s4, {s.extra[0] + out.s5, s.extra[1] + out.s6, s.extra[2] + out.s7}};
-return next;
-}`, len(n.Layers))
-	return s.String()
-}
-
-// vectorLiteral writes the values of some outputs, and zeros after them.
-func vectorLiteral(first, end int, value func(output int) float32) string {
-	words := slices.Repeat([]string{"0.0f"}, blockSize)
-	for o := first; o < end; o++ {
-		words[o-first] = strconv.FormatFloat(float64(value(o)), 'e', -1, 32) + "f"
-	}
-	return "(float8)(" + strings.Join(words, ", ") + ")"
 }
