@@ -31,7 +31,7 @@ var mayImport = map[string][]string{
 	"video":   {"data", "detect", "curve"},
 	"onnx":    {"cfg", "weights", "compute", "layers", "nn"},
 	"cluster": {"compute", "nn"},
-	"robot":   {"cfg", "compute", "opencl", "cl", "nn"},
+	"robot":   {"cfg", "compute", "opencl", "cl", "nn", "data"},
 }
 
 func TestImportsPointOneWay(t *testing.T) {

@@ -50,6 +50,7 @@ func decodeNetpbm(raw []byte, channels int) (Picture, error) {
 	if err := checkSize(width, height, channels); err != nil {
 		return Picture{}, err
 	}
+	afterCRLF := bytes.HasPrefix(rest, []byte("\r\n"))
 	rest = rest[1:]
 	need := width * height * stored
 	var sample func(i int) int
@@ -70,6 +71,9 @@ func decodeNetpbm(raw []byte, channels int) (Picture, error) {
 	}
 	if len(rest) < need {
 		return Picture{}, errNetpbm
+	}
+	if afterCRLF && len(rest) > need { // a header written in Windows' text mode
+		rest = rest[1:]
 	}
 	picture := newPicture(width, height, stored)
 	if !plain && white == 255 {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -100,6 +101,20 @@ func (f driveFlags) check() error {
 	return nil
 }
 
+// spareInputs refuses to write over the path, or over a picture that is named like its map.
+func (f driveFlags) spareInputs(mapPath string) error {
+	pictureOf := func(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) + ".png" }
+	for _, input := range []string{f.path, pictureOf(mapPath), pictureOf(f.world)} {
+		read, err := os.Stat(input)
+		for _, out := range f.out {
+			if written, outErr := os.Stat(out); err == nil && outErr == nil && os.SameFile(read, written) {
+				return usagef("%s would be overwritten, and may be an input: give --out another name", out)
+			}
+		}
+	}
+	return nil
+}
+
 func (f driveFlags) config() mppi.Config {
 	c := mppi.DifferentialDrive()
 	if f.robot == "car" {
@@ -152,6 +167,9 @@ func (f driveFlags) scenario(mapPath string) (s drive.Scenario, err error) {
 
 func (a *app) drive(ctx context.Context, mapPath string, f driveFlags) error {
 	if err := f.check(); err != nil {
+		return err
+	}
+	if err := f.spareInputs(mapPath); err != nil {
 		return err
 	}
 	s, err := f.scenario(mapPath)

@@ -2,17 +2,14 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/darknet/darknet/internal/atomicfile"
-	"github.com/darknet/darknet/opencl/driver"
 	"github.com/darknet/darknet/robot/grid"
 )
 
@@ -117,41 +114,4 @@ func (a *app) readLaserLog(path string) ([]grid.Record, error) {
 	}
 	defer func() { _ = file.Close() }()
 	return grid.ReadCARMEN(file, path)
-}
-
-// robotDevice is where a grid and its controller run.
-type robotDevice struct {
-	grid.Options
-	name string
-}
-
-func (a *app) openRobotDevice() (robotDevice, error) {
-	host := robotDevice{grid.Options{Threads: a.device.Threads}, "the host"}
-	if a.device.Name == "host" {
-		return host, nil
-	}
-	devices, err := driver.Devices()
-	automatic := !strings.HasPrefix(a.device.Name, "opencl")
-	if automatic && (err != nil || !devices[0].GPU) {
-		return host, nil
-	}
-	if err != nil {
-		return host, err
-	}
-	number, _ := strconv.Atoi(strings.TrimPrefix(a.device.Name, "opencl:")) // 0 where there is none
-	if number >= len(devices) {
-		return host, fmt.Errorf("there is no %s: \"darknet devices\" lists the %d OpenCL devices", a.device.Name, len(devices))
-	}
-	context, err := devices[number].Open(driver.Options{CacheDir: devices[number].CacheDir()})
-	if err != nil && automatic {
-		a.warn(fmt.Sprintf("using the host: %v", err))
-		return host, nil
-	}
-	return robotDevice{grid.Options{Device: context}, devices[number].Name}, err
-}
-
-func (d robotDevice) close() {
-	if d.Device != nil {
-		_ = d.Device.Close() // every result has been read
-	}
 }

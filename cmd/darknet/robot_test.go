@@ -68,6 +68,8 @@ func TestRobotCommandsNameWhatIsWrong(t *testing.T) {
 		{"grid @plan.yaml --out m.yaml", 1, "not a CARMEN laser log"},
 		{drive, 2, "--goal or --path"},
 		{drive + "--goal 3,3 --out trip.mp4", 2, ".gif"},
+		{drive + "--goal 3,3 --out @plan.png", 2, "overwritten"},
+		{"drive @plan.yaml --start 8,3 --goal 3,3", 1, "in an obstacle"},
 		{drive + "--goal 8,3", 1, "from an obstacle"},
 		{drive + "--goal 9,7.5 --radius 0.8", 1, "wide enough"},
 		{drive + "--goal 99,3", 1, "the map reaches"},

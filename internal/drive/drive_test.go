@@ -9,7 +9,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -113,31 +112,4 @@ func TestATripIsWrittenAsTablePictureAndAnimation(t *testing.T) {
 	if frames := len(Must(gif.DecodeAll(&animation)).Image); math.Abs(float64(frames)-10*trip.Seconds()) > 2 {
 		t.Errorf("%d frames for %v s", frames, trip.Seconds())
 	}
-}
-
-func TestReadingPaths(t *testing.T) {
-	for content, fault := range map[string]string{
-		"1,2\n3.5,4":                              "",
-		"1 2 9\n\n3.5  4 9\n":                     "",
-		"# x_m, y_m, w\n1, 2, 9\n3.5, 4, 9":       "",
-		"# 17b4\n# s_m; x_m; y_m\n0;1;2\n1;3,5;4": "",
-		"\"Y\"\t\"X\"\n2\t1\n4\t3.5":              "",
-		"1,2\n3":                                  "path:2: column 2",
-		"1,2\n3,nan":                              "path:2",
-		"1,2":                                     "two points",
-	} {
-		got, err := parsePath("path", content)
-		if fault == "" && !slices.Equal(got, []grid.Point{{X: 1, Y: 2}, {X: 3.5, Y: 4}}) || fault != "" && (err == nil || !strings.Contains(err.Error(), fault)) {
-			t.Errorf("%q gives %v, %v", content, got, err)
-		}
-	}
-}
-
-func FuzzPath(f *testing.F) {
-	f.Add("# s; x; y\n0;1;2\n1;3,5;4")
-	f.Fuzz(func(t *testing.T, content string) {
-		if points, err := parsePath("path", content); err == nil && len(points) < 2 {
-			t.Errorf("accepted %v", points)
-		}
-	})
 }

@@ -46,13 +46,21 @@ func TestReadingMaps(t *testing.T) {
 		{name: "negated", yaml: plainYAML + "negate: true", picture: plainPGM, want: []State{Free, Occupied, Occupied}},
 		{name: "its own threshold", yaml: plainYAML + "free_thresh: 0,25", picture: plainPGM, want: []State{Occupied, Free, Free}},
 		{name: "raw", yaml: plainYAML + "mode: raw", picture: "P5 3 1 255 \x64\xff\x00", want: usual},
+		{name: "a PGM from Windows", yaml: plainYAML, picture: strings.ReplaceAll(plainPGM, "\n", "\r\n"), want: usual},
+		{name: "in colour", yaml: plainYAML, picture: "P6 3 1 255 \x00\xff\x00\xff\xff\x00\xff\xff\xf0", want: usual},
+		{name: "the robot's path", yaml: strings.Replace(plainYAML, "m.pgm", `C:\Maps\M.PGM`, 1), picture: plainPGM, want: usual},
+		{name: "typed loosely", yaml: "Image:\t“m.pgm”\nRESOLUTION:\u00a00,5\norigin: [1, 2, -nan]\nnegate: No\nfloor: 2", picture: plainPGM, want: usual},
+		{name: "misspelt", yaml: plainYAML + "ocupied_thresh: 0.9", fault: "m.yaml:4: ocupied_thresh must be spelt occupied_thresh"},
+		{name: "repeated", yaml: plainYAML + "Resolution: 1", fault: "resolution must be given once"},
+		{name: "decimal commas", yaml: strings.Replace(plainYAML, "1, 2", "1,5, 2,5", 1), fault: "m.yaml:3: origin"},
 		{name: "no resolution", yaml: "image: m.pgm", fault: "resolution is missing"},
 		{name: "a bad threshold", yaml: plainYAML + "occupied_thresh: 65", fault: "m.yaml:4: occupied_thresh"},
 		{name: "turned", yaml: strings.Replace(plainYAML, "0]", "1]", 1), fault: "m.yaml:3: origin"},
 		{name: "no picture", yaml: strings.Replace(plainYAML, "m.", "gone.", 1), fault: "gone.pgm"},
-		{name: "cut short", yaml: plainYAML, picture: plainPGM[:12], fault: "cut short"},
-		{name: "huge", yaml: plainYAML, picture: "P5 99999 99999 255 x", fault: "each side"},
-		{name: "a web page", yaml: plainYAML, picture: "<html>", fault: "not a PGM"},
+		{name: "cut short", yaml: plainYAML, picture: plainPGM[:12], fault: "cut-off"},
+		{name: "huge", yaml: plainYAML, picture: "P5 99999 99999 255 x", fault: "the limit is"},
+		{name: "too long", yaml: plainYAML, picture: "P5 20000 1 255 " + strings.Repeat("x", 20000), fault: "each side"},
+		{name: "a web page", yaml: plainYAML, picture: "<html>", fault: "web page"},
 	} {
 		folder := t.TempDir()
 		Check(t, os.WriteFile(filepath.Join(folder, "m.yaml"), []byte(c.yaml), 0o600))
@@ -71,6 +79,8 @@ func TestReadingLogs(t *testing.T) {
 	Check(t, w.Close())
 	for _, log := range []string{
 		plainLog, zipped.String(), strings.ReplaceAll(plainLog, "\n", "\r\n"),
+		"flaser\t4\u00a01,500 -nan(ind) 1.#INF00 2,500 1 2 0,500 # no odometry",
+		"ROBOTLASER1 0 0 3 1 50 0 0 1 1 0 0 0 0\n" + plainLog,
 		"ROBOTLASER1 0 -1.5707963267948966 3.14 0.7853981633974483 50 0.1 0 4 1.5 nan 50 2.5 1 9 1 2 0.5 0 0 0",
 	} {
 		r := Must(ReadCARMEN(strings.NewReader(log), "log"))[0]
@@ -81,11 +91,13 @@ func TestReadingLogs(t *testing.T) {
 		}
 	}
 	for log, want := range map[string]string{
-		"ODOM 1 2 3":                     "not a CARMEN laser log",
-		plainLog + "FLASER 999999999 1":  "log:4: FLASER: 9.99999999e+08 readings",
-		plainLog + "FLASER 2 1 1 0":      "log:4: FLASER: the line ends",
-		plainLog + "FLASER 2 1 x 0 0 0":  "log:4",
-		zipped.String()[:zipped.Len()-9]: "EOF",
+		"ODOM 1 2 3":                          "not a CARMEN laser log",
+		plainLog + "FLASER 999999999 1":       "log:4: 999999999 readings",
+		plainLog + "FLASER 2 1 1 0":           "log:4: the line ends",
+		plainLog + "FLASER 2 1 x 0 0 0":       "log:4",
+		"FLASER 2 1 1 1 5 5 0 5 5 0 7 host 7": "log:1: 2 readings are announced, but the line has room for 3",
+		"FLASER 1 1 nan 0 0":                  "log:1: NaN",
+		zipped.String()[:zipped.Len()-9]:      "EOF",
 	} {
 		if _, err := ReadCARMEN(strings.NewReader(log), "log"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", log, err, want)
@@ -130,21 +142,29 @@ func TestRealLogsGiveOneMapEverywhere(t *testing.T) {
 	}
 }
 
-func FuzzFiles(f *testing.F) {
-	for _, seed := range []string{plainYAML, plainPGM, plainLog, "P2 1 1 9 3"} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, raw []byte) {
-		if d, err := parseDescription("map", string(raw)); err == nil && d.resolution <= 0 {
+func FuzzMapDescription(f *testing.F) {
+	f.Add(plainYAML)
+	f.Add(plainYAML + "mode: raw\nnegate: &a 1\nfree_thresh: 0,25\noccupied_thresh: *a")
+	f.Fuzz(func(t *testing.T, content string) {
+		if d, err := parseDescription("map", content); err == nil && (d.resolution <= 0 || d.free > d.occupied || !finite(d.origin.X, d.origin.Y)) {
 			t.Errorf("accepted %+v", d)
 		}
-		if picture, err := decodePicture(raw); err == nil && picture.Bounds().Empty() {
-			t.Error("accepted an empty picture")
-		}
+	})
+}
+
+func FuzzCARMEN(f *testing.F) {
+	f.Add([]byte(plainLog))
+	f.Add([]byte("ROBOTLASER1 0 -1.5 3 0.7 50 0.1 0 2 1.5 nan 1 9 1 2 0.5\r\n"))
+	f.Fuzz(func(t *testing.T, raw []byte) {
 		records, _ := ReadCARMEN(bytes.NewReader(raw), "log")
 		g := Must(New(Geometry{9, 7, 0.5, Point{}}, Options{}))
 		for _, r := range records {
 			_ = g.AddScan(Sensor{}, r.Pose, r.Scan) // it may refuse, but not panic
+		}
+		if fitted, err := Fit(records, Sensor{}, 0.5); err == nil {
+			if _, inside := fitted.Index(records[0].Pose.Point()); !inside {
+				t.Errorf("%+v does not hold %v", fitted, records[0].Pose)
+			}
 		}
 	})
 }

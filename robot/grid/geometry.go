@@ -3,10 +3,15 @@ package grid
 import (
 	"fmt"
 	"math"
+
+	"github.com/darknet/darknet/data"
 )
 
-// MaxSide is the most cells that a grid or a map has along one side.
-const MaxSide = 16384
+// The limits of a grid or a map.
+const (
+	MaxSide  = 16384          // cells along one side
+	MaxCells = data.MaxPixels // in all, so that every map's picture can be read
+)
 
 // Point is a place in the world, in metres.
 type Point struct{ X, Y float64 }
@@ -59,8 +64,8 @@ func (g Geometry) inMetres(x, y float64) Point {
 
 func (g Geometry) check() error {
 	switch {
-	case g.Width < 1 || g.Height < 1 || g.Width > MaxSide || g.Height > MaxSide:
-		return fmt.Errorf("a map of %d x %d cells: each side must have 1 to %d", g.Width, g.Height, MaxSide)
+	case g.Width < 1 || g.Height < 1 || g.Width > MaxSide || g.Height > MaxSide || g.cells() > MaxCells:
+		return fmt.Errorf("a map of %d x %d cells: each side must have 1 to %d, and the whole at most %d", g.Width, g.Height, MaxSide, MaxCells)
 	case !finite(g.Resolution) || g.Resolution <= 0:
 		return fmt.Errorf("the resolution is %v: it must be a positive number of metres", g.Resolution)
 	case !finite(g.Origin.X, g.Origin.Y):

@@ -1,39 +1,27 @@
 package grid
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
-	"image"
-	"image/color"
 	"image/png"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
-	_ "golang.org/x/image/bmp" // Nav2's map saver writes these too
 	"gopkg.in/yaml.v3"
 
+	"github.com/darknet/darknet/data"
 	"github.com/darknet/darknet/internal/atomicfile"
 	"github.com/darknet/darknet/internal/text"
 )
 
-const (
-	maxYAMLBytes    = 1 << 20
-	maxPictureBytes = 1 << 30
-)
+const maxYAMLBytes = 1 << 20
 
-// description is a map's YAML file.
-type description struct {
-	image, mode    string
-	resolution     float64
-	origin         Point
-	negate         bool
-	occupied, free float64
-}
-
-// ReadMap reads a ROS map_server map: a YAML file and the PGM, PNG or BMP picture that it names.
+// ReadMap reads a ROS map_server map: a YAML file, and the picture that it names in any format that
+// package data decodes.
 func ReadMap(path string) (*Map, error) {
 	content, err := text.ReadFile(path, maxYAMLBytes)
 	if err != nil {
@@ -43,121 +31,58 @@ func ReadMap(path string) (*Map, error) {
 	if err != nil {
 		return nil, err
 	}
-	picturePath := filepath.FromSlash(strings.ReplaceAll(d.image, `\`, "/"))
-	if !filepath.IsAbs(picturePath) {
-		picturePath = filepath.Join(filepath.Dir(path), picturePath)
-	}
-	picture, err := readPicture(picturePath)
+	picture, err := data.ReadPicture(findPicture(filepath.Dir(path), d.image), 4)
 	if err != nil {
 		return nil, fmt.Errorf("the picture of %s: %w", path, err)
 	}
-	size := picture.Bounds().Size()
-	m, err := NewMap(Geometry{size.X, size.Y, d.resolution, d.origin}, Unknown)
+	m, err := NewMap(Geometry{picture.Width, picture.Height, d.resolution, d.origin}, Unknown)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	var states [3*0xff + 1]State // by the sum of red, green and blue
+	for sum := range states {
+		states[sum] = d.state(float64(sum) / (3 * 0xff))
+	}
 	for y := range m.Height {
-		for x := range m.Width {
-			m.Cells[(m.Height-1-y)*m.Width+x] = d.state(picture.At(x, y))
+		pixels, cells := picture.Pixels[4*y*m.Width:], m.Cells[(m.Height-1-y)*m.Width:][:m.Width]
+		for x := range cells {
+			if p := [4]byte(pixels[4*x:]); p[3] == 0xff {
+				cells[x] = states[int(p[0])+int(p[1])+int(p[2])]
+			}
 		}
 	}
 	return m, nil
 }
 
-func parseDescription(name, content string) (description, error) {
-	var keys map[string]yaml.Node
-	if err := yaml.Unmarshal([]byte(content), &keys); err != nil {
-		return description{}, fmt.Errorf("%s is not a map's YAML file: %w", name, err)
+// findPicture falls back on a file of the same name, in any letter case, beside the YAML file:
+// ROS 1 saves the path that the picture had on the robot.
+func findPicture(folder, written string) string {
+	path := filepath.FromSlash(strings.ReplaceAll(written, `\`, "/"))
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(folder, path)
 	}
-	var failure error
-	require := func(key string, holds bool, want string) {
-		if _, present := keys[key]; failure == nil && !present && !holds {
-			failure = text.Errorf(name, 0, "the key %s is missing", key)
-		} else if failure == nil && !holds {
-			failure = text.Errorf(name, keys[key].Line, "%s must be %s", key, want)
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return path
+	}
+	name := filepath.Base(path)
+	entries, _ := os.ReadDir(folder) // the caller reports the missing picture
+	for _, entry := range entries {
+		if entry.Name() == name {
+			return filepath.Join(folder, name)
+		}
+		if strings.EqualFold(entry.Name(), name) {
+			path = filepath.Join(folder, entry.Name())
 		}
 	}
-	fraction := func(key string, value float64) float64 {
-		if node, present := keys[key]; present {
-			var err error
-			value, err = text.ParseFloat(node.Value)
-			require(key, err == nil && value >= 0 && value <= 1, "a number from 0 to 1")
-		}
-		return value
-	}
-	d := description{image: keys["image"].Value, mode: strings.ToLower(keys["mode"].Value)}
-	require("image", d.image != "", "a file name")
-	require("mode", d.mode == "" || d.mode == "trinary" || d.mode == "scale" || d.mode == "raw", "trinary, scale or raw")
-	var err error
-	d.resolution, err = text.ParseFloat(keys["resolution"].Value)
-	require("resolution", err == nil && d.resolution > 0, "a positive number of metres")
-	var origin [3]float64
-	require("origin", len(keys["origin"].Content) == len(origin), "[x, y, yaw]")
-	for i := 0; i < len(origin) && failure == nil; i++ {
-		origin[i], err = text.ParseFloat(keys["origin"].Content[i].Value)
-		require("origin", err == nil, "three numbers")
-	}
-	require("origin", origin[2] == 0, "given with a yaw of 0: turned maps are not supported")
-	d.origin = Point{origin[0], origin[1]}
-	if node, present := keys["negate"]; present {
-		d.negate, err = strconv.ParseBool(node.Value)
-		require("negate", err == nil, "0 or 1")
-	}
-	d.occupied, d.free = fraction("occupied_thresh", 0.65), fraction("free_thresh", 0.196)
-	require("free_thresh", d.free <= d.occupied, "at most occupied_thresh")
-	return d, failure
+	return path
 }
 
-func (d description) state(pixel color.Color) State {
-	r, g, b, alpha := pixel.RGBA()
-	occupancy := float64(r+g+b) / (3 * 0xffff)
-	switch {
-	case alpha != 0xffff:
-		return Unknown
-	case d.mode == "raw": // a percentage
-		if occupancy *= 255.0 / 100; occupancy > 1.005 {
-			return Unknown
-		}
-	case !d.negate:
-		occupancy = 1 - occupancy
+func (m *Map) encodePGM(w io.Writer) error {
+	if _, err := fmt.Fprintf(w, "P5\n%d %d\n255\n", m.Width, m.Height); err != nil {
+		return err
 	}
-	switch {
-	case occupancy > d.occupied:
-		return Occupied
-	case occupancy < d.free:
-		return Free
-	}
-	return Unknown
-}
-
-func readPicture(path string) (image.Image, error) {
-	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxPictureBytes) {
-		return nil, fmt.Errorf("%s is not a file of at most %d bytes", path, maxPictureBytes)
-	}
-	raw, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	picture, err := decodePicture(raw)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return picture, nil
-}
-
-func decodePicture(raw []byte) (image.Image, error) {
-	if bytes.HasPrefix(raw, []byte("P5")) || bytes.HasPrefix(raw, []byte("P2")) {
-		return decodePGM(raw)
-	}
-	config, _, err := image.DecodeConfig(bytes.NewReader(raw))
-	if err != nil {
-		return nil, fmt.Errorf("not a PGM, PNG or BMP picture: %w", err)
-	}
-	if err := (Geometry{Width: config.Width, Height: config.Height, Resolution: 1}).check(); err != nil {
-		return nil, err
-	}
-	picture, _, err := image.Decode(bytes.NewReader(raw))
-	return picture, err
+	_, err := w.Write(m.Image().Pix)
+	return err
 }
 
 // Write saves the map for ROS map_server: the YAML file at path, and beside it a picture of the same
@@ -167,7 +92,7 @@ func (m *Map) Write(path, format string) error {
 		return err
 	}
 	encode := map[string]func(io.Writer) error{
-		"pgm": func(w io.Writer) error { return encodePGM(w, m.Image()) },
+		"pgm": m.encodePGM,
 		"png": func(w io.Writer) error { return png.Encode(w, m.Image()) },
 	}[format]
 	if encode == nil {

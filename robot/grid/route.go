@@ -28,13 +28,20 @@ func (g *Grid) Route(from, to Point, radius, margin float64) ([]Point, error) {
 	if err != nil {
 		return nil, err
 	}
+	aside := ""
+	if g.options.AvoidUnknown {
+		aside = " (unknown cells count as obstacles)"
+	}
+	if distances[start] == 0 {
+		return nil, fmt.Errorf("%w: the start %.2f is in an obstacle%s", ErrNoRoute, from, aside)
+	}
 	if room := float64(distances[goal]); room <= radius {
-		return nil, fmt.Errorf("%w: the goal %.2f is %.2f m from an obstacle, and the robot needs %.2f m", ErrNoRoute, to, room, radius)
+		return nil, fmt.Errorf("%w: the goal %.2f is %.2f m from an obstacle, and the robot needs %.2f m%s", ErrNoRoute, to, room, radius, aside)
 	}
 	s := search{Geometry: g.geometry, distances: distances, radius: float32(radius), margin: float32(margin)}
 	cells := s.shortest(start, goal)
 	if cells == nil {
-		return nil, fmt.Errorf("%w from %.2f to %.2f is wide enough for a radius of %.2f m", ErrNoRoute, from, to, radius)
+		return nil, fmt.Errorf("%w from %.2f to %.2f is wide enough for a radius of %.2f m%s", ErrNoRoute, from, to, radius, aside)
 	}
 	route := make([]Point, max(len(cells), 2))
 	for i, cell := range cells {
