@@ -155,12 +155,12 @@ func (e *epilogue) fused(pixel, channel int) simd.Epilogue {
 }
 
 // finish does the separate part on a run of pixels, while they are still in the cache.
-func (e *epilogue) finish(w *worker, out *view, pixel, pixels int, p *panel) {
-	values := rowsOf(out.pixel(pixel)[p.first:], out.stride)
-	e.activation.apply(w, pixels, p.columns, values, values)
+func (e *epilogue) finish(w *worker, out *view, pixel, pixels, channel, channels int) {
+	values := rowsOf(out.pixel(pixel)[channel:], out.stride)
+	e.activation.apply(w, pixels, channels, values, values)
 	if e.residual.present() {
-		e.after.addThen(w, pixels, p.columns, values, values, rowsOf(e.residual.pixel(pixel)[p.first:], e.residual.stride))
+		e.after.addThen(w, pixels, channels, values, values, rowsOf(e.residual.pixel(pixel)[channel:], e.residual.stride))
 	} else {
-		e.after.apply(w, pixels, p.columns, values, values)
+		e.after.apply(w, pixels, channels, values, values)
 	}
 }

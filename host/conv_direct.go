@@ -31,6 +31,9 @@ type directConv struct {
 }
 
 func (d *device) direct(c *convolution) (string, kernel) {
+	if slider := d.sliderFor(c); slider != nil {
+		return d.sliding(c, slider)
+	}
 	if c.stepY == 1 && c.stepX == 1 {
 		c.flatten()
 	}
@@ -125,6 +128,6 @@ func (v *directConv) run(w *worker, p *panel, input []float32, offsets []int32, 
 		routine(product)
 	}
 	if v.epilogue.separate {
-		v.epilogue.finish(w, &v.out, pixel, len(offsets), p)
+		v.epilogue.finish(w, &v.out, pixel, len(offsets), p.first, p.columns)
 	}
 }

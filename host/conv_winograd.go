@@ -51,14 +51,15 @@ func transformsLate(tiles, depth, columns int) bool {
 
 func pointsOf(form *simd.Winograd) int { return (form.Size + 2) * (form.Size + 2) }
 
-// winogradConv takes a block of tiles to points once, and then for each panel multiplies at every
-// point and transforms back. A task is one panel of one block.
+// winogradConv takes a block of tiles to points once, and then for each group of panels multiplies at
+// every point and transforms back. A task is one group of one block.
 type winogradConv struct {
 	*convolution
 	form                     *simd.Winograd
 	input, output, residuals *tiling
 	panels                   []panel
 	late                     bool
+	groups                   int
 	// weights has, for each panel, a matrix for each point; or if late, for each slice of channels
 	// a matrix for each tap. A matrix has a row of Tile.Columns for each channel.
 	weights        packed
@@ -70,7 +71,7 @@ type winogradConv struct {
 	tapOffsets, pointOffsets [][]int32
 }
 
-var winogradTiles = 24
+var winogradTiles, groupColumns = 24, 64
 
 func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) {
 	size, points, widest := form.Size, pointsOf(form), d.set.Widest()
@@ -93,12 +94,17 @@ func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) 
 	if v.late = transformsLate(tiles, c.in.C, c.out.C); v.late {
 		v.slice, limit, name = lateRows, tiles, name+" late"
 	}
-	for limit > 2*widest.Rows && ceilDiv(tiles, limit)*len(panels) < d.pool.threads {
+	groupPanels := ceilDiv(groupColumns, widest.Columns)
+	for groupPanels > 1 && ceilDiv(tiles, limit)*ceilDiv(len(panels), groupPanels) < 2*d.pool.threads {
+		groupPanels /= 2
+	}
+	v.groups = ceilDiv(len(panels), groupPanels)
+	for limit > 2*widest.Rows && ceilDiv(tiles, limit)*v.groups < d.pool.threads {
 		limit = ceilDiv(limit, 2)
 	}
 	v.blockTiles = min(roundUp(evenSize(tiles, limit), 2), tiles)
 	v.inputs = newPointLayout(points, v.blockTiles, rowStrideFor(c.in.C))
-	v.sums = newPointLayout(points, v.blockTiles, roundUp(min(c.out.C, widest.Columns), d.set.Lanes))
+	v.sums = newPointLayout(points, v.blockTiles, roundUp(min(c.out.C, groupPanels*widest.Columns), d.set.Lanes))
 	for _, p := range panels {
 		v.tapOffsets = append(v.tapOffsets, multiples(len(c.taps), v.slice*p.Columns))
 		v.pointOffsets = append(v.pointOffsets, multiples(points, v.matrixRows()*p.Columns))
@@ -107,7 +113,7 @@ func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) 
 
 	pack := d.ranges(len(panels)*ceilDiv(c.in.C, v.slice), points*v.slice*panels[0].Columns, v.pack)
 	return name, sequence(d.keepPacked(&v.weights, c.bank.tensor, v.panelRows()*width, pack), d.forgetBlocks,
-		d.parallel(ceilDiv(tiles, v.blockTiles)*len(panels), v.multiply))
+		d.parallel(ceilDiv(tiles, v.blockTiles)*v.groups, v.multiply))
 }
 
 // matrixRows is the rows from one point's weights to the next. An odd number keeps the points out
@@ -135,7 +141,7 @@ func (v *winogradConv) pack(w *worker, _ *compute.Step, first, end int) {
 		p, rows, taps := &v.panels[panel], min(v.slice, v.in.C-k), w.scratch
 		own := v.weights.data()[p.before*v.panelRows():]
 		if v.late {
-			taps = own[k*len(v.taps)*p.Columns:]
+			taps = v.lateTaps(panel, k)
 		}
 		for t, tap := range v.taps {
 			v.bank.gather(w, taps[v.tapOffsets[panel][t]:], p, tap.cell, k, rows)
@@ -155,75 +161,104 @@ func (v *winogradConv) transformSlice(w *worker, points, taps []float32, panel, 
 }
 
 func (v *winogradConv) multiply(w *worker, _ *compute.Step, task int) {
-	block, panel := task/len(v.panels), task%len(v.panels)
-	first, p := block*v.blockTiles, &v.panels[panel]
-	tiles := min(v.blockTiles, v.input.count()-first)
-	if w.holds != block {
+	block := task / v.groups
+	if first := block * v.blockTiles; w.holds != block {
 		w.holds = block
-		v.input.toPoints(w, v.form.Input, w.scratch, v.inputs, first, tiles)
+		v.input.arrange(&w.arrangement, first, min(v.blockTiles, v.input.count()-first))
+		v.input.toPoints(w, v.form.Input, w.scratch, v.inputs)
 	}
-	w.product = simd.Product{
-		RowOffsets: &v.inputs.rowOffsets[0], Rows: tiles, Columns: p.columns, BStride: p.Columns, CStride: v.sums.rowStride,
-	}
+	w.product = simd.Product{RowOffsets: &v.inputs.rowOffsets[0], CStride: v.sums.rowStride}
+	first, end := share(len(v.panels), task%v.groups, v.groups)
 	if v.late {
-		v.sumLate(w, panel)
+		v.sumLate(w, first, end)
 	} else {
-		v.sum(w, panel, first, tiles)
+		v.sum(w, first, end)
 	}
-	v.toPixels(w, p, w.scratch[v.inputs.size:], first, tiles)
+	channel, last := v.panels[first].first, &v.panels[end-1]
+	v.toPixels(w, channel, last.first+last.columns-channel)
 }
 
-func (v *winogradConv) sum(w *worker, panel, first, tiles int) {
-	p, product, weights, points := &v.panels[panel], &w.product, v.weights.data(), pointsOf(v.form)
+// aim points the worker's product at the tiles that need a point, and returns their sums.
+func (v *winogradConv) aim(w *worker, point int) []float32 {
+	row, rows := w.arrangement.needing(point, v.form.Size+2)
+	w.product.A, w.product.Rows = &w.scratch[point*v.inputs.pointStride+row*v.inputs.rowStride], rows
+	return w.scratch[v.inputs.size+point*v.sums.pointStride+row*v.sums.rowStride:]
+}
+
+// sum does a group of panels point by point, so that they share a point's inputs in the cache.
+func (v *winogradConv) sum(w *worker, first, end int) {
+	group, product, weights, points, a := v.panels[first:end], &w.product, v.weights.data(), pointsOf(v.form), &w.arrangement
 	product.DepthOffsets, product.Depth = &v.channelOffsets[0], v.in.C
-	next, written := v.input.memory(first+tiles, v.blockTiles), v.output.memory(first, tiles)
-	if panel > 0 {
+	next, written := v.input.memory(a.first+a.count, v.blockTiles), v.output.memory(a.first, a.count)
+	if first > 0 {
 		written = nil
 	}
-	start := p.before * v.panelRows()
+	panelRows := v.panelRows()
 	for point := range points {
-		product.A, product.B = &w.scratch[point*v.inputs.pointStride], &weights[start]
-		product.C = &w.scratch[v.inputs.size+point*v.sums.pointStride]
-		start += v.matrixRows() * p.Columns
-		fetchAhead(product, p.Tile, &weights[start%len(weights)])
-		fetchPart(product, p.Tile, 0, next, panel*points+point, len(v.panels)*points)
-		fetchPart(product, p.Tile, 1, written, point, points)
-		p.Multiply(product)
-	}
-}
-
-func (v *winogradConv) sumLate(w *worker, panel int) {
-	p, product, points := &v.panels[panel], &w.product, pointsOf(v.form)
-	taps, room := v.weights.data()[p.before*v.panelRows():], w.scratch[v.inputs.size+v.sums.size:]
-	sliceSize := len(v.taps) * v.slice * p.Columns
-	for k := 0; k < v.in.C; k += v.slice {
-		product.DepthOffsets, product.Depth, product.Accumulate = &v.channelOffsets[k], min(v.slice, v.in.C-k), k > 0
-		v.transformSlice(w, room, taps, panel, product.Depth)
-		taps = taps[sliceSize:]
-		for point, offset := range v.pointOffsets[panel] {
-			product.A, product.B = &w.scratch[point*v.inputs.pointStride], &room[offset]
-			product.C = &w.scratch[v.inputs.size+point*v.sums.pointStride]
-			fetchAhead(product, p.Tile, &room[v.pointOffsets[panel][(point+1)%points]])
-			fetchPart(product, p.Tile, 0, taps[:min(sliceSize, len(taps))], point, points)
+		sums := v.aim(w, point)
+		for i := range group {
+			p, part := &group[i], point*len(group)+i
+			ahead, aheadPoint := first+i+1, point
+			if ahead == end {
+				if ahead, aheadPoint = first, point+1; aheadPoint == points {
+					ahead, aheadPoint = end%len(v.panels), 0
+				}
+			}
+			product.B, product.BStride = &weights[p.before*panelRows+int(v.pointOffsets[first+i][point])], p.Columns
+			product.C, product.Columns = &sums[p.first-group[0].first], p.columns
+			fetchAhead(product, p.Tile, &weights[v.panels[ahead].before*panelRows+int(v.pointOffsets[ahead][aheadPoint])])
+			fetchPart(product, p.Tile, 0, next, first*points+part, len(v.panels)*points)
+			fetchPart(product, p.Tile, 1, written, part, len(group)*points)
 			p.Multiply(product)
 		}
 	}
 }
 
-func (v *winogradConv) toPixels(w *worker, p *panel, sums []float32, first, tiles int) {
-	transform := &w.transform
-	transform.InOffsets, transform.Count, transform.Scratch = &v.sums.pointOffsets[0], p.columns, w.half
-	for i := range tiles {
-		place, pixel := v.output.locate(first + i)
-		transform.In, transform.Out, transform.OutOffsets = &sums[i*v.sums.rowStride], &v.out.pixel(pixel)[p.first], place.offsets
-		transform.Epilogue = v.epilogue.fused(pixel, p.first)
+// sumLate does a group of panels slice by slice, so that they share a slice's inputs in the cache.
+func (v *winogradConv) sumLate(w *worker, first, end int) {
+	product, points, room := &w.product, pointsOf(v.form), w.scratch[v.inputs.size+v.sums.size:]
+	for k := 0; k < v.in.C; k += v.slice {
+		product.DepthOffsets, product.Depth, product.Accumulate = &v.channelOffsets[k], min(v.slice, v.in.C-k), k > 0
+		for panel := first; panel < end; panel++ {
+			p, next := &v.panels[panel], v.lateTaps(panel+1, k)
+			if panel+1 == end {
+				next = v.lateTaps(first, k+v.slice)
+			}
+			v.transformSlice(w, room, v.lateTaps(panel, k), panel, product.Depth)
+			product.Columns, product.BStride = p.columns, p.Columns
+			for point, offset := range v.pointOffsets[panel] {
+				product.B, product.C = &room[offset], &v.aim(w, point)[p.first-v.panels[first].first]
+				fetchAhead(product, p.Tile, &room[v.pointOffsets[panel][(point+1)%points]])
+				fetchPart(product, p.Tile, 0, next, point, points)
+				p.Multiply(product)
+			}
+		}
+	}
+}
+
+// lateTaps returns a panel's weights for the slice that starts at a channel. Past the end there are none.
+func (v *winogradConv) lateTaps(panel, channel int) []float32 {
+	if panel == len(v.panels) || channel >= v.in.C {
+		return nil
+	}
+	p := &v.panels[panel]
+	return v.weights.data()[p.before*v.panelRows()+channel*len(v.taps)*p.Columns:][:v.slice*len(v.taps)*p.Columns]
+}
+
+func (v *winogradConv) toPixels(w *worker, channel, channels int) {
+	transform, a, sums := &w.transform, &w.arrangement, w.scratch[v.inputs.size:]
+	transform.InOffsets, transform.Count, transform.Scratch = &v.sums.pointOffsets[0], channels, w.half
+	for i, row := range a.rows[:a.count] {
+		place, pixel := v.output.locate(a.first + i)
+		transform.In, transform.Out, transform.OutOffsets = &sums[row*v.sums.rowStride], &v.out.pixel(pixel)[channel], place.offsets
+		transform.Epilogue = v.epilogue.fused(pixel, channel)
 		if v.residuals != nil {
-			residual, _ := v.residuals.locate(first + i)
+			residual, _ := v.residuals.locate(a.first + i)
 			transform.ResidualOffsets = residual.offsets
 		}
 		v.form.Output(transform)
 		for y := 0; v.epilogue.separate && y < place.rows; y++ {
-			v.epilogue.finish(w, &v.out, pixel+y*v.out.W, place.columns, p)
+			v.epilogue.finish(w, &v.out, pixel+y*v.out.W, place.columns, channel, channels)
 		}
 	}
 }

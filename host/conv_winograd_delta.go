@@ -93,20 +93,20 @@ func (v *winogradDelta) sum(w *worker, _ *compute.Step, task int) {
 	split, part := task/len(v.parts), &v.parts[task%len(v.parts)]
 	sums, inputs, deltas := v.device.shared[split*v.sums.size+part.start:], w.scratch, w.scratch[v.inputs.size:]
 	product, points := &w.product, pointsOf(v.form)
-	*product = simd.Product{
-		RowOffsets: &v.filterOffsets[0], DepthOffsets: &v.deltas.rowOffsets[0],
-		Rows: part.delta.C, BStride: v.inputs.rowStride, CStride: v.sums.rowStride,
-	}
-	for first, end := share(v.input.count(), split, v.splits); first < end; first += product.Depth {
-		product.Depth = evenSize(end-first, v.blockTiles)
-		part.input.toPoints(w, v.form.Input, inputs, v.inputs, first, product.Depth)
-		part.delta.toPoints(w, v.form.Delta, deltas, v.deltas, first, product.Depth)
-		nextInput, nextDelta := v.input.memory(first+product.Depth, product.Depth), v.delta.memory(first+product.Depth, product.Depth)
+	*product = simd.Product{RowOffsets: &v.filterOffsets[0], Rows: part.delta.C, BStride: v.inputs.rowStride, CStride: v.sums.rowStride}
+	for first, end := share(v.input.count(), split, v.splits); first < end; {
+		tiles := evenSize(end-first, v.blockTiles)
+		v.input.arrange(&w.arrangement, first, tiles)
+		part.input.toPoints(w, v.form.Input, inputs, v.inputs)
+		part.delta.toPoints(w, v.form.Delta, deltas, v.deltas)
+		first += tiles
+		nextInput, nextDelta := v.input.memory(first, tiles), v.delta.memory(first, tiles)
 		for point := range points {
-			product.A = &deltas[point*v.deltas.pointStride]
+			row, rows := w.arrangement.needing(point, v.form.Size+2)
+			product.A, product.DepthOffsets, product.Depth = &deltas[point*v.deltas.pointStride], &v.deltas.rowOffsets[row], rows
 			for i := range part.panels {
 				p, next := &part.panels[i], (point+1)%points
-				product.B, product.C = &inputs[point*v.inputs.pointStride+p.first], &sums[point*v.sums.pointStride+p.first]
+				product.B, product.C = &v.inputs.point(inputs, point)[row*v.inputs.rowStride+p.first], &sums[point*v.sums.pointStride+p.first]
 				product.Columns, product.Ahead = p.columns, product.B
 				if v.blockTiles == splitTiles {
 					// The points are in the cache, so there is time to fetch the next pixels.

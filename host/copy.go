@@ -1,6 +1,10 @@
 package host
 
-import "github.com/darknet/darknet/compute"
+import (
+	"unsafe"
+
+	"github.com/darknet/darknet/compute"
+)
 
 func init() {
 	accelerate(fastCopy)
@@ -29,20 +33,14 @@ func fastCopy(d *device, op *compute.Copy) (string, kernel) {
 
 func (d *device) copyBytes(op *compute.Copy) kernel {
 	in, out := elements[uint8](op.In), viewOf(op.Out)
-	var levels [256]float32
-	for i := range levels {
-		levels[i] = op.Scale * float32(i)
-	}
-	return d.ranges(out.Pixels(), out.C, func(_ *worker, _ *compute.Step, first, end int) {
+	return d.ranges(out.Pixels(), out.C, func(w *worker, _ *compute.Step, first, end int) {
 		pixels := 1 // in one run
 		if op.In.IsDense() && op.Out.IsDense() {
 			pixels = end - first
 		}
 		for p := first; p < end; p += pixels {
-			to := out.data[p*out.stride:][:pixels*out.C]
-			for i, level := range in[p*op.In.Stride:][:len(to)] {
-				to[i] = levels[level]
-			}
+			levels := operand{Data: (*float32)(unsafe.Pointer(&in[p*op.In.Stride]))}
+			w.with(op.Scale).apply(w.Widen, 1, pixels*out.C, out.from(p), levels)
 		}
 	})
 }

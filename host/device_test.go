@@ -86,6 +86,11 @@ func TestCasesReachEveryAlgorithm(t *testing.T) {
 			reached[timing.Kernel] = true
 		}
 	}
+	for _, kernel := range []string{"depthwise sliding", "winograd 4x4 late"} {
+		if !reached[kernel] {
+			t.Errorf("no case runs %s: %v", kernel, reached)
+		}
+	}
 	for _, kernel := range []string{"direct", "depthwise", "winograd 2x2", "winograd 4x4"} {
 		if !reached[kernel] || !reached[kernel+" weight delta"] {
 			t.Errorf("no case runs %s in all passes: %v", kernel, reached)

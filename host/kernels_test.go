@@ -96,6 +96,8 @@ func algorithms() map[string]check.Convolution {
 		"whole image":        {In: shape(13, 4, 5, 34), Filters: 11, Window: compute.Window{Height: 4, Width: 5, StrideY: 1, StrideX: 1, Dilation: 1}},
 		"skipping":           {In: shape(2, 9, 8, 32), Filters: 40, Window: square(1, 2, 0)},
 		"depthwise":          {In: shape(2, 23, 19, 136), Filters: 136, Window: square(3, 1, 1), Groups: 136},
+		"depthwise 5x5":      {In: shape(2, 9, 23, 21), Filters: 21, Window: square(5, 2, 2), Groups: 21},
+		"depthwise 7x7":      {In: shape(2, 9, 12, 70), Filters: 70, Window: square(7, 1, 3), Groups: 70},
 		"two groups":         {In: shape(1, 9, 9, 68), Filters: 140, Window: square(3, 2, 1), Groups: 2},
 	}
 }

@@ -17,13 +17,15 @@ const (
 // worker is one thread's memory. The routines' arguments live here so that calls allocate nothing.
 type worker struct {
 	*simd.Set
-	product   simd.Product
-	transform simd.Transform
-	mapping   simd.Map
-	half      *[simd.TransformScratch]float32
-	scratch   []float32
-	holds     int // the block of a convolution's input that is in scratch
-	_         [cacheLine]byte
+	product     simd.Product
+	transform   simd.Transform
+	slide       simd.Slide
+	arrangement arrangement
+	mapping     simd.Map
+	half        *[simd.TransformScratch]float32
+	scratch     []float32
+	holds       int // the block of a convolution's input that is in scratch
+	_           [cacheLine]byte
 }
 
 func newWorker(set *simd.Set) *worker {

@@ -112,6 +112,8 @@ def prepare(cfg: Path, weights: Path, onnx: Path) -> int:
             if kind != "convolutional":
                 continue
             conv, norm = stage[0], stage[1]
+            if conv.bias is None:
+                norm.bias.uniform_(-0.1, 0.1)  # equal tensors are exported as aliases, which OpenCV cannot read
             if following in HEADS:
                 conv.bias.fill_(-5)  # as in a trained detector, nearly every cell is empty
             arrays = [conv.bias] if conv.bias is not None else [norm.bias, norm.weight, norm.running_mean, norm.running_var]

@@ -31,10 +31,17 @@ var avx512 = Set{
 			FilterDelta: avx512WinogradFilterDelta4,
 		},
 	},
+	Sliders: []Slider{
+		{Width: 3, Stride: 1, Slide: avx512Slide3By1},
+		{Width: 3, Stride: 2, Slide: avx512Slide3By2},
+		{Width: 5, Stride: 1, Slide: avx512Slide5By1},
+		{Width: 5, Stride: 2, Slide: avx512Slide5By2},
+	},
 	Maps: Maps{
 		Fill:           avx512Fill,
 		Copy:           avx512Copy,
 		Scale:          avx512Scale,
+		Widen:          avx512Widen,
 		Blend:          avx512Blend,
 		Times:          avx512Times,
 		AddTimes:       avx512AddTimes,
@@ -151,6 +158,18 @@ func avx512WinogradDelta4(p *Transform)
 func avx512WinogradFilterDelta4(p *Transform)
 
 //go:noescape
+func avx512Slide3By1(p *Slide)
+
+//go:noescape
+func avx512Slide3By2(p *Slide)
+
+//go:noescape
+func avx512Slide5By1(p *Slide)
+
+//go:noescape
+func avx512Slide5By2(p *Slide)
+
+//go:noescape
 func avx512Fill(p *Map)
 
 //go:noescape
@@ -158,6 +177,9 @@ func avx512Copy(p *Map)
 
 //go:noescape
 func avx512Scale(p *Map)
+
+//go:noescape
+func avx512Widen(p *Map)
 
 //go:noescape
 func avx512Blend(p *Map)
@@ -268,10 +290,17 @@ var avx2 = Set{
 			FilterDelta: avx2WinogradFilterDelta4,
 		},
 	},
+	Sliders: []Slider{
+		{Width: 3, Stride: 1, Slide: avx2Slide3By1},
+		{Width: 3, Stride: 2, Slide: avx2Slide3By2},
+		{Width: 5, Stride: 1, Slide: avx2Slide5By1},
+		{Width: 5, Stride: 2, Slide: avx2Slide5By2},
+	},
 	Maps: Maps{
 		Fill:           avx2Fill,
 		Copy:           avx2Copy,
 		Scale:          avx2Scale,
+		Widen:          avx2Widen,
 		Blend:          avx2Blend,
 		Times:          avx2Times,
 		AddTimes:       avx2AddTimes,
@@ -345,6 +374,18 @@ func avx2WinogradDelta4(p *Transform)
 func avx2WinogradFilterDelta4(p *Transform)
 
 //go:noescape
+func avx2Slide3By1(p *Slide)
+
+//go:noescape
+func avx2Slide3By2(p *Slide)
+
+//go:noescape
+func avx2Slide5By1(p *Slide)
+
+//go:noescape
+func avx2Slide5By2(p *Slide)
+
+//go:noescape
 func avx2Fill(p *Map)
 
 //go:noescape
@@ -352,6 +393,9 @@ func avx2Copy(p *Map)
 
 //go:noescape
 func avx2Scale(p *Map)
+
+//go:noescape
+func avx2Widen(p *Map)
 
 //go:noescape
 func avx2Blend(p *Map)

@@ -30328,6 +30328,1358 @@ skip12:
 	VZEROUPPER
 	RET
 
+// func avx512Slide3By1(p *struct{})
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·avx512Slide3By1(SB), NOSPLIT, $0-8
+	MOVQ         p+0(FP), AX
+	VBROADCASTSS Slide_Epilogue+Epilogue_Slope+0(AX), Z0
+	MOVQ         Slide_Count+0(AX), BX
+	ANDQ         $-16, BX
+	MOVQ         BX, Slide_state+0(AX)
+	MOVQ         Slide_Count+0(AX), BX
+	ANDQ         $+15, BX
+	MOVQ         BX, Slide_state+8(AX)
+	MOVQ         $-1, R14
+	BZHIQ        BX, R14, R14
+	KMOVW        R14, K1
+	MOVQ         Slide_Pixels+0(AX), BX
+	MOVQ         Slide_Columns+0(AX), CX
+	MOVQ         Slide_Out+0(AX), DX
+	MOVQ         Slide_OutStride+0(AX), SI
+	MOVQ         Slide_RowStride+0(AX), DI
+
+pixels1:
+	MOVQ Slide_Weights+0(AX), R8
+	MOVQ $+0, R9
+	CMPQ R9, Slide_state+0(AX)
+	JEQ  tail3
+
+vector2:
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Slide_In+0(AX), R10
+	LEAQ   (R10)(R9*4), R11
+	LEAQ   (R8), R10
+	MOVQ   Slide_Rows+0(AX), R12
+
+row4:
+	VMOVUPS     (R10), Z6
+	VMOVUPS     64(R10), Z7
+	VMOVUPS     128(R10), Z8
+	MOVLQSX     (CX), R13
+	TESTQ       R13, R13
+	JLT         skip5
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z6, Z9, Z1
+
+skip5:
+	MOVLQSX     4(CX), R13
+	TESTQ       R13, R13
+	JLT         skip6
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z7, Z9, Z1
+	VFMADD231PS Z6, Z9, Z2
+
+skip6:
+	MOVLQSX     8(CX), R13
+	TESTQ       R13, R13
+	JLT         skip7
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z8, Z9, Z1
+	VFMADD231PS Z7, Z9, Z2
+	VFMADD231PS Z6, Z9, Z3
+
+skip7:
+	MOVLQSX     12(CX), R13
+	TESTQ       R13, R13
+	JLT         skip8
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z8, Z9, Z2
+	VFMADD231PS Z7, Z9, Z3
+	VFMADD231PS Z6, Z9, Z4
+
+skip8:
+	MOVLQSX     16(CX), R13
+	TESTQ       R13, R13
+	JLT         skip9
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z8, Z9, Z3
+	VFMADD231PS Z7, Z9, Z4
+	VFMADD231PS Z6, Z9, Z5
+
+skip9:
+	MOVLQSX     20(CX), R13
+	TESTQ       R13, R13
+	JLT         skip10
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z8, Z6, Z4
+	VFMADD231PS Z7, Z6, Z5
+
+skip10:
+	MOVLQSX     24(CX), R13
+	TESTQ       R13, R13
+	JLT         skip11
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z8, Z6, Z5
+
+skip11:
+	LEAQ        (R11)(DI*4), R11
+	LEAQ        192(R10), R10
+	LEAQ        -1(R12), R12
+	TESTQ       R12, R12
+	JGT         row4
+	MOVQ        Slide_WeightStride+0(AX), R10
+	LEAQ        (R8)(R10*4), R8
+	MOVQ        Slide_Epilogue+Epilogue_Scale+0(AX), R10
+	TESTQ       R10, R10
+	JEQ         skip12
+	VMOVUPS     (R10)(R9*4), Z6
+	MOVQ        Slide_Epilogue+Epilogue_Bias+0(AX), R10
+	VMOVUPS     (R10)(R9*4), Z7
+	VFMADD213PS Z7, Z6, Z1
+	VMULPS      Z0, Z1, Z8
+	VMAXPS      Z1, Z8, Z1
+	VFMADD213PS Z7, Z6, Z2
+	VMULPS      Z0, Z2, Z8
+	VMAXPS      Z2, Z8, Z2
+	VFMADD213PS Z7, Z6, Z3
+	VMULPS      Z0, Z3, Z8
+	VMAXPS      Z3, Z8, Z3
+	VFMADD213PS Z7, Z6, Z4
+	VMULPS      Z0, Z4, Z8
+	VMAXPS      Z4, Z8, Z4
+	VFMADD213PS Z7, Z6, Z5
+	VMULPS      Z0, Z5, Z6
+	VMAXPS      Z5, Z6, Z5
+
+skip12:
+	LEAQ    (DX)(R9*4), R10
+	VMOVUPS Z1, (R10)
+	CMPQ    BX, $+1
+	JEQ     stored13
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Z2, (R10)
+	CMPQ    BX, $+2
+	JEQ     stored13
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Z3, (R10)
+	CMPQ    BX, $+3
+	JEQ     stored13
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Z4, (R10)
+	CMPQ    BX, $+4
+	JEQ     stored13
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Z5, (R10)
+
+stored13:
+	LEAQ 16(R9), R9
+	CMPQ R9, Slide_state+0(AX)
+	JLT  vector2
+
+tail3:
+	MOVQ   Slide_state+8(AX), R10
+	TESTQ  R10, R10
+	JEQ    skip14
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Slide_In+0(AX), R10
+	LEAQ   (R10)(R9*4), R11
+	LEAQ   (R8), R10
+	MOVQ   Slide_Rows+0(AX), R12
+
+row15:
+	VMOVUPS     (R10), Z6
+	VMOVUPS     64(R10), Z7
+	VMOVUPS     128(R10), Z8
+	MOVLQSX     (CX), R13
+	TESTQ       R13, R13
+	JLT         skip16
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z6, Z9, Z1
+
+skip16:
+	MOVLQSX     4(CX), R13
+	TESTQ       R13, R13
+	JLT         skip17
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z7, Z9, Z1
+	VFMADD231PS Z6, Z9, Z2
+
+skip17:
+	MOVLQSX     8(CX), R13
+	TESTQ       R13, R13
+	JLT         skip18
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z8, Z9, Z1
+	VFMADD231PS Z7, Z9, Z2
+	VFMADD231PS Z6, Z9, Z3
+
+skip18:
+	MOVLQSX     12(CX), R13
+	TESTQ       R13, R13
+	JLT         skip19
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z8, Z9, Z2
+	VFMADD231PS Z7, Z9, Z3
+	VFMADD231PS Z6, Z9, Z4
+
+skip19:
+	MOVLQSX     16(CX), R13
+	TESTQ       R13, R13
+	JLT         skip20
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z8, Z9, Z3
+	VFMADD231PS Z7, Z9, Z4
+	VFMADD231PS Z6, Z9, Z5
+
+skip20:
+	MOVLQSX     20(CX), R13
+	TESTQ       R13, R13
+	JLT         skip21
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z8, Z6, Z4
+	VFMADD231PS Z7, Z6, Z5
+
+skip21:
+	MOVLQSX     24(CX), R13
+	TESTQ       R13, R13
+	JLT         skip22
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z8, Z6, Z5
+
+skip22:
+	LEAQ        (R11)(DI*4), R11
+	LEAQ        192(R10), R10
+	LEAQ        -1(R12), R12
+	TESTQ       R12, R12
+	JGT         row15
+	MOVQ        Slide_WeightStride+0(AX), R10
+	LEAQ        (R8)(R10*4), R8
+	MOVQ        Slide_Epilogue+Epilogue_Scale+0(AX), R8
+	TESTQ       R8, R8
+	JEQ         skip23
+	VMOVUPS     (R8)(R9*4), Z6
+	MOVQ        Slide_Epilogue+Epilogue_Bias+0(AX), R8
+	VMOVUPS     (R8)(R9*4), Z7
+	VFMADD213PS Z7, Z6, Z1
+	VMULPS      Z0, Z1, Z8
+	VMAXPS      Z1, Z8, Z1
+	VFMADD213PS Z7, Z6, Z2
+	VMULPS      Z0, Z2, Z8
+	VMAXPS      Z2, Z8, Z2
+	VFMADD213PS Z7, Z6, Z3
+	VMULPS      Z0, Z3, Z8
+	VMAXPS      Z3, Z8, Z3
+	VFMADD213PS Z7, Z6, Z4
+	VMULPS      Z0, Z4, Z8
+	VMAXPS      Z4, Z8, Z4
+	VFMADD213PS Z7, Z6, Z5
+	VMULPS      Z0, Z5, Z6
+	VMAXPS      Z5, Z6, Z5
+
+skip23:
+	LEAQ    (DX)(R9*4), R8
+	VMOVUPS Z1, K1, (R8)
+	CMPQ    BX, $+1
+	JEQ     stored24
+	LEAQ    (R8)(SI*4), R8
+	VMOVUPS Z2, K1, (R8)
+	CMPQ    BX, $+2
+	JEQ     stored24
+	LEAQ    (R8)(SI*4), R8
+	VMOVUPS Z3, K1, (R8)
+	CMPQ    BX, $+3
+	JEQ     stored24
+	LEAQ    (R8)(SI*4), R8
+	VMOVUPS Z4, K1, (R8)
+	CMPQ    BX, $+4
+	JEQ     stored24
+	LEAQ    (R8)(SI*4), R8
+	VMOVUPS Z5, K1, (R8)
+
+stored24:
+skip14:
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  20(CX), CX
+	LEAQ  -5(BX), BX
+	TESTQ BX, BX
+	JGT   pixels1
+	VZEROUPPER
+	RET
+
+// func avx512Slide3By2(p *struct{})
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·avx512Slide3By2(SB), NOSPLIT, $0-8
+	MOVQ         p+0(FP), AX
+	VBROADCASTSS Slide_Epilogue+Epilogue_Slope+0(AX), Z0
+	MOVQ         Slide_Count+0(AX), BX
+	ANDQ         $-16, BX
+	MOVQ         BX, Slide_state+0(AX)
+	MOVQ         Slide_Count+0(AX), BX
+	ANDQ         $+15, BX
+	MOVQ         BX, Slide_state+8(AX)
+	MOVQ         $-1, R14
+	BZHIQ        BX, R14, R14
+	KMOVW        R14, K1
+	MOVQ         Slide_Pixels+0(AX), BX
+	MOVQ         Slide_Columns+0(AX), CX
+	MOVQ         Slide_Out+0(AX), DX
+	MOVQ         Slide_OutStride+0(AX), SI
+	MOVQ         Slide_RowStride+0(AX), DI
+
+pixels1:
+	MOVQ Slide_Weights+0(AX), R8
+	MOVQ $+0, R9
+	CMPQ R9, Slide_state+0(AX)
+	JEQ  tail3
+
+vector2:
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Slide_In+0(AX), R10
+	LEAQ   (R10)(R9*4), R11
+	LEAQ   (R8), R10
+	MOVQ   Slide_Rows+0(AX), R12
+
+row4:
+	VMOVUPS     (R10), Z6
+	VMOVUPS     64(R10), Z7
+	VMOVUPS     128(R10), Z8
+	MOVLQSX     (CX), R13
+	TESTQ       R13, R13
+	JLT         skip5
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z6, Z9, Z1
+
+skip5:
+	MOVLQSX     4(CX), R13
+	TESTQ       R13, R13
+	JLT         skip6
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z7, Z9, Z1
+
+skip6:
+	MOVLQSX     8(CX), R13
+	TESTQ       R13, R13
+	JLT         skip7
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z8, Z9, Z1
+	VFMADD231PS Z6, Z9, Z2
+
+skip7:
+	MOVLQSX     12(CX), R13
+	TESTQ       R13, R13
+	JLT         skip8
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z7, Z9, Z2
+
+skip8:
+	MOVLQSX     16(CX), R13
+	TESTQ       R13, R13
+	JLT         skip9
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z8, Z9, Z2
+	VFMADD231PS Z6, Z9, Z3
+
+skip9:
+	MOVLQSX     20(CX), R13
+	TESTQ       R13, R13
+	JLT         skip10
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z7, Z9, Z3
+
+skip10:
+	MOVLQSX     24(CX), R13
+	TESTQ       R13, R13
+	JLT         skip11
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z8, Z9, Z3
+	VFMADD231PS Z6, Z9, Z4
+
+skip11:
+	MOVLQSX     28(CX), R13
+	TESTQ       R13, R13
+	JLT         skip12
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z7, Z9, Z4
+
+skip12:
+	MOVLQSX     32(CX), R13
+	TESTQ       R13, R13
+	JLT         skip13
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z8, Z9, Z4
+	VFMADD231PS Z6, Z9, Z5
+
+skip13:
+	MOVLQSX     36(CX), R13
+	TESTQ       R13, R13
+	JLT         skip14
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z7, Z6, Z5
+
+skip14:
+	MOVLQSX     40(CX), R13
+	TESTQ       R13, R13
+	JLT         skip15
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z8, Z6, Z5
+
+skip15:
+	LEAQ        (R11)(DI*4), R11
+	LEAQ        192(R10), R10
+	LEAQ        -1(R12), R12
+	TESTQ       R12, R12
+	JGT         row4
+	MOVQ        Slide_WeightStride+0(AX), R10
+	LEAQ        (R8)(R10*4), R8
+	MOVQ        Slide_Epilogue+Epilogue_Scale+0(AX), R10
+	TESTQ       R10, R10
+	JEQ         skip16
+	VMOVUPS     (R10)(R9*4), Z6
+	MOVQ        Slide_Epilogue+Epilogue_Bias+0(AX), R10
+	VMOVUPS     (R10)(R9*4), Z7
+	VFMADD213PS Z7, Z6, Z1
+	VMULPS      Z0, Z1, Z8
+	VMAXPS      Z1, Z8, Z1
+	VFMADD213PS Z7, Z6, Z2
+	VMULPS      Z0, Z2, Z8
+	VMAXPS      Z2, Z8, Z2
+	VFMADD213PS Z7, Z6, Z3
+	VMULPS      Z0, Z3, Z8
+	VMAXPS      Z3, Z8, Z3
+	VFMADD213PS Z7, Z6, Z4
+	VMULPS      Z0, Z4, Z8
+	VMAXPS      Z4, Z8, Z4
+	VFMADD213PS Z7, Z6, Z5
+	VMULPS      Z0, Z5, Z6
+	VMAXPS      Z5, Z6, Z5
+
+skip16:
+	LEAQ    (DX)(R9*4), R10
+	VMOVUPS Z1, (R10)
+	CMPQ    BX, $+1
+	JEQ     stored17
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Z2, (R10)
+	CMPQ    BX, $+2
+	JEQ     stored17
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Z3, (R10)
+	CMPQ    BX, $+3
+	JEQ     stored17
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Z4, (R10)
+	CMPQ    BX, $+4
+	JEQ     stored17
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Z5, (R10)
+
+stored17:
+	LEAQ 16(R9), R9
+	CMPQ R9, Slide_state+0(AX)
+	JLT  vector2
+
+tail3:
+	MOVQ   Slide_state+8(AX), R10
+	TESTQ  R10, R10
+	JEQ    skip18
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Slide_In+0(AX), R10
+	LEAQ   (R10)(R9*4), R11
+	LEAQ   (R8), R10
+	MOVQ   Slide_Rows+0(AX), R12
+
+row19:
+	VMOVUPS     (R10), Z6
+	VMOVUPS     64(R10), Z7
+	VMOVUPS     128(R10), Z8
+	MOVLQSX     (CX), R13
+	TESTQ       R13, R13
+	JLT         skip20
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z6, Z9, Z1
+
+skip20:
+	MOVLQSX     4(CX), R13
+	TESTQ       R13, R13
+	JLT         skip21
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z7, Z9, Z1
+
+skip21:
+	MOVLQSX     8(CX), R13
+	TESTQ       R13, R13
+	JLT         skip22
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z8, Z9, Z1
+	VFMADD231PS Z6, Z9, Z2
+
+skip22:
+	MOVLQSX     12(CX), R13
+	TESTQ       R13, R13
+	JLT         skip23
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z7, Z9, Z2
+
+skip23:
+	MOVLQSX     16(CX), R13
+	TESTQ       R13, R13
+	JLT         skip24
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z8, Z9, Z2
+	VFMADD231PS Z6, Z9, Z3
+
+skip24:
+	MOVLQSX     20(CX), R13
+	TESTQ       R13, R13
+	JLT         skip25
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z7, Z9, Z3
+
+skip25:
+	MOVLQSX     24(CX), R13
+	TESTQ       R13, R13
+	JLT         skip26
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z8, Z9, Z3
+	VFMADD231PS Z6, Z9, Z4
+
+skip26:
+	MOVLQSX     28(CX), R13
+	TESTQ       R13, R13
+	JLT         skip27
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z7, Z9, Z4
+
+skip27:
+	MOVLQSX     32(CX), R13
+	TESTQ       R13, R13
+	JLT         skip28
+	VMOVUPS     (R11)(R13*4), Z9
+	VFMADD231PS Z8, Z9, Z4
+	VFMADD231PS Z6, Z9, Z5
+
+skip28:
+	MOVLQSX     36(CX), R13
+	TESTQ       R13, R13
+	JLT         skip29
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z7, Z6, Z5
+
+skip29:
+	MOVLQSX     40(CX), R13
+	TESTQ       R13, R13
+	JLT         skip30
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z8, Z6, Z5
+
+skip30:
+	LEAQ        (R11)(DI*4), R11
+	LEAQ        192(R10), R10
+	LEAQ        -1(R12), R12
+	TESTQ       R12, R12
+	JGT         row19
+	MOVQ        Slide_WeightStride+0(AX), R10
+	LEAQ        (R8)(R10*4), R8
+	MOVQ        Slide_Epilogue+Epilogue_Scale+0(AX), R8
+	TESTQ       R8, R8
+	JEQ         skip31
+	VMOVUPS     (R8)(R9*4), Z6
+	MOVQ        Slide_Epilogue+Epilogue_Bias+0(AX), R8
+	VMOVUPS     (R8)(R9*4), Z7
+	VFMADD213PS Z7, Z6, Z1
+	VMULPS      Z0, Z1, Z8
+	VMAXPS      Z1, Z8, Z1
+	VFMADD213PS Z7, Z6, Z2
+	VMULPS      Z0, Z2, Z8
+	VMAXPS      Z2, Z8, Z2
+	VFMADD213PS Z7, Z6, Z3
+	VMULPS      Z0, Z3, Z8
+	VMAXPS      Z3, Z8, Z3
+	VFMADD213PS Z7, Z6, Z4
+	VMULPS      Z0, Z4, Z8
+	VMAXPS      Z4, Z8, Z4
+	VFMADD213PS Z7, Z6, Z5
+	VMULPS      Z0, Z5, Z6
+	VMAXPS      Z5, Z6, Z5
+
+skip31:
+	LEAQ    (DX)(R9*4), R8
+	VMOVUPS Z1, K1, (R8)
+	CMPQ    BX, $+1
+	JEQ     stored32
+	LEAQ    (R8)(SI*4), R8
+	VMOVUPS Z2, K1, (R8)
+	CMPQ    BX, $+2
+	JEQ     stored32
+	LEAQ    (R8)(SI*4), R8
+	VMOVUPS Z3, K1, (R8)
+	CMPQ    BX, $+3
+	JEQ     stored32
+	LEAQ    (R8)(SI*4), R8
+	VMOVUPS Z4, K1, (R8)
+	CMPQ    BX, $+4
+	JEQ     stored32
+	LEAQ    (R8)(SI*4), R8
+	VMOVUPS Z5, K1, (R8)
+
+stored32:
+skip18:
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  40(CX), CX
+	LEAQ  -5(BX), BX
+	TESTQ BX, BX
+	JGT   pixels1
+	VZEROUPPER
+	RET
+
+// func avx512Slide5By1(p *struct{})
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·avx512Slide5By1(SB), NOSPLIT, $0-8
+	MOVQ         p+0(FP), AX
+	VBROADCASTSS Slide_Epilogue+Epilogue_Slope+0(AX), Z0
+	MOVQ         Slide_Count+0(AX), BX
+	ANDQ         $-16, BX
+	MOVQ         BX, Slide_state+0(AX)
+	MOVQ         Slide_Count+0(AX), BX
+	ANDQ         $+15, BX
+	MOVQ         BX, Slide_state+8(AX)
+	MOVQ         $-1, R14
+	BZHIQ        BX, R14, R14
+	KMOVW        R14, K1
+	MOVQ         Slide_Pixels+0(AX), BX
+	MOVQ         Slide_Columns+0(AX), CX
+	MOVQ         Slide_Out+0(AX), DX
+	MOVQ         Slide_OutStride+0(AX), SI
+	MOVQ         Slide_RowStride+0(AX), DI
+
+pixels1:
+	MOVQ Slide_Weights+0(AX), R8
+	MOVQ $+0, R9
+	CMPQ R9, Slide_state+0(AX)
+	JEQ  tail3
+
+vector2:
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Slide_In+0(AX), R10
+	LEAQ   (R10)(R9*4), R11
+	LEAQ   (R8), R10
+	MOVQ   Slide_Rows+0(AX), R12
+
+row4:
+	VMOVUPS     (R10), Z6
+	VMOVUPS     64(R10), Z7
+	VMOVUPS     128(R10), Z8
+	VMOVUPS     192(R10), Z9
+	VMOVUPS     256(R10), Z10
+	MOVLQSX     (CX), R13
+	TESTQ       R13, R13
+	JLT         skip5
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z6, Z11, Z1
+
+skip5:
+	MOVLQSX     4(CX), R13
+	TESTQ       R13, R13
+	JLT         skip6
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z7, Z11, Z1
+	VFMADD231PS Z6, Z11, Z2
+
+skip6:
+	MOVLQSX     8(CX), R13
+	TESTQ       R13, R13
+	JLT         skip7
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z8, Z11, Z1
+	VFMADD231PS Z7, Z11, Z2
+	VFMADD231PS Z6, Z11, Z3
+
+skip7:
+	MOVLQSX     12(CX), R13
+	TESTQ       R13, R13
+	JLT         skip8
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z9, Z11, Z1
+	VFMADD231PS Z8, Z11, Z2
+	VFMADD231PS Z7, Z11, Z3
+	VFMADD231PS Z6, Z11, Z4
+
+skip8:
+	MOVLQSX     16(CX), R13
+	TESTQ       R13, R13
+	JLT         skip9
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z10, Z11, Z1
+	VFMADD231PS Z9, Z11, Z2
+	VFMADD231PS Z8, Z11, Z3
+	VFMADD231PS Z7, Z11, Z4
+	VFMADD231PS Z6, Z11, Z5
+
+skip9:
+	MOVLQSX     20(CX), R13
+	TESTQ       R13, R13
+	JLT         skip10
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z10, Z6, Z2
+	VFMADD231PS Z9, Z6, Z3
+	VFMADD231PS Z8, Z6, Z4
+	VFMADD231PS Z7, Z6, Z5
+
+skip10:
+	MOVLQSX     24(CX), R13
+	TESTQ       R13, R13
+	JLT         skip11
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z10, Z6, Z3
+	VFMADD231PS Z9, Z6, Z4
+	VFMADD231PS Z8, Z6, Z5
+
+skip11:
+	MOVLQSX     28(CX), R13
+	TESTQ       R13, R13
+	JLT         skip12
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z10, Z6, Z4
+	VFMADD231PS Z9, Z6, Z5
+
+skip12:
+	MOVLQSX     32(CX), R13
+	TESTQ       R13, R13
+	JLT         skip13
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z10, Z6, Z5
+
+skip13:
+	LEAQ        (R11)(DI*4), R11
+	LEAQ        320(R10), R10
+	LEAQ        -1(R12), R12
+	TESTQ       R12, R12
+	JGT         row4
+	MOVQ        Slide_WeightStride+0(AX), R10
+	LEAQ        (R8)(R10*4), R8
+	MOVQ        Slide_Epilogue+Epilogue_Scale+0(AX), R10
+	TESTQ       R10, R10
+	JEQ         skip14
+	VMOVUPS     (R10)(R9*4), Z6
+	MOVQ        Slide_Epilogue+Epilogue_Bias+0(AX), R10
+	VMOVUPS     (R10)(R9*4), Z7
+	VFMADD213PS Z7, Z6, Z1
+	VMULPS      Z0, Z1, Z8
+	VMAXPS      Z1, Z8, Z1
+	VFMADD213PS Z7, Z6, Z2
+	VMULPS      Z0, Z2, Z8
+	VMAXPS      Z2, Z8, Z2
+	VFMADD213PS Z7, Z6, Z3
+	VMULPS      Z0, Z3, Z8
+	VMAXPS      Z3, Z8, Z3
+	VFMADD213PS Z7, Z6, Z4
+	VMULPS      Z0, Z4, Z8
+	VMAXPS      Z4, Z8, Z4
+	VFMADD213PS Z7, Z6, Z5
+	VMULPS      Z0, Z5, Z6
+	VMAXPS      Z5, Z6, Z5
+
+skip14:
+	LEAQ    (DX)(R9*4), R10
+	VMOVUPS Z1, (R10)
+	CMPQ    BX, $+1
+	JEQ     stored15
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Z2, (R10)
+	CMPQ    BX, $+2
+	JEQ     stored15
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Z3, (R10)
+	CMPQ    BX, $+3
+	JEQ     stored15
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Z4, (R10)
+	CMPQ    BX, $+4
+	JEQ     stored15
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Z5, (R10)
+
+stored15:
+	LEAQ 16(R9), R9
+	CMPQ R9, Slide_state+0(AX)
+	JLT  vector2
+
+tail3:
+	MOVQ   Slide_state+8(AX), R10
+	TESTQ  R10, R10
+	JEQ    skip16
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Slide_In+0(AX), R10
+	LEAQ   (R10)(R9*4), R11
+	LEAQ   (R8), R10
+	MOVQ   Slide_Rows+0(AX), R12
+
+row17:
+	VMOVUPS     (R10), Z6
+	VMOVUPS     64(R10), Z7
+	VMOVUPS     128(R10), Z8
+	VMOVUPS     192(R10), Z9
+	VMOVUPS     256(R10), Z10
+	MOVLQSX     (CX), R13
+	TESTQ       R13, R13
+	JLT         skip18
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z6, Z11, Z1
+
+skip18:
+	MOVLQSX     4(CX), R13
+	TESTQ       R13, R13
+	JLT         skip19
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z7, Z11, Z1
+	VFMADD231PS Z6, Z11, Z2
+
+skip19:
+	MOVLQSX     8(CX), R13
+	TESTQ       R13, R13
+	JLT         skip20
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z8, Z11, Z1
+	VFMADD231PS Z7, Z11, Z2
+	VFMADD231PS Z6, Z11, Z3
+
+skip20:
+	MOVLQSX     12(CX), R13
+	TESTQ       R13, R13
+	JLT         skip21
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z9, Z11, Z1
+	VFMADD231PS Z8, Z11, Z2
+	VFMADD231PS Z7, Z11, Z3
+	VFMADD231PS Z6, Z11, Z4
+
+skip21:
+	MOVLQSX     16(CX), R13
+	TESTQ       R13, R13
+	JLT         skip22
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z10, Z11, Z1
+	VFMADD231PS Z9, Z11, Z2
+	VFMADD231PS Z8, Z11, Z3
+	VFMADD231PS Z7, Z11, Z4
+	VFMADD231PS Z6, Z11, Z5
+
+skip22:
+	MOVLQSX     20(CX), R13
+	TESTQ       R13, R13
+	JLT         skip23
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z10, Z6, Z2
+	VFMADD231PS Z9, Z6, Z3
+	VFMADD231PS Z8, Z6, Z4
+	VFMADD231PS Z7, Z6, Z5
+
+skip23:
+	MOVLQSX     24(CX), R13
+	TESTQ       R13, R13
+	JLT         skip24
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z10, Z6, Z3
+	VFMADD231PS Z9, Z6, Z4
+	VFMADD231PS Z8, Z6, Z5
+
+skip24:
+	MOVLQSX     28(CX), R13
+	TESTQ       R13, R13
+	JLT         skip25
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z10, Z6, Z4
+	VFMADD231PS Z9, Z6, Z5
+
+skip25:
+	MOVLQSX     32(CX), R13
+	TESTQ       R13, R13
+	JLT         skip26
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z10, Z6, Z5
+
+skip26:
+	LEAQ        (R11)(DI*4), R11
+	LEAQ        320(R10), R10
+	LEAQ        -1(R12), R12
+	TESTQ       R12, R12
+	JGT         row17
+	MOVQ        Slide_WeightStride+0(AX), R10
+	LEAQ        (R8)(R10*4), R8
+	MOVQ        Slide_Epilogue+Epilogue_Scale+0(AX), R8
+	TESTQ       R8, R8
+	JEQ         skip27
+	VMOVUPS     (R8)(R9*4), Z6
+	MOVQ        Slide_Epilogue+Epilogue_Bias+0(AX), R8
+	VMOVUPS     (R8)(R9*4), Z7
+	VFMADD213PS Z7, Z6, Z1
+	VMULPS      Z0, Z1, Z8
+	VMAXPS      Z1, Z8, Z1
+	VFMADD213PS Z7, Z6, Z2
+	VMULPS      Z0, Z2, Z8
+	VMAXPS      Z2, Z8, Z2
+	VFMADD213PS Z7, Z6, Z3
+	VMULPS      Z0, Z3, Z8
+	VMAXPS      Z3, Z8, Z3
+	VFMADD213PS Z7, Z6, Z4
+	VMULPS      Z0, Z4, Z8
+	VMAXPS      Z4, Z8, Z4
+	VFMADD213PS Z7, Z6, Z5
+	VMULPS      Z0, Z5, Z6
+	VMAXPS      Z5, Z6, Z5
+
+skip27:
+	LEAQ    (DX)(R9*4), R8
+	VMOVUPS Z1, K1, (R8)
+	CMPQ    BX, $+1
+	JEQ     stored28
+	LEAQ    (R8)(SI*4), R8
+	VMOVUPS Z2, K1, (R8)
+	CMPQ    BX, $+2
+	JEQ     stored28
+	LEAQ    (R8)(SI*4), R8
+	VMOVUPS Z3, K1, (R8)
+	CMPQ    BX, $+3
+	JEQ     stored28
+	LEAQ    (R8)(SI*4), R8
+	VMOVUPS Z4, K1, (R8)
+	CMPQ    BX, $+4
+	JEQ     stored28
+	LEAQ    (R8)(SI*4), R8
+	VMOVUPS Z5, K1, (R8)
+
+stored28:
+skip16:
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  20(CX), CX
+	LEAQ  -5(BX), BX
+	TESTQ BX, BX
+	JGT   pixels1
+	VZEROUPPER
+	RET
+
+// func avx512Slide5By2(p *struct{})
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·avx512Slide5By2(SB), NOSPLIT, $0-8
+	MOVQ         p+0(FP), AX
+	VBROADCASTSS Slide_Epilogue+Epilogue_Slope+0(AX), Z0
+	MOVQ         Slide_Count+0(AX), BX
+	ANDQ         $-16, BX
+	MOVQ         BX, Slide_state+0(AX)
+	MOVQ         Slide_Count+0(AX), BX
+	ANDQ         $+15, BX
+	MOVQ         BX, Slide_state+8(AX)
+	MOVQ         $-1, R14
+	BZHIQ        BX, R14, R14
+	KMOVW        R14, K1
+	MOVQ         Slide_Pixels+0(AX), BX
+	MOVQ         Slide_Columns+0(AX), CX
+	MOVQ         Slide_Out+0(AX), DX
+	MOVQ         Slide_OutStride+0(AX), SI
+	MOVQ         Slide_RowStride+0(AX), DI
+
+pixels1:
+	MOVQ Slide_Weights+0(AX), R8
+	MOVQ $+0, R9
+	CMPQ R9, Slide_state+0(AX)
+	JEQ  tail3
+
+vector2:
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Slide_In+0(AX), R10
+	LEAQ   (R10)(R9*4), R11
+	LEAQ   (R8), R10
+	MOVQ   Slide_Rows+0(AX), R12
+
+row4:
+	VMOVUPS     (R10), Z6
+	VMOVUPS     64(R10), Z7
+	VMOVUPS     128(R10), Z8
+	VMOVUPS     192(R10), Z9
+	VMOVUPS     256(R10), Z10
+	MOVLQSX     (CX), R13
+	TESTQ       R13, R13
+	JLT         skip5
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z6, Z11, Z1
+
+skip5:
+	MOVLQSX     4(CX), R13
+	TESTQ       R13, R13
+	JLT         skip6
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z7, Z11, Z1
+
+skip6:
+	MOVLQSX     8(CX), R13
+	TESTQ       R13, R13
+	JLT         skip7
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z8, Z11, Z1
+	VFMADD231PS Z6, Z11, Z2
+
+skip7:
+	MOVLQSX     12(CX), R13
+	TESTQ       R13, R13
+	JLT         skip8
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z9, Z11, Z1
+	VFMADD231PS Z7, Z11, Z2
+
+skip8:
+	MOVLQSX     16(CX), R13
+	TESTQ       R13, R13
+	JLT         skip9
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z10, Z11, Z1
+	VFMADD231PS Z8, Z11, Z2
+	VFMADD231PS Z6, Z11, Z3
+
+skip9:
+	MOVLQSX     20(CX), R13
+	TESTQ       R13, R13
+	JLT         skip10
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z9, Z11, Z2
+	VFMADD231PS Z7, Z11, Z3
+
+skip10:
+	MOVLQSX     24(CX), R13
+	TESTQ       R13, R13
+	JLT         skip11
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z10, Z11, Z2
+	VFMADD231PS Z8, Z11, Z3
+	VFMADD231PS Z6, Z11, Z4
+
+skip11:
+	MOVLQSX     28(CX), R13
+	TESTQ       R13, R13
+	JLT         skip12
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z9, Z11, Z3
+	VFMADD231PS Z7, Z11, Z4
+
+skip12:
+	MOVLQSX     32(CX), R13
+	TESTQ       R13, R13
+	JLT         skip13
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z10, Z11, Z3
+	VFMADD231PS Z8, Z11, Z4
+	VFMADD231PS Z6, Z11, Z5
+
+skip13:
+	MOVLQSX     36(CX), R13
+	TESTQ       R13, R13
+	JLT         skip14
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z9, Z6, Z4
+	VFMADD231PS Z7, Z6, Z5
+
+skip14:
+	MOVLQSX     40(CX), R13
+	TESTQ       R13, R13
+	JLT         skip15
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z10, Z6, Z4
+	VFMADD231PS Z8, Z6, Z5
+
+skip15:
+	MOVLQSX     44(CX), R13
+	TESTQ       R13, R13
+	JLT         skip16
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z9, Z6, Z5
+
+skip16:
+	MOVLQSX     48(CX), R13
+	TESTQ       R13, R13
+	JLT         skip17
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z10, Z6, Z5
+
+skip17:
+	LEAQ        (R11)(DI*4), R11
+	LEAQ        320(R10), R10
+	LEAQ        -1(R12), R12
+	TESTQ       R12, R12
+	JGT         row4
+	MOVQ        Slide_WeightStride+0(AX), R10
+	LEAQ        (R8)(R10*4), R8
+	MOVQ        Slide_Epilogue+Epilogue_Scale+0(AX), R10
+	TESTQ       R10, R10
+	JEQ         skip18
+	VMOVUPS     (R10)(R9*4), Z6
+	MOVQ        Slide_Epilogue+Epilogue_Bias+0(AX), R10
+	VMOVUPS     (R10)(R9*4), Z7
+	VFMADD213PS Z7, Z6, Z1
+	VMULPS      Z0, Z1, Z8
+	VMAXPS      Z1, Z8, Z1
+	VFMADD213PS Z7, Z6, Z2
+	VMULPS      Z0, Z2, Z8
+	VMAXPS      Z2, Z8, Z2
+	VFMADD213PS Z7, Z6, Z3
+	VMULPS      Z0, Z3, Z8
+	VMAXPS      Z3, Z8, Z3
+	VFMADD213PS Z7, Z6, Z4
+	VMULPS      Z0, Z4, Z8
+	VMAXPS      Z4, Z8, Z4
+	VFMADD213PS Z7, Z6, Z5
+	VMULPS      Z0, Z5, Z6
+	VMAXPS      Z5, Z6, Z5
+
+skip18:
+	LEAQ    (DX)(R9*4), R10
+	VMOVUPS Z1, (R10)
+	CMPQ    BX, $+1
+	JEQ     stored19
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Z2, (R10)
+	CMPQ    BX, $+2
+	JEQ     stored19
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Z3, (R10)
+	CMPQ    BX, $+3
+	JEQ     stored19
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Z4, (R10)
+	CMPQ    BX, $+4
+	JEQ     stored19
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Z5, (R10)
+
+stored19:
+	LEAQ 16(R9), R9
+	CMPQ R9, Slide_state+0(AX)
+	JLT  vector2
+
+tail3:
+	MOVQ   Slide_state+8(AX), R10
+	TESTQ  R10, R10
+	JEQ    skip20
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Slide_In+0(AX), R10
+	LEAQ   (R10)(R9*4), R11
+	LEAQ   (R8), R10
+	MOVQ   Slide_Rows+0(AX), R12
+
+row21:
+	VMOVUPS     (R10), Z6
+	VMOVUPS     64(R10), Z7
+	VMOVUPS     128(R10), Z8
+	VMOVUPS     192(R10), Z9
+	VMOVUPS     256(R10), Z10
+	MOVLQSX     (CX), R13
+	TESTQ       R13, R13
+	JLT         skip22
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z6, Z11, Z1
+
+skip22:
+	MOVLQSX     4(CX), R13
+	TESTQ       R13, R13
+	JLT         skip23
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z7, Z11, Z1
+
+skip23:
+	MOVLQSX     8(CX), R13
+	TESTQ       R13, R13
+	JLT         skip24
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z8, Z11, Z1
+	VFMADD231PS Z6, Z11, Z2
+
+skip24:
+	MOVLQSX     12(CX), R13
+	TESTQ       R13, R13
+	JLT         skip25
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z9, Z11, Z1
+	VFMADD231PS Z7, Z11, Z2
+
+skip25:
+	MOVLQSX     16(CX), R13
+	TESTQ       R13, R13
+	JLT         skip26
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z10, Z11, Z1
+	VFMADD231PS Z8, Z11, Z2
+	VFMADD231PS Z6, Z11, Z3
+
+skip26:
+	MOVLQSX     20(CX), R13
+	TESTQ       R13, R13
+	JLT         skip27
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z9, Z11, Z2
+	VFMADD231PS Z7, Z11, Z3
+
+skip27:
+	MOVLQSX     24(CX), R13
+	TESTQ       R13, R13
+	JLT         skip28
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z10, Z11, Z2
+	VFMADD231PS Z8, Z11, Z3
+	VFMADD231PS Z6, Z11, Z4
+
+skip28:
+	MOVLQSX     28(CX), R13
+	TESTQ       R13, R13
+	JLT         skip29
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z9, Z11, Z3
+	VFMADD231PS Z7, Z11, Z4
+
+skip29:
+	MOVLQSX     32(CX), R13
+	TESTQ       R13, R13
+	JLT         skip30
+	VMOVUPS     (R11)(R13*4), Z11
+	VFMADD231PS Z10, Z11, Z3
+	VFMADD231PS Z8, Z11, Z4
+	VFMADD231PS Z6, Z11, Z5
+
+skip30:
+	MOVLQSX     36(CX), R13
+	TESTQ       R13, R13
+	JLT         skip31
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z9, Z6, Z4
+	VFMADD231PS Z7, Z6, Z5
+
+skip31:
+	MOVLQSX     40(CX), R13
+	TESTQ       R13, R13
+	JLT         skip32
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z10, Z6, Z4
+	VFMADD231PS Z8, Z6, Z5
+
+skip32:
+	MOVLQSX     44(CX), R13
+	TESTQ       R13, R13
+	JLT         skip33
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z9, Z6, Z5
+
+skip33:
+	MOVLQSX     48(CX), R13
+	TESTQ       R13, R13
+	JLT         skip34
+	VMOVUPS     (R11)(R13*4), Z6
+	VFMADD231PS Z10, Z6, Z5
+
+skip34:
+	LEAQ        (R11)(DI*4), R11
+	LEAQ        320(R10), R10
+	LEAQ        -1(R12), R12
+	TESTQ       R12, R12
+	JGT         row21
+	MOVQ        Slide_WeightStride+0(AX), R10
+	LEAQ        (R8)(R10*4), R8
+	MOVQ        Slide_Epilogue+Epilogue_Scale+0(AX), R8
+	TESTQ       R8, R8
+	JEQ         skip35
+	VMOVUPS     (R8)(R9*4), Z6
+	MOVQ        Slide_Epilogue+Epilogue_Bias+0(AX), R8
+	VMOVUPS     (R8)(R9*4), Z7
+	VFMADD213PS Z7, Z6, Z1
+	VMULPS      Z0, Z1, Z8
+	VMAXPS      Z1, Z8, Z1
+	VFMADD213PS Z7, Z6, Z2
+	VMULPS      Z0, Z2, Z8
+	VMAXPS      Z2, Z8, Z2
+	VFMADD213PS Z7, Z6, Z3
+	VMULPS      Z0, Z3, Z8
+	VMAXPS      Z3, Z8, Z3
+	VFMADD213PS Z7, Z6, Z4
+	VMULPS      Z0, Z4, Z8
+	VMAXPS      Z4, Z8, Z4
+	VFMADD213PS Z7, Z6, Z5
+	VMULPS      Z0, Z5, Z6
+	VMAXPS      Z5, Z6, Z5
+
+skip35:
+	LEAQ    (DX)(R9*4), R8
+	VMOVUPS Z1, K1, (R8)
+	CMPQ    BX, $+1
+	JEQ     stored36
+	LEAQ    (R8)(SI*4), R8
+	VMOVUPS Z2, K1, (R8)
+	CMPQ    BX, $+2
+	JEQ     stored36
+	LEAQ    (R8)(SI*4), R8
+	VMOVUPS Z3, K1, (R8)
+	CMPQ    BX, $+3
+	JEQ     stored36
+	LEAQ    (R8)(SI*4), R8
+	VMOVUPS Z4, K1, (R8)
+	CMPQ    BX, $+4
+	JEQ     stored36
+	LEAQ    (R8)(SI*4), R8
+	VMOVUPS Z5, K1, (R8)
+
+stored36:
+skip20:
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  40(CX), CX
+	LEAQ  -5(BX), BX
+	TESTQ BX, BX
+	JGT   pixels1
+	VZEROUPPER
+	RET
+
 // func avx512Fill(p *struct{})
 // Requires: AVX, AVX512F, BMI2
 TEXT ·avx512Fill(SB), NOSPLIT, $0-8
@@ -30463,6 +31815,61 @@ tail3:
 	VMOVUPS (CX)(DX*4), Z1
 	VMULPS  Z0, Z1, Z2
 	VMOVUPS Z2, K1, (BX)(DX*4)
+
+skip4:
+	MOVQ  Map_Operands+8(AX), DX
+	LEAQ  (BX)(DX*4), BX
+	MOVQ  Map_Operands+24(AX), DX
+	LEAQ  (CX)(DX*4), CX
+	MOVQ  Map_state+16(AX), DX
+	LEAQ  -1(DX), DX
+	MOVQ  DX, Map_state+16(AX)
+	TESTQ DX, DX
+	JGT   row1
+	VZEROUPPER
+	RET
+
+// func avx512Widen(p *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Widen(SB), NOSPLIT, $0-8
+	MOVQ         p+0(FP), AX
+	VBROADCASTSS Map_Scalars+0(AX), Z0
+	MOVQ         Map_Count+0(AX), BX
+	ANDQ         $-16, BX
+	MOVQ         BX, Map_state+0(AX)
+	MOVQ         Map_Count+0(AX), BX
+	ANDQ         $+15, BX
+	MOVQ         BX, Map_state+8(AX)
+	MOVQ         $-1, R14
+	BZHIQ        BX, R14, R14
+	KMOVW        R14, K1
+	MOVQ         Map_Rows+0(AX), BX
+	MOVQ         BX, Map_state+16(AX)
+	MOVQ         Map_Operands+0(AX), BX
+	MOVQ         Map_Operands+16(AX), CX
+
+row1:
+	MOVQ $+0, DX
+	CMPQ DX, Map_state+0(AX)
+	JEQ  tail3
+
+vector2:
+	VPMOVZXBD (CX)(DX*1), Z1
+	VCVTDQ2PS Z1, Z2
+	VMULPS    Z0, Z2, Z1
+	VMOVUPS   Z1, (BX)(DX*4)
+	LEAQ      16(DX), DX
+	CMPQ      DX, Map_state+0(AX)
+	JLT       vector2
+
+tail3:
+	MOVQ      Map_state+8(AX), SI
+	TESTQ     SI, SI
+	JEQ       skip4
+	VPMOVZXBD (CX)(DX*1), Z1
+	VCVTDQ2PS Z1, Z2
+	VMULPS    Z0, Z2, Z1
+	VMOVUPS   Z1, K1, (BX)(DX*4)
 
 skip4:
 	MOVQ  Map_Operands+8(AX), DX
@@ -33334,6 +34741,30 @@ skip16:
 	JMP     stored20
 
 skip21:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip22
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS X0, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X1, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X2, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X3, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X4, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X5, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X6, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X7, (BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored20
+
+skip22:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -33366,7 +34797,7 @@ tile4:
 	VXORPS     Y3, Y3, Y3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip23
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -33377,10 +34808,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip23:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip24
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -33391,7 +34822,7 @@ skip22:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip24:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -33408,7 +34839,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth25:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Y4
 	VBROADCASTSS (DX)(R10*4), Y5
@@ -33422,11 +34853,11 @@ depth24:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth24
+	JNE          depth25
 	MOVQ         R9, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip25
+	JEQ          skip26
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -33441,10 +34872,10 @@ depth24:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         Product_state+64(AX), BX
 
-skip25:
+skip26:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip27
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y4
 	VMOVUPS      (CX), Y5
@@ -33454,7 +34885,7 @@ skip25:
 	VFMADD213PS  Y5, Y4, Y3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip28
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -33465,10 +34896,10 @@ skip25:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip27:
+skip28:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip29
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -33485,7 +34916,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip30
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -33496,12 +34927,12 @@ skip27:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
+skip30:
 skip29:
-skip28:
-skip26:
+skip27:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip32
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -33512,9 +34943,25 @@ skip26:
 	VMOVUPS Y3, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored31
 
-skip31:
+skip32:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip33
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS X0, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X1, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X2, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X3, (BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored31
+
+skip33:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -33526,7 +34973,7 @@ skip31:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored30:
+stored31:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -33538,7 +34985,7 @@ tile5:
 	VXORPS     Y2, Y2, Y2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip34
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -33547,10 +34994,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip34:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip35
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -33559,7 +35006,7 @@ skip32:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip35:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -33574,7 +35021,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth36:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Y3
 	VBROADCASTSS (DX)(R9*4), Y4
@@ -33586,11 +35033,11 @@ depth34:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth34
+	JNE          depth36
 	MOVQ         R8, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip35
+	JEQ          skip37
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -33602,10 +35049,10 @@ depth34:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         Product_state+64(AX), BX
 
-skip35:
+skip37:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip38
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y3
 	VMOVUPS      (CX), Y4
@@ -33614,7 +35061,7 @@ skip35:
 	VFMADD213PS  Y4, Y3, Y2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -33623,10 +35070,10 @@ skip35:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip37:
+skip39:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip40
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -33640,7 +35087,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -33649,12 +35096,12 @@ skip37:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip39:
+skip41:
+skip40:
 skip38:
-skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip43
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -33663,9 +35110,23 @@ skip36:
 	VMOVUPS Y2, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored42
 
-skip41:
+skip43:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip44
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS X0, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X1, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X2, (BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored42
+
+skip44:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -33675,7 +35136,7 @@ skip41:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored40:
+stored42:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -33686,24 +35147,24 @@ tile6:
 	VXORPS     Y1, Y1, Y1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip45
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip45:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip46
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip46:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -33716,7 +35177,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth47:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Y2
 	VBROADCASTSS (DX)(R8*4), Y3
@@ -33726,11 +35187,11 @@ depth44:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth44
+	JNE          depth47
 	MOVQ         DI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip45
+	JEQ          skip48
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -33739,10 +35200,10 @@ depth44:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         Product_state+64(AX), BX
 
-skip45:
+skip48:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip49
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      (CX), Y3
@@ -33750,17 +35211,17 @@ skip45:
 	VFMADD213PS  Y3, Y2, Y1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip50
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip47:
+skip50:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip51
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -33771,28 +35232,40 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip52
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
+skip52:
+skip51:
 skip49:
-skip48:
-skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip54
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	VMOVUPS Y1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored53
 
-skip51:
+skip54:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip55
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS X0, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X1, (BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored53
+
+skip55:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -33800,7 +35273,7 @@ skip51:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored50:
+stored53:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -33810,20 +35283,20 @@ tile7:
 	VXORPS     Y0, Y0, Y0
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -33834,7 +35307,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Y1
 	VBROADCASTSS (DX)(DI*4), Y2
@@ -33842,35 +35315,35 @@ depth54:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth54
+	JNE          depth58
 	MOVQ         SI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip55
+	JEQ          skip59
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y1
 	VADDPS       Y1, Y0, Y0
 	ADDQ         Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y1
 	VMOVUPS      (CX), Y2
 	VFMADD213PS  Y2, Y1, Y0
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y2, Y0
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y1
 	VADDPS       Y1, Y0, Y0
@@ -33878,30 +35351,40 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y2, Y0
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip66
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS X0, (BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored64
+
+skip66:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -34244,6 +35727,30 @@ skip16:
 	JMP     stored20
 
 skip21:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip22
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS X0, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X1, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X2, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X3, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X4, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X5, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X6, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X7, (BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored20
+
+skip22:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -34276,7 +35783,7 @@ tile4:
 	VXORPS     Y3, Y3, Y3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip23
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -34287,10 +35794,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip23:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip24
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -34301,7 +35808,7 @@ skip22:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip24:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -34318,7 +35825,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth25:
 	MOVLQSX     (BX), R10
 	VMOVUPS     (CX), Y4
 	VMOVUPS     (DX)(R10*4), Y5
@@ -34332,11 +35839,11 @@ depth24:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth24
+	JNE         depth25
 	MOVQ        R9, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip25
+	JEQ         skip26
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y4
 	VADDPS      Y4, Y0, Y0
@@ -34351,10 +35858,10 @@ depth24:
 	VADDPS      Y4, Y3, Y3
 	ADDQ        Product_state+64(AX), BX
 
-skip25:
+skip26:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip27
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y4
 	VMOVUPS      (CX), Y5
@@ -34364,7 +35871,7 @@ skip25:
 	VFMADD213PS  Y5, Y4, Y3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip28
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -34375,10 +35882,10 @@ skip25:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip27:
+skip28:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip29
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -34395,7 +35902,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip30
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -34406,12 +35913,12 @@ skip27:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
+skip30:
 skip29:
-skip28:
-skip26:
+skip27:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip32
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -34422,9 +35929,25 @@ skip26:
 	VMOVUPS Y3, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored31
 
-skip31:
+skip32:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip33
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS X0, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X1, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X2, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X3, (BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored31
+
+skip33:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -34436,7 +35959,7 @@ skip31:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored30:
+stored31:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -34448,7 +35971,7 @@ tile5:
 	VXORPS     Y2, Y2, Y2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip34
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -34457,10 +35980,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip34:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip35
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -34469,7 +35992,7 @@ skip32:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip35:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -34484,7 +36007,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth36:
 	MOVLQSX     (BX), R9
 	VMOVUPS     (CX), Y3
 	VMOVUPS     (DX)(R9*4), Y4
@@ -34496,11 +36019,11 @@ depth34:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth34
+	JNE         depth36
 	MOVQ        R8, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip35
+	JEQ         skip37
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y3
 	VADDPS      Y3, Y0, Y0
@@ -34512,10 +36035,10 @@ depth34:
 	VADDPS      Y3, Y2, Y2
 	ADDQ        Product_state+64(AX), BX
 
-skip35:
+skip37:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip38
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y3
 	VMOVUPS      (CX), Y4
@@ -34524,7 +36047,7 @@ skip35:
 	VFMADD213PS  Y4, Y3, Y2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -34533,10 +36056,10 @@ skip35:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip37:
+skip39:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip40
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -34550,7 +36073,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -34559,12 +36082,12 @@ skip37:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip39:
+skip41:
+skip40:
 skip38:
-skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip43
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -34573,9 +36096,23 @@ skip36:
 	VMOVUPS Y2, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored42
 
-skip41:
+skip43:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip44
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS X0, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X1, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X2, (BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored42
+
+skip44:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -34585,7 +36122,7 @@ skip41:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored40:
+stored42:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -34596,24 +36133,24 @@ tile6:
 	VXORPS     Y1, Y1, Y1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip45
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip45:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip46
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip46:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -34626,7 +36163,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth47:
 	MOVLQSX     (BX), R8
 	VMOVUPS     (CX), Y2
 	VMOVUPS     (DX)(R8*4), Y3
@@ -34636,11 +36173,11 @@ depth44:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth44
+	JNE         depth47
 	MOVQ        DI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip45
+	JEQ         skip48
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y2
 	VADDPS      Y2, Y0, Y0
@@ -34649,10 +36186,10 @@ depth44:
 	VADDPS      Y2, Y1, Y1
 	ADDQ        Product_state+64(AX), BX
 
-skip45:
+skip48:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip49
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      (CX), Y3
@@ -34660,17 +36197,17 @@ skip45:
 	VFMADD213PS  Y3, Y2, Y1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip50
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip47:
+skip50:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip51
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -34681,28 +36218,40 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip52
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
+skip52:
+skip51:
 skip49:
-skip48:
-skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip54
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	VMOVUPS Y1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored53
 
-skip51:
+skip54:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip55
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS X0, (BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS X1, (BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored53
+
+skip55:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -34710,7 +36259,7 @@ skip51:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored50:
+stored53:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -34720,20 +36269,20 @@ tile7:
 	VXORPS     Y0, Y0, Y0
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -34744,7 +36293,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (CX), Y1
 	VMOVUPS     (DX)(DI*4), Y2
@@ -34752,35 +36301,35 @@ depth54:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth54
+	JNE         depth58
 	MOVQ        SI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip55
+	JEQ         skip59
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y1
 	VADDPS      Y1, Y0, Y0
 	ADDQ        Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y1
 	VMOVUPS      (CX), Y2
 	VFMADD213PS  Y2, Y1, Y0
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y2, Y0
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y1
 	VADDPS       Y1, Y0, Y0
@@ -34788,30 +36337,40 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y2, Y0
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip66
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS X0, (BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored64
+
+skip66:
 	MOVQ       Product_state+24(AX), BX
 	VMASKMOVPS Y0, Y15, (BX)
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -35187,6 +36746,32 @@ skip16:
 	JMP     stored20
 
 skip21:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip22
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS X1, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS X3, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS X5, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS X7, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y8, (BX)
+	VMOVUPS X9, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y10, (BX)
+	VMOVUPS X11, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored20
+
+skip22:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -35225,7 +36810,7 @@ tile4:
 	VXORPS     Y7, Y7, Y7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip23
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -35236,10 +36821,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip23:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip24
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -35250,7 +36835,7 @@ skip22:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip24:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -35267,7 +36852,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth25:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Y8
 	VMOVUPS      32(CX), Y9
@@ -35288,11 +36873,11 @@ depth24:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth24
+	JNE          depth25
 	MOVQ         R9, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip25
+	JEQ          skip26
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -35315,10 +36900,10 @@ depth24:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         Product_state+64(AX), BX
 
-skip25:
+skip26:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip27
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y8
 	VMOVUPS      (CX), Y9
@@ -35334,7 +36919,7 @@ skip25:
 	VFMADD213PS  Y9, Y8, Y7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip28
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -35353,10 +36938,10 @@ skip25:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip27:
+skip28:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip29
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -35381,7 +36966,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip30
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -35400,12 +36985,12 @@ skip27:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
+skip30:
 skip29:
-skip28:
-skip26:
+skip27:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip32
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -35420,9 +37005,29 @@ skip26:
 	VMOVUPS Y7, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored31
 
-skip31:
+skip32:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip33
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS X1, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS X3, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS X5, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS X7, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored31
+
+skip33:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -35438,7 +37043,7 @@ skip31:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored30:
+stored31:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -35453,7 +37058,7 @@ tile5:
 	VXORPS     Y5, Y5, Y5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip34
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -35462,10 +37067,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip34:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip35
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -35474,7 +37079,7 @@ skip32:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip35:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -35489,7 +37094,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth36:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Y6
 	VMOVUPS      32(CX), Y7
@@ -35507,11 +37112,11 @@ depth34:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth34
+	JNE          depth36
 	MOVQ         R8, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip35
+	JEQ          skip37
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -35529,10 +37134,10 @@ depth34:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         Product_state+64(AX), BX
 
-skip35:
+skip37:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip38
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y6
 	VMOVUPS      (CX), Y7
@@ -35546,7 +37151,7 @@ skip35:
 	VFMADD213PS  Y7, Y6, Y5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -35561,10 +37166,10 @@ skip35:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip37:
+skip39:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip40
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -35584,7 +37189,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -35599,12 +37204,12 @@ skip37:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip39:
+skip41:
+skip40:
 skip38:
-skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip43
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -35616,9 +37221,26 @@ skip36:
 	VMOVUPS Y5, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored42
 
-skip41:
+skip43:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip44
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS X1, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS X3, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS X5, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored42
+
+skip44:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -35631,7 +37253,7 @@ skip41:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored40:
+stored42:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -35644,24 +37266,24 @@ tile6:
 	VXORPS     Y3, Y3, Y3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip45
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip45:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip46
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip46:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -35674,7 +37296,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth47:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Y4
 	VMOVUPS      32(CX), Y5
@@ -35689,11 +37311,11 @@ depth44:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth44
+	JNE          depth47
 	MOVQ         DI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip45
+	JEQ          skip48
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -35706,10 +37328,10 @@ depth44:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         Product_state+64(AX), BX
 
-skip45:
+skip48:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip49
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y4
 	VMOVUPS      (CX), Y5
@@ -35721,7 +37343,7 @@ skip45:
 	VFMADD213PS  Y5, Y4, Y3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip50
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -35732,10 +37354,10 @@ skip45:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip47:
+skip50:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip51
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -35750,7 +37372,7 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip52
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -35761,12 +37383,12 @@ skip47:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
+skip52:
+skip51:
 skip49:
-skip48:
-skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip54
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -35775,9 +37397,23 @@ skip46:
 	VMOVUPS Y3, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored53
 
-skip51:
+skip54:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip55
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS X1, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS X3, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored53
+
+skip55:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -35787,7 +37423,7 @@ skip51:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored50:
+stored53:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -35798,20 +37434,20 @@ tile7:
 	VXORPS     Y1, Y1, Y1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -35822,7 +37458,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Y2
 	VMOVUPS      32(CX), Y3
@@ -35834,11 +37470,11 @@ depth54:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth54
+	JNE          depth58
 	MOVQ         SI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip55
+	JEQ          skip59
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -35846,10 +37482,10 @@ depth54:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      (CX), Y3
@@ -35859,17 +37495,17 @@ skip55:
 	VFMADD213PS  Y3, Y2, Y1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -35879,34 +37515,45 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip66
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS X1, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored64
+
+skip66:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -36286,6 +37933,32 @@ skip16:
 	JMP     stored20
 
 skip21:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip22
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS X1, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS X3, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS X5, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS X7, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y8, (BX)
+	VMOVUPS X9, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y10, (BX)
+	VMOVUPS X11, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored20
+
+skip22:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -36324,7 +37997,7 @@ tile4:
 	VXORPS     Y7, Y7, Y7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip23
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -36335,10 +38008,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip23:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip24
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -36349,7 +38022,7 @@ skip22:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip24:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -36366,7 +38039,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth25:
 	MOVLQSX     (BX), R10
 	VMOVUPS     (CX), Y8
 	VMOVUPS     32(CX), Y9
@@ -36389,11 +38062,11 @@ depth24:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth24
+	JNE         depth25
 	MOVQ        R9, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip25
+	JEQ         skip26
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y8
 	VADDPS      Y8, Y0, Y0
@@ -36416,10 +38089,10 @@ depth24:
 	VADDPS      Y8, Y7, Y7
 	ADDQ        Product_state+64(AX), BX
 
-skip25:
+skip26:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip27
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y8
 	VMOVUPS      (CX), Y9
@@ -36435,7 +38108,7 @@ skip25:
 	VFMADD213PS  Y9, Y8, Y7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip28
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -36454,10 +38127,10 @@ skip25:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip27:
+skip28:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip29
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -36482,7 +38155,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip30
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -36501,12 +38174,12 @@ skip27:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
+skip30:
 skip29:
-skip28:
-skip26:
+skip27:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip32
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -36521,9 +38194,29 @@ skip26:
 	VMOVUPS Y7, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored31
 
-skip31:
+skip32:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip33
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS X1, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS X3, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS X5, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y6, (BX)
+	VMOVUPS X7, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored31
+
+skip33:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -36539,7 +38232,7 @@ skip31:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored30:
+stored31:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -36554,7 +38247,7 @@ tile5:
 	VXORPS     Y5, Y5, Y5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip34
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -36563,10 +38256,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip34:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip35
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -36575,7 +38268,7 @@ skip32:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip35:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -36590,7 +38283,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth36:
 	MOVLQSX     (BX), R9
 	VMOVUPS     (CX), Y6
 	VMOVUPS     32(CX), Y7
@@ -36609,11 +38302,11 @@ depth34:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth34
+	JNE         depth36
 	MOVQ        R8, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip35
+	JEQ         skip37
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y6
 	VADDPS      Y6, Y0, Y0
@@ -36631,10 +38324,10 @@ depth34:
 	VADDPS      Y6, Y5, Y5
 	ADDQ        Product_state+64(AX), BX
 
-skip35:
+skip37:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip38
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y6
 	VMOVUPS      (CX), Y7
@@ -36648,7 +38341,7 @@ skip35:
 	VFMADD213PS  Y7, Y6, Y5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip39
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -36663,10 +38356,10 @@ skip35:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip37:
+skip39:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip40
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -36686,7 +38379,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -36701,12 +38394,12 @@ skip37:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip39:
+skip41:
+skip40:
 skip38:
-skip36:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip43
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -36718,9 +38411,26 @@ skip36:
 	VMOVUPS Y5, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored42
 
-skip41:
+skip43:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip44
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS X1, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS X3, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS X5, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored42
+
+skip44:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -36733,7 +38443,7 @@ skip41:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored40:
+stored42:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -36746,24 +38456,24 @@ tile6:
 	VXORPS     Y3, Y3, Y3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip45
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip45:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip46
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip46:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -36776,7 +38486,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth47:
 	MOVLQSX     (BX), R8
 	VMOVUPS     (CX), Y4
 	VMOVUPS     32(CX), Y5
@@ -36791,11 +38501,11 @@ depth44:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth44
+	JNE         depth47
 	MOVQ        DI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip45
+	JEQ         skip48
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y4
 	VADDPS      Y4, Y0, Y0
@@ -36808,10 +38518,10 @@ depth44:
 	VADDPS      Y4, Y3, Y3
 	ADDQ        Product_state+64(AX), BX
 
-skip45:
+skip48:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip49
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y4
 	VMOVUPS      (CX), Y5
@@ -36823,7 +38533,7 @@ skip45:
 	VFMADD213PS  Y5, Y4, Y3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip50
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -36834,10 +38544,10 @@ skip45:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip47:
+skip50:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip51
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -36852,7 +38562,7 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip52
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -36863,12 +38573,12 @@ skip47:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
+skip52:
+skip51:
 skip49:
-skip48:
-skip46:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip54
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -36877,9 +38587,23 @@ skip46:
 	VMOVUPS Y3, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored53
 
-skip51:
+skip54:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip55
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS X1, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS X3, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored53
+
+skip55:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -36889,7 +38613,7 @@ skip51:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored50:
+stored53:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -36900,20 +38624,20 @@ tile7:
 	VXORPS     Y1, Y1, Y1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -36924,7 +38648,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (CX), Y2
 	VMOVUPS     32(CX), Y3
@@ -36935,11 +38659,11 @@ depth54:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth54
+	JNE         depth58
 	MOVQ        SI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip55
+	JEQ         skip59
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y2
 	VADDPS      Y2, Y0, Y0
@@ -36947,10 +38671,10 @@ depth54:
 	VADDPS      Y2, Y1, Y1
 	ADDQ        Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      (CX), Y3
@@ -36960,17 +38684,17 @@ skip55:
 	VFMADD213PS  Y3, Y2, Y1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -36980,34 +38704,45 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
+	MOVQ    Product_state+48(AX), BX
+	CMPQ    BX, $+4
+	JNE     skip66
+	MOVQ    Product_state+24(AX), BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS X1, 32(BX)
+	ADDQ    Product_state+64(AX), BX
+	MOVQ    BX, Product_state+24(AX)
+	JMP     stored64
+
+skip66:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -44463,6 +46198,1362 @@ skip12:
 	VZEROUPPER
 	RET
 
+// func avx2Slide3By1(p *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Slide3By1(SB), NOSPLIT, $0-8
+	MOVQ    p+0(FP), AX
+	MOVQ    Slide_Count+0(AX), BX
+	ANDQ    $-8, BX
+	MOVQ    BX, Slide_state+0(AX)
+	MOVQ    Slide_Count+0(AX), BX
+	ANDQ    $+7, BX
+	MOVQ    BX, Slide_state+8(AX)
+	LEAQ    tailMasks<>+0(SB), R14
+	NEGQ    BX
+	VMOVUPS 32(R14)(BX*4), Y15
+	MOVQ    Slide_Pixels+0(AX), BX
+	MOVQ    Slide_Columns+0(AX), CX
+	MOVQ    Slide_Out+0(AX), DX
+	MOVQ    Slide_OutStride+0(AX), SI
+	MOVQ    Slide_RowStride+0(AX), DI
+
+pixels1:
+	MOVQ Slide_Weights+0(AX), R8
+	MOVQ $+0, R9
+	CMPQ R9, Slide_state+0(AX)
+	JEQ  tail3
+
+vector2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   Slide_In+0(AX), R10
+	LEAQ   (R10)(R9*4), R11
+	LEAQ   (R8), R10
+	MOVQ   Slide_Rows+0(AX), R12
+
+row4:
+	VMOVUPS     (R10), Y5
+	VMOVUPS     32(R10), Y6
+	VMOVUPS     64(R10), Y7
+	MOVLQSX     (CX), R13
+	TESTQ       R13, R13
+	JLT         skip5
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y5, Y8, Y0
+
+skip5:
+	MOVLQSX     4(CX), R13
+	TESTQ       R13, R13
+	JLT         skip6
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y6, Y8, Y0
+	VFMADD231PS Y5, Y8, Y1
+
+skip6:
+	MOVLQSX     8(CX), R13
+	TESTQ       R13, R13
+	JLT         skip7
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y7, Y8, Y0
+	VFMADD231PS Y6, Y8, Y1
+	VFMADD231PS Y5, Y8, Y2
+
+skip7:
+	MOVLQSX     12(CX), R13
+	TESTQ       R13, R13
+	JLT         skip8
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y7, Y8, Y1
+	VFMADD231PS Y6, Y8, Y2
+	VFMADD231PS Y5, Y8, Y3
+
+skip8:
+	MOVLQSX     16(CX), R13
+	TESTQ       R13, R13
+	JLT         skip9
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y7, Y8, Y2
+	VFMADD231PS Y6, Y8, Y3
+	VFMADD231PS Y5, Y8, Y4
+
+skip9:
+	MOVLQSX     20(CX), R13
+	TESTQ       R13, R13
+	JLT         skip10
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y7, Y5, Y3
+	VFMADD231PS Y6, Y5, Y4
+
+skip10:
+	MOVLQSX     24(CX), R13
+	TESTQ       R13, R13
+	JLT         skip11
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y7, Y5, Y4
+
+skip11:
+	LEAQ         (R11)(DI*4), R11
+	LEAQ         96(R10), R10
+	LEAQ         -1(R12), R12
+	TESTQ        R12, R12
+	JGT          row4
+	MOVQ         Slide_WeightStride+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          skip12
+	VMOVUPS      (R10)(R9*4), Y5
+	MOVQ         Slide_Epilogue+Epilogue_Bias+0(AX), R10
+	VMOVUPS      (R10)(R9*4), Y6
+	VBROADCASTSS Slide_Epilogue+Epilogue_Slope+0(AX), Y7
+	VFMADD213PS  Y6, Y5, Y0
+	VMULPS       Y7, Y0, Y8
+	VMAXPS       Y0, Y8, Y0
+	VFMADD213PS  Y6, Y5, Y1
+	VMULPS       Y7, Y1, Y8
+	VMAXPS       Y1, Y8, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VMULPS       Y7, Y2, Y8
+	VMAXPS       Y2, Y8, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VMULPS       Y7, Y3, Y8
+	VMAXPS       Y3, Y8, Y3
+	VFMADD213PS  Y6, Y5, Y4
+	VMULPS       Y7, Y4, Y5
+	VMAXPS       Y4, Y5, Y4
+
+skip12:
+	LEAQ    (DX)(R9*4), R10
+	VMOVUPS Y0, (R10)
+	CMPQ    BX, $+1
+	JEQ     stored13
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Y1, (R10)
+	CMPQ    BX, $+2
+	JEQ     stored13
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Y2, (R10)
+	CMPQ    BX, $+3
+	JEQ     stored13
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Y3, (R10)
+	CMPQ    BX, $+4
+	JEQ     stored13
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Y4, (R10)
+
+stored13:
+	LEAQ 8(R9), R9
+	CMPQ R9, Slide_state+0(AX)
+	JLT  vector2
+
+tail3:
+	MOVQ   Slide_state+8(AX), R10
+	TESTQ  R10, R10
+	JEQ    skip14
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   Slide_In+0(AX), R10
+	LEAQ   (R10)(R9*4), R11
+	LEAQ   (R8), R10
+	MOVQ   Slide_Rows+0(AX), R12
+
+row15:
+	VMOVUPS     (R10), Y5
+	VMOVUPS     32(R10), Y6
+	VMOVUPS     64(R10), Y7
+	MOVLQSX     (CX), R13
+	TESTQ       R13, R13
+	JLT         skip16
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y5, Y8, Y0
+
+skip16:
+	MOVLQSX     4(CX), R13
+	TESTQ       R13, R13
+	JLT         skip17
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y6, Y8, Y0
+	VFMADD231PS Y5, Y8, Y1
+
+skip17:
+	MOVLQSX     8(CX), R13
+	TESTQ       R13, R13
+	JLT         skip18
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y7, Y8, Y0
+	VFMADD231PS Y6, Y8, Y1
+	VFMADD231PS Y5, Y8, Y2
+
+skip18:
+	MOVLQSX     12(CX), R13
+	TESTQ       R13, R13
+	JLT         skip19
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y7, Y8, Y1
+	VFMADD231PS Y6, Y8, Y2
+	VFMADD231PS Y5, Y8, Y3
+
+skip19:
+	MOVLQSX     16(CX), R13
+	TESTQ       R13, R13
+	JLT         skip20
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y7, Y8, Y2
+	VFMADD231PS Y6, Y8, Y3
+	VFMADD231PS Y5, Y8, Y4
+
+skip20:
+	MOVLQSX     20(CX), R13
+	TESTQ       R13, R13
+	JLT         skip21
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y7, Y5, Y3
+	VFMADD231PS Y6, Y5, Y4
+
+skip21:
+	MOVLQSX     24(CX), R13
+	TESTQ       R13, R13
+	JLT         skip22
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y7, Y5, Y4
+
+skip22:
+	LEAQ         (R11)(DI*4), R11
+	LEAQ         96(R10), R10
+	LEAQ         -1(R12), R12
+	TESTQ        R12, R12
+	JGT          row15
+	MOVQ         Slide_WeightStride+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), R8
+	TESTQ        R8, R8
+	JEQ          skip23
+	VMOVUPS      (R8)(R9*4), Y5
+	MOVQ         Slide_Epilogue+Epilogue_Bias+0(AX), R8
+	VMOVUPS      (R8)(R9*4), Y6
+	VBROADCASTSS Slide_Epilogue+Epilogue_Slope+0(AX), Y7
+	VFMADD213PS  Y6, Y5, Y0
+	VMULPS       Y7, Y0, Y8
+	VMAXPS       Y0, Y8, Y0
+	VFMADD213PS  Y6, Y5, Y1
+	VMULPS       Y7, Y1, Y8
+	VMAXPS       Y1, Y8, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VMULPS       Y7, Y2, Y8
+	VMAXPS       Y2, Y8, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VMULPS       Y7, Y3, Y8
+	VMAXPS       Y3, Y8, Y3
+	VFMADD213PS  Y6, Y5, Y4
+	VMULPS       Y7, Y4, Y5
+	VMAXPS       Y4, Y5, Y4
+
+skip23:
+	LEAQ       (DX)(R9*4), R8
+	VMASKMOVPS Y0, Y15, (R8)
+	CMPQ       BX, $+1
+	JEQ        stored24
+	LEAQ       (R8)(SI*4), R8
+	VMASKMOVPS Y1, Y15, (R8)
+	CMPQ       BX, $+2
+	JEQ        stored24
+	LEAQ       (R8)(SI*4), R8
+	VMASKMOVPS Y2, Y15, (R8)
+	CMPQ       BX, $+3
+	JEQ        stored24
+	LEAQ       (R8)(SI*4), R8
+	VMASKMOVPS Y3, Y15, (R8)
+	CMPQ       BX, $+4
+	JEQ        stored24
+	LEAQ       (R8)(SI*4), R8
+	VMASKMOVPS Y4, Y15, (R8)
+
+stored24:
+skip14:
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  20(CX), CX
+	LEAQ  -5(BX), BX
+	TESTQ BX, BX
+	JGT   pixels1
+	VZEROUPPER
+	RET
+
+// func avx2Slide3By2(p *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Slide3By2(SB), NOSPLIT, $0-8
+	MOVQ    p+0(FP), AX
+	MOVQ    Slide_Count+0(AX), BX
+	ANDQ    $-8, BX
+	MOVQ    BX, Slide_state+0(AX)
+	MOVQ    Slide_Count+0(AX), BX
+	ANDQ    $+7, BX
+	MOVQ    BX, Slide_state+8(AX)
+	LEAQ    tailMasks<>+0(SB), R14
+	NEGQ    BX
+	VMOVUPS 32(R14)(BX*4), Y15
+	MOVQ    Slide_Pixels+0(AX), BX
+	MOVQ    Slide_Columns+0(AX), CX
+	MOVQ    Slide_Out+0(AX), DX
+	MOVQ    Slide_OutStride+0(AX), SI
+	MOVQ    Slide_RowStride+0(AX), DI
+
+pixels1:
+	MOVQ Slide_Weights+0(AX), R8
+	MOVQ $+0, R9
+	CMPQ R9, Slide_state+0(AX)
+	JEQ  tail3
+
+vector2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   Slide_In+0(AX), R10
+	LEAQ   (R10)(R9*4), R11
+	LEAQ   (R8), R10
+	MOVQ   Slide_Rows+0(AX), R12
+
+row4:
+	VMOVUPS     (R10), Y5
+	VMOVUPS     32(R10), Y6
+	VMOVUPS     64(R10), Y7
+	MOVLQSX     (CX), R13
+	TESTQ       R13, R13
+	JLT         skip5
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y5, Y8, Y0
+
+skip5:
+	MOVLQSX     4(CX), R13
+	TESTQ       R13, R13
+	JLT         skip6
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y6, Y8, Y0
+
+skip6:
+	MOVLQSX     8(CX), R13
+	TESTQ       R13, R13
+	JLT         skip7
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y7, Y8, Y0
+	VFMADD231PS Y5, Y8, Y1
+
+skip7:
+	MOVLQSX     12(CX), R13
+	TESTQ       R13, R13
+	JLT         skip8
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y6, Y8, Y1
+
+skip8:
+	MOVLQSX     16(CX), R13
+	TESTQ       R13, R13
+	JLT         skip9
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y7, Y8, Y1
+	VFMADD231PS Y5, Y8, Y2
+
+skip9:
+	MOVLQSX     20(CX), R13
+	TESTQ       R13, R13
+	JLT         skip10
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y6, Y8, Y2
+
+skip10:
+	MOVLQSX     24(CX), R13
+	TESTQ       R13, R13
+	JLT         skip11
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y7, Y8, Y2
+	VFMADD231PS Y5, Y8, Y3
+
+skip11:
+	MOVLQSX     28(CX), R13
+	TESTQ       R13, R13
+	JLT         skip12
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y6, Y8, Y3
+
+skip12:
+	MOVLQSX     32(CX), R13
+	TESTQ       R13, R13
+	JLT         skip13
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y7, Y8, Y3
+	VFMADD231PS Y5, Y8, Y4
+
+skip13:
+	MOVLQSX     36(CX), R13
+	TESTQ       R13, R13
+	JLT         skip14
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y6, Y5, Y4
+
+skip14:
+	MOVLQSX     40(CX), R13
+	TESTQ       R13, R13
+	JLT         skip15
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y7, Y5, Y4
+
+skip15:
+	LEAQ         (R11)(DI*4), R11
+	LEAQ         96(R10), R10
+	LEAQ         -1(R12), R12
+	TESTQ        R12, R12
+	JGT          row4
+	MOVQ         Slide_WeightStride+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          skip16
+	VMOVUPS      (R10)(R9*4), Y5
+	MOVQ         Slide_Epilogue+Epilogue_Bias+0(AX), R10
+	VMOVUPS      (R10)(R9*4), Y6
+	VBROADCASTSS Slide_Epilogue+Epilogue_Slope+0(AX), Y7
+	VFMADD213PS  Y6, Y5, Y0
+	VMULPS       Y7, Y0, Y8
+	VMAXPS       Y0, Y8, Y0
+	VFMADD213PS  Y6, Y5, Y1
+	VMULPS       Y7, Y1, Y8
+	VMAXPS       Y1, Y8, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VMULPS       Y7, Y2, Y8
+	VMAXPS       Y2, Y8, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VMULPS       Y7, Y3, Y8
+	VMAXPS       Y3, Y8, Y3
+	VFMADD213PS  Y6, Y5, Y4
+	VMULPS       Y7, Y4, Y5
+	VMAXPS       Y4, Y5, Y4
+
+skip16:
+	LEAQ    (DX)(R9*4), R10
+	VMOVUPS Y0, (R10)
+	CMPQ    BX, $+1
+	JEQ     stored17
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Y1, (R10)
+	CMPQ    BX, $+2
+	JEQ     stored17
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Y2, (R10)
+	CMPQ    BX, $+3
+	JEQ     stored17
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Y3, (R10)
+	CMPQ    BX, $+4
+	JEQ     stored17
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Y4, (R10)
+
+stored17:
+	LEAQ 8(R9), R9
+	CMPQ R9, Slide_state+0(AX)
+	JLT  vector2
+
+tail3:
+	MOVQ   Slide_state+8(AX), R10
+	TESTQ  R10, R10
+	JEQ    skip18
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   Slide_In+0(AX), R10
+	LEAQ   (R10)(R9*4), R11
+	LEAQ   (R8), R10
+	MOVQ   Slide_Rows+0(AX), R12
+
+row19:
+	VMOVUPS     (R10), Y5
+	VMOVUPS     32(R10), Y6
+	VMOVUPS     64(R10), Y7
+	MOVLQSX     (CX), R13
+	TESTQ       R13, R13
+	JLT         skip20
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y5, Y8, Y0
+
+skip20:
+	MOVLQSX     4(CX), R13
+	TESTQ       R13, R13
+	JLT         skip21
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y6, Y8, Y0
+
+skip21:
+	MOVLQSX     8(CX), R13
+	TESTQ       R13, R13
+	JLT         skip22
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y7, Y8, Y0
+	VFMADD231PS Y5, Y8, Y1
+
+skip22:
+	MOVLQSX     12(CX), R13
+	TESTQ       R13, R13
+	JLT         skip23
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y6, Y8, Y1
+
+skip23:
+	MOVLQSX     16(CX), R13
+	TESTQ       R13, R13
+	JLT         skip24
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y7, Y8, Y1
+	VFMADD231PS Y5, Y8, Y2
+
+skip24:
+	MOVLQSX     20(CX), R13
+	TESTQ       R13, R13
+	JLT         skip25
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y6, Y8, Y2
+
+skip25:
+	MOVLQSX     24(CX), R13
+	TESTQ       R13, R13
+	JLT         skip26
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y7, Y8, Y2
+	VFMADD231PS Y5, Y8, Y3
+
+skip26:
+	MOVLQSX     28(CX), R13
+	TESTQ       R13, R13
+	JLT         skip27
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y6, Y8, Y3
+
+skip27:
+	MOVLQSX     32(CX), R13
+	TESTQ       R13, R13
+	JLT         skip28
+	VMOVUPS     (R11)(R13*4), Y8
+	VFMADD231PS Y7, Y8, Y3
+	VFMADD231PS Y5, Y8, Y4
+
+skip28:
+	MOVLQSX     36(CX), R13
+	TESTQ       R13, R13
+	JLT         skip29
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y6, Y5, Y4
+
+skip29:
+	MOVLQSX     40(CX), R13
+	TESTQ       R13, R13
+	JLT         skip30
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y7, Y5, Y4
+
+skip30:
+	LEAQ         (R11)(DI*4), R11
+	LEAQ         96(R10), R10
+	LEAQ         -1(R12), R12
+	TESTQ        R12, R12
+	JGT          row19
+	MOVQ         Slide_WeightStride+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), R8
+	TESTQ        R8, R8
+	JEQ          skip31
+	VMOVUPS      (R8)(R9*4), Y5
+	MOVQ         Slide_Epilogue+Epilogue_Bias+0(AX), R8
+	VMOVUPS      (R8)(R9*4), Y6
+	VBROADCASTSS Slide_Epilogue+Epilogue_Slope+0(AX), Y7
+	VFMADD213PS  Y6, Y5, Y0
+	VMULPS       Y7, Y0, Y8
+	VMAXPS       Y0, Y8, Y0
+	VFMADD213PS  Y6, Y5, Y1
+	VMULPS       Y7, Y1, Y8
+	VMAXPS       Y1, Y8, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VMULPS       Y7, Y2, Y8
+	VMAXPS       Y2, Y8, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VMULPS       Y7, Y3, Y8
+	VMAXPS       Y3, Y8, Y3
+	VFMADD213PS  Y6, Y5, Y4
+	VMULPS       Y7, Y4, Y5
+	VMAXPS       Y4, Y5, Y4
+
+skip31:
+	LEAQ       (DX)(R9*4), R8
+	VMASKMOVPS Y0, Y15, (R8)
+	CMPQ       BX, $+1
+	JEQ        stored32
+	LEAQ       (R8)(SI*4), R8
+	VMASKMOVPS Y1, Y15, (R8)
+	CMPQ       BX, $+2
+	JEQ        stored32
+	LEAQ       (R8)(SI*4), R8
+	VMASKMOVPS Y2, Y15, (R8)
+	CMPQ       BX, $+3
+	JEQ        stored32
+	LEAQ       (R8)(SI*4), R8
+	VMASKMOVPS Y3, Y15, (R8)
+	CMPQ       BX, $+4
+	JEQ        stored32
+	LEAQ       (R8)(SI*4), R8
+	VMASKMOVPS Y4, Y15, (R8)
+
+stored32:
+skip18:
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  40(CX), CX
+	LEAQ  -5(BX), BX
+	TESTQ BX, BX
+	JGT   pixels1
+	VZEROUPPER
+	RET
+
+// func avx2Slide5By1(p *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Slide5By1(SB), NOSPLIT, $0-8
+	MOVQ    p+0(FP), AX
+	MOVQ    Slide_Count+0(AX), BX
+	ANDQ    $-8, BX
+	MOVQ    BX, Slide_state+0(AX)
+	MOVQ    Slide_Count+0(AX), BX
+	ANDQ    $+7, BX
+	MOVQ    BX, Slide_state+8(AX)
+	LEAQ    tailMasks<>+0(SB), R14
+	NEGQ    BX
+	VMOVUPS 32(R14)(BX*4), Y15
+	MOVQ    Slide_Pixels+0(AX), BX
+	MOVQ    Slide_Columns+0(AX), CX
+	MOVQ    Slide_Out+0(AX), DX
+	MOVQ    Slide_OutStride+0(AX), SI
+	MOVQ    Slide_RowStride+0(AX), DI
+
+pixels1:
+	MOVQ Slide_Weights+0(AX), R8
+	MOVQ $+0, R9
+	CMPQ R9, Slide_state+0(AX)
+	JEQ  tail3
+
+vector2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   Slide_In+0(AX), R10
+	LEAQ   (R10)(R9*4), R11
+	LEAQ   (R8), R10
+	MOVQ   Slide_Rows+0(AX), R12
+
+row4:
+	VMOVUPS     (R10), Y5
+	VMOVUPS     32(R10), Y6
+	VMOVUPS     64(R10), Y7
+	VMOVUPS     96(R10), Y8
+	VMOVUPS     128(R10), Y9
+	MOVLQSX     (CX), R13
+	TESTQ       R13, R13
+	JLT         skip5
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y5, Y10, Y0
+
+skip5:
+	MOVLQSX     4(CX), R13
+	TESTQ       R13, R13
+	JLT         skip6
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y6, Y10, Y0
+	VFMADD231PS Y5, Y10, Y1
+
+skip6:
+	MOVLQSX     8(CX), R13
+	TESTQ       R13, R13
+	JLT         skip7
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y7, Y10, Y0
+	VFMADD231PS Y6, Y10, Y1
+	VFMADD231PS Y5, Y10, Y2
+
+skip7:
+	MOVLQSX     12(CX), R13
+	TESTQ       R13, R13
+	JLT         skip8
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y8, Y10, Y0
+	VFMADD231PS Y7, Y10, Y1
+	VFMADD231PS Y6, Y10, Y2
+	VFMADD231PS Y5, Y10, Y3
+
+skip8:
+	MOVLQSX     16(CX), R13
+	TESTQ       R13, R13
+	JLT         skip9
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y9, Y10, Y0
+	VFMADD231PS Y8, Y10, Y1
+	VFMADD231PS Y7, Y10, Y2
+	VFMADD231PS Y6, Y10, Y3
+	VFMADD231PS Y5, Y10, Y4
+
+skip9:
+	MOVLQSX     20(CX), R13
+	TESTQ       R13, R13
+	JLT         skip10
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y9, Y5, Y1
+	VFMADD231PS Y8, Y5, Y2
+	VFMADD231PS Y7, Y5, Y3
+	VFMADD231PS Y6, Y5, Y4
+
+skip10:
+	MOVLQSX     24(CX), R13
+	TESTQ       R13, R13
+	JLT         skip11
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y9, Y5, Y2
+	VFMADD231PS Y8, Y5, Y3
+	VFMADD231PS Y7, Y5, Y4
+
+skip11:
+	MOVLQSX     28(CX), R13
+	TESTQ       R13, R13
+	JLT         skip12
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y9, Y5, Y3
+	VFMADD231PS Y8, Y5, Y4
+
+skip12:
+	MOVLQSX     32(CX), R13
+	TESTQ       R13, R13
+	JLT         skip13
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y9, Y5, Y4
+
+skip13:
+	LEAQ         (R11)(DI*4), R11
+	LEAQ         160(R10), R10
+	LEAQ         -1(R12), R12
+	TESTQ        R12, R12
+	JGT          row4
+	MOVQ         Slide_WeightStride+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          skip14
+	VMOVUPS      (R10)(R9*4), Y5
+	MOVQ         Slide_Epilogue+Epilogue_Bias+0(AX), R10
+	VMOVUPS      (R10)(R9*4), Y6
+	VBROADCASTSS Slide_Epilogue+Epilogue_Slope+0(AX), Y7
+	VFMADD213PS  Y6, Y5, Y0
+	VMULPS       Y7, Y0, Y8
+	VMAXPS       Y0, Y8, Y0
+	VFMADD213PS  Y6, Y5, Y1
+	VMULPS       Y7, Y1, Y8
+	VMAXPS       Y1, Y8, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VMULPS       Y7, Y2, Y8
+	VMAXPS       Y2, Y8, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VMULPS       Y7, Y3, Y8
+	VMAXPS       Y3, Y8, Y3
+	VFMADD213PS  Y6, Y5, Y4
+	VMULPS       Y7, Y4, Y5
+	VMAXPS       Y4, Y5, Y4
+
+skip14:
+	LEAQ    (DX)(R9*4), R10
+	VMOVUPS Y0, (R10)
+	CMPQ    BX, $+1
+	JEQ     stored15
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Y1, (R10)
+	CMPQ    BX, $+2
+	JEQ     stored15
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Y2, (R10)
+	CMPQ    BX, $+3
+	JEQ     stored15
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Y3, (R10)
+	CMPQ    BX, $+4
+	JEQ     stored15
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Y4, (R10)
+
+stored15:
+	LEAQ 8(R9), R9
+	CMPQ R9, Slide_state+0(AX)
+	JLT  vector2
+
+tail3:
+	MOVQ   Slide_state+8(AX), R10
+	TESTQ  R10, R10
+	JEQ    skip16
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   Slide_In+0(AX), R10
+	LEAQ   (R10)(R9*4), R11
+	LEAQ   (R8), R10
+	MOVQ   Slide_Rows+0(AX), R12
+
+row17:
+	VMOVUPS     (R10), Y5
+	VMOVUPS     32(R10), Y6
+	VMOVUPS     64(R10), Y7
+	VMOVUPS     96(R10), Y8
+	VMOVUPS     128(R10), Y9
+	MOVLQSX     (CX), R13
+	TESTQ       R13, R13
+	JLT         skip18
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y5, Y10, Y0
+
+skip18:
+	MOVLQSX     4(CX), R13
+	TESTQ       R13, R13
+	JLT         skip19
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y6, Y10, Y0
+	VFMADD231PS Y5, Y10, Y1
+
+skip19:
+	MOVLQSX     8(CX), R13
+	TESTQ       R13, R13
+	JLT         skip20
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y7, Y10, Y0
+	VFMADD231PS Y6, Y10, Y1
+	VFMADD231PS Y5, Y10, Y2
+
+skip20:
+	MOVLQSX     12(CX), R13
+	TESTQ       R13, R13
+	JLT         skip21
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y8, Y10, Y0
+	VFMADD231PS Y7, Y10, Y1
+	VFMADD231PS Y6, Y10, Y2
+	VFMADD231PS Y5, Y10, Y3
+
+skip21:
+	MOVLQSX     16(CX), R13
+	TESTQ       R13, R13
+	JLT         skip22
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y9, Y10, Y0
+	VFMADD231PS Y8, Y10, Y1
+	VFMADD231PS Y7, Y10, Y2
+	VFMADD231PS Y6, Y10, Y3
+	VFMADD231PS Y5, Y10, Y4
+
+skip22:
+	MOVLQSX     20(CX), R13
+	TESTQ       R13, R13
+	JLT         skip23
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y9, Y5, Y1
+	VFMADD231PS Y8, Y5, Y2
+	VFMADD231PS Y7, Y5, Y3
+	VFMADD231PS Y6, Y5, Y4
+
+skip23:
+	MOVLQSX     24(CX), R13
+	TESTQ       R13, R13
+	JLT         skip24
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y9, Y5, Y2
+	VFMADD231PS Y8, Y5, Y3
+	VFMADD231PS Y7, Y5, Y4
+
+skip24:
+	MOVLQSX     28(CX), R13
+	TESTQ       R13, R13
+	JLT         skip25
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y9, Y5, Y3
+	VFMADD231PS Y8, Y5, Y4
+
+skip25:
+	MOVLQSX     32(CX), R13
+	TESTQ       R13, R13
+	JLT         skip26
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y9, Y5, Y4
+
+skip26:
+	LEAQ         (R11)(DI*4), R11
+	LEAQ         160(R10), R10
+	LEAQ         -1(R12), R12
+	TESTQ        R12, R12
+	JGT          row17
+	MOVQ         Slide_WeightStride+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), R8
+	TESTQ        R8, R8
+	JEQ          skip27
+	VMOVUPS      (R8)(R9*4), Y5
+	MOVQ         Slide_Epilogue+Epilogue_Bias+0(AX), R8
+	VMOVUPS      (R8)(R9*4), Y6
+	VBROADCASTSS Slide_Epilogue+Epilogue_Slope+0(AX), Y7
+	VFMADD213PS  Y6, Y5, Y0
+	VMULPS       Y7, Y0, Y8
+	VMAXPS       Y0, Y8, Y0
+	VFMADD213PS  Y6, Y5, Y1
+	VMULPS       Y7, Y1, Y8
+	VMAXPS       Y1, Y8, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VMULPS       Y7, Y2, Y8
+	VMAXPS       Y2, Y8, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VMULPS       Y7, Y3, Y8
+	VMAXPS       Y3, Y8, Y3
+	VFMADD213PS  Y6, Y5, Y4
+	VMULPS       Y7, Y4, Y5
+	VMAXPS       Y4, Y5, Y4
+
+skip27:
+	LEAQ       (DX)(R9*4), R8
+	VMASKMOVPS Y0, Y15, (R8)
+	CMPQ       BX, $+1
+	JEQ        stored28
+	LEAQ       (R8)(SI*4), R8
+	VMASKMOVPS Y1, Y15, (R8)
+	CMPQ       BX, $+2
+	JEQ        stored28
+	LEAQ       (R8)(SI*4), R8
+	VMASKMOVPS Y2, Y15, (R8)
+	CMPQ       BX, $+3
+	JEQ        stored28
+	LEAQ       (R8)(SI*4), R8
+	VMASKMOVPS Y3, Y15, (R8)
+	CMPQ       BX, $+4
+	JEQ        stored28
+	LEAQ       (R8)(SI*4), R8
+	VMASKMOVPS Y4, Y15, (R8)
+
+stored28:
+skip16:
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  20(CX), CX
+	LEAQ  -5(BX), BX
+	TESTQ BX, BX
+	JGT   pixels1
+	VZEROUPPER
+	RET
+
+// func avx2Slide5By2(p *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2Slide5By2(SB), NOSPLIT, $0-8
+	MOVQ    p+0(FP), AX
+	MOVQ    Slide_Count+0(AX), BX
+	ANDQ    $-8, BX
+	MOVQ    BX, Slide_state+0(AX)
+	MOVQ    Slide_Count+0(AX), BX
+	ANDQ    $+7, BX
+	MOVQ    BX, Slide_state+8(AX)
+	LEAQ    tailMasks<>+0(SB), R14
+	NEGQ    BX
+	VMOVUPS 32(R14)(BX*4), Y15
+	MOVQ    Slide_Pixels+0(AX), BX
+	MOVQ    Slide_Columns+0(AX), CX
+	MOVQ    Slide_Out+0(AX), DX
+	MOVQ    Slide_OutStride+0(AX), SI
+	MOVQ    Slide_RowStride+0(AX), DI
+
+pixels1:
+	MOVQ Slide_Weights+0(AX), R8
+	MOVQ $+0, R9
+	CMPQ R9, Slide_state+0(AX)
+	JEQ  tail3
+
+vector2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   Slide_In+0(AX), R10
+	LEAQ   (R10)(R9*4), R11
+	LEAQ   (R8), R10
+	MOVQ   Slide_Rows+0(AX), R12
+
+row4:
+	VMOVUPS     (R10), Y5
+	VMOVUPS     32(R10), Y6
+	VMOVUPS     64(R10), Y7
+	VMOVUPS     96(R10), Y8
+	VMOVUPS     128(R10), Y9
+	MOVLQSX     (CX), R13
+	TESTQ       R13, R13
+	JLT         skip5
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y5, Y10, Y0
+
+skip5:
+	MOVLQSX     4(CX), R13
+	TESTQ       R13, R13
+	JLT         skip6
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y6, Y10, Y0
+
+skip6:
+	MOVLQSX     8(CX), R13
+	TESTQ       R13, R13
+	JLT         skip7
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y7, Y10, Y0
+	VFMADD231PS Y5, Y10, Y1
+
+skip7:
+	MOVLQSX     12(CX), R13
+	TESTQ       R13, R13
+	JLT         skip8
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y8, Y10, Y0
+	VFMADD231PS Y6, Y10, Y1
+
+skip8:
+	MOVLQSX     16(CX), R13
+	TESTQ       R13, R13
+	JLT         skip9
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y9, Y10, Y0
+	VFMADD231PS Y7, Y10, Y1
+	VFMADD231PS Y5, Y10, Y2
+
+skip9:
+	MOVLQSX     20(CX), R13
+	TESTQ       R13, R13
+	JLT         skip10
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y8, Y10, Y1
+	VFMADD231PS Y6, Y10, Y2
+
+skip10:
+	MOVLQSX     24(CX), R13
+	TESTQ       R13, R13
+	JLT         skip11
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y9, Y10, Y1
+	VFMADD231PS Y7, Y10, Y2
+	VFMADD231PS Y5, Y10, Y3
+
+skip11:
+	MOVLQSX     28(CX), R13
+	TESTQ       R13, R13
+	JLT         skip12
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y8, Y10, Y2
+	VFMADD231PS Y6, Y10, Y3
+
+skip12:
+	MOVLQSX     32(CX), R13
+	TESTQ       R13, R13
+	JLT         skip13
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y9, Y10, Y2
+	VFMADD231PS Y7, Y10, Y3
+	VFMADD231PS Y5, Y10, Y4
+
+skip13:
+	MOVLQSX     36(CX), R13
+	TESTQ       R13, R13
+	JLT         skip14
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y8, Y5, Y3
+	VFMADD231PS Y6, Y5, Y4
+
+skip14:
+	MOVLQSX     40(CX), R13
+	TESTQ       R13, R13
+	JLT         skip15
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y9, Y5, Y3
+	VFMADD231PS Y7, Y5, Y4
+
+skip15:
+	MOVLQSX     44(CX), R13
+	TESTQ       R13, R13
+	JLT         skip16
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y8, Y5, Y4
+
+skip16:
+	MOVLQSX     48(CX), R13
+	TESTQ       R13, R13
+	JLT         skip17
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y9, Y5, Y4
+
+skip17:
+	LEAQ         (R11)(DI*4), R11
+	LEAQ         160(R10), R10
+	LEAQ         -1(R12), R12
+	TESTQ        R12, R12
+	JGT          row4
+	MOVQ         Slide_WeightStride+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          skip18
+	VMOVUPS      (R10)(R9*4), Y5
+	MOVQ         Slide_Epilogue+Epilogue_Bias+0(AX), R10
+	VMOVUPS      (R10)(R9*4), Y6
+	VBROADCASTSS Slide_Epilogue+Epilogue_Slope+0(AX), Y7
+	VFMADD213PS  Y6, Y5, Y0
+	VMULPS       Y7, Y0, Y8
+	VMAXPS       Y0, Y8, Y0
+	VFMADD213PS  Y6, Y5, Y1
+	VMULPS       Y7, Y1, Y8
+	VMAXPS       Y1, Y8, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VMULPS       Y7, Y2, Y8
+	VMAXPS       Y2, Y8, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VMULPS       Y7, Y3, Y8
+	VMAXPS       Y3, Y8, Y3
+	VFMADD213PS  Y6, Y5, Y4
+	VMULPS       Y7, Y4, Y5
+	VMAXPS       Y4, Y5, Y4
+
+skip18:
+	LEAQ    (DX)(R9*4), R10
+	VMOVUPS Y0, (R10)
+	CMPQ    BX, $+1
+	JEQ     stored19
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Y1, (R10)
+	CMPQ    BX, $+2
+	JEQ     stored19
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Y2, (R10)
+	CMPQ    BX, $+3
+	JEQ     stored19
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Y3, (R10)
+	CMPQ    BX, $+4
+	JEQ     stored19
+	LEAQ    (R10)(SI*4), R10
+	VMOVUPS Y4, (R10)
+
+stored19:
+	LEAQ 8(R9), R9
+	CMPQ R9, Slide_state+0(AX)
+	JLT  vector2
+
+tail3:
+	MOVQ   Slide_state+8(AX), R10
+	TESTQ  R10, R10
+	JEQ    skip20
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   Slide_In+0(AX), R10
+	LEAQ   (R10)(R9*4), R11
+	LEAQ   (R8), R10
+	MOVQ   Slide_Rows+0(AX), R12
+
+row21:
+	VMOVUPS     (R10), Y5
+	VMOVUPS     32(R10), Y6
+	VMOVUPS     64(R10), Y7
+	VMOVUPS     96(R10), Y8
+	VMOVUPS     128(R10), Y9
+	MOVLQSX     (CX), R13
+	TESTQ       R13, R13
+	JLT         skip22
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y5, Y10, Y0
+
+skip22:
+	MOVLQSX     4(CX), R13
+	TESTQ       R13, R13
+	JLT         skip23
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y6, Y10, Y0
+
+skip23:
+	MOVLQSX     8(CX), R13
+	TESTQ       R13, R13
+	JLT         skip24
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y7, Y10, Y0
+	VFMADD231PS Y5, Y10, Y1
+
+skip24:
+	MOVLQSX     12(CX), R13
+	TESTQ       R13, R13
+	JLT         skip25
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y8, Y10, Y0
+	VFMADD231PS Y6, Y10, Y1
+
+skip25:
+	MOVLQSX     16(CX), R13
+	TESTQ       R13, R13
+	JLT         skip26
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y9, Y10, Y0
+	VFMADD231PS Y7, Y10, Y1
+	VFMADD231PS Y5, Y10, Y2
+
+skip26:
+	MOVLQSX     20(CX), R13
+	TESTQ       R13, R13
+	JLT         skip27
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y8, Y10, Y1
+	VFMADD231PS Y6, Y10, Y2
+
+skip27:
+	MOVLQSX     24(CX), R13
+	TESTQ       R13, R13
+	JLT         skip28
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y9, Y10, Y1
+	VFMADD231PS Y7, Y10, Y2
+	VFMADD231PS Y5, Y10, Y3
+
+skip28:
+	MOVLQSX     28(CX), R13
+	TESTQ       R13, R13
+	JLT         skip29
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y8, Y10, Y2
+	VFMADD231PS Y6, Y10, Y3
+
+skip29:
+	MOVLQSX     32(CX), R13
+	TESTQ       R13, R13
+	JLT         skip30
+	VMOVUPS     (R11)(R13*4), Y10
+	VFMADD231PS Y9, Y10, Y2
+	VFMADD231PS Y7, Y10, Y3
+	VFMADD231PS Y5, Y10, Y4
+
+skip30:
+	MOVLQSX     36(CX), R13
+	TESTQ       R13, R13
+	JLT         skip31
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y8, Y5, Y3
+	VFMADD231PS Y6, Y5, Y4
+
+skip31:
+	MOVLQSX     40(CX), R13
+	TESTQ       R13, R13
+	JLT         skip32
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y9, Y5, Y3
+	VFMADD231PS Y7, Y5, Y4
+
+skip32:
+	MOVLQSX     44(CX), R13
+	TESTQ       R13, R13
+	JLT         skip33
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y8, Y5, Y4
+
+skip33:
+	MOVLQSX     48(CX), R13
+	TESTQ       R13, R13
+	JLT         skip34
+	VMOVUPS     (R11)(R13*4), Y5
+	VFMADD231PS Y9, Y5, Y4
+
+skip34:
+	LEAQ         (R11)(DI*4), R11
+	LEAQ         160(R10), R10
+	LEAQ         -1(R12), R12
+	TESTQ        R12, R12
+	JGT          row21
+	MOVQ         Slide_WeightStride+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), R8
+	TESTQ        R8, R8
+	JEQ          skip35
+	VMOVUPS      (R8)(R9*4), Y5
+	MOVQ         Slide_Epilogue+Epilogue_Bias+0(AX), R8
+	VMOVUPS      (R8)(R9*4), Y6
+	VBROADCASTSS Slide_Epilogue+Epilogue_Slope+0(AX), Y7
+	VFMADD213PS  Y6, Y5, Y0
+	VMULPS       Y7, Y0, Y8
+	VMAXPS       Y0, Y8, Y0
+	VFMADD213PS  Y6, Y5, Y1
+	VMULPS       Y7, Y1, Y8
+	VMAXPS       Y1, Y8, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VMULPS       Y7, Y2, Y8
+	VMAXPS       Y2, Y8, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VMULPS       Y7, Y3, Y8
+	VMAXPS       Y3, Y8, Y3
+	VFMADD213PS  Y6, Y5, Y4
+	VMULPS       Y7, Y4, Y5
+	VMAXPS       Y4, Y5, Y4
+
+skip35:
+	LEAQ       (DX)(R9*4), R8
+	VMASKMOVPS Y0, Y15, (R8)
+	CMPQ       BX, $+1
+	JEQ        stored36
+	LEAQ       (R8)(SI*4), R8
+	VMASKMOVPS Y1, Y15, (R8)
+	CMPQ       BX, $+2
+	JEQ        stored36
+	LEAQ       (R8)(SI*4), R8
+	VMASKMOVPS Y2, Y15, (R8)
+	CMPQ       BX, $+3
+	JEQ        stored36
+	LEAQ       (R8)(SI*4), R8
+	VMASKMOVPS Y3, Y15, (R8)
+	CMPQ       BX, $+4
+	JEQ        stored36
+	LEAQ       (R8)(SI*4), R8
+	VMASKMOVPS Y4, Y15, (R8)
+
+stored36:
+skip20:
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  (DX)(SI*4), DX
+	LEAQ  40(CX), CX
+	LEAQ  -5(BX), BX
+	TESTQ BX, BX
+	JGT   pixels1
+	VZEROUPPER
+	RET
+
 // func avx2Fill(p *struct{})
 // Requires: AVX
 TEXT ·avx2Fill(SB), NOSPLIT, $0-8
@@ -44599,6 +47690,62 @@ tail3:
 	VMOVUPS      (CX)(DX*4), Y0
 	VBROADCASTSS Map_Scalars+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
+	VMASKMOVPS   Y2, Y15, (BX)(DX*4)
+
+skip4:
+	MOVQ  Map_Operands+8(AX), DX
+	LEAQ  (BX)(DX*4), BX
+	MOVQ  Map_Operands+24(AX), DX
+	LEAQ  (CX)(DX*4), CX
+	MOVQ  Map_state+16(AX), DX
+	LEAQ  -1(DX), DX
+	MOVQ  DX, Map_state+16(AX)
+	TESTQ DX, DX
+	JGT   row1
+	VZEROUPPER
+	RET
+
+// func avx2Widen(p *struct{})
+// Requires: AVX, AVX2
+TEXT ·avx2Widen(SB), NOSPLIT, $0-8
+	MOVQ    p+0(FP), AX
+	MOVQ    Map_Count+0(AX), BX
+	ANDQ    $-8, BX
+	MOVQ    BX, Map_state+0(AX)
+	MOVQ    Map_Count+0(AX), BX
+	ANDQ    $+7, BX
+	MOVQ    BX, Map_state+8(AX)
+	LEAQ    tailMasks<>+0(SB), R14
+	NEGQ    BX
+	VMOVUPS 32(R14)(BX*4), Y15
+	MOVQ    Map_Rows+0(AX), BX
+	MOVQ    BX, Map_state+16(AX)
+	MOVQ    Map_Operands+0(AX), BX
+	MOVQ    Map_Operands+16(AX), CX
+
+row1:
+	MOVQ $+0, DX
+	CMPQ DX, Map_state+0(AX)
+	JEQ  tail3
+
+vector2:
+	VPMOVZXBD    (CX)(DX*1), Y0
+	VCVTDQ2PS    Y0, Y1
+	VBROADCASTSS Map_Scalars+0(AX), Y0
+	VMULPS       Y0, Y1, Y2
+	VMOVUPS      Y2, (BX)(DX*4)
+	LEAQ         8(DX), DX
+	CMPQ         DX, Map_state+0(AX)
+	JLT          vector2
+
+tail3:
+	MOVQ         Map_state+8(AX), SI
+	TESTQ        SI, SI
+	JEQ          skip4
+	VPMOVZXBD    (CX)(DX*1), Y0
+	VCVTDQ2PS    Y0, Y1
+	VBROADCASTSS Map_Scalars+0(AX), Y0
+	VMULPS       Y0, Y1, Y2
 	VMASKMOVPS   Y2, Y15, (BX)(DX*4)
 
 skip4:

@@ -29,10 +29,17 @@ var neon = Set{
 			FilterDelta: neonWinogradFilterDelta4,
 		},
 	},
+	Sliders: []Slider{
+		{Width: 3, Stride: 1, Slide: neonSlide3By1},
+		{Width: 3, Stride: 2, Slide: neonSlide3By2},
+		{Width: 5, Stride: 1, Slide: neonSlide5By1},
+		{Width: 5, Stride: 2, Slide: neonSlide5By2},
+	},
 	Maps: Maps{
 		Fill:           neonFill,
 		Copy:           neonCopy,
 		Scale:          neonScale,
+		Widen:          neonWiden,
 		Blend:          neonBlend,
 		Times:          neonTimes,
 		AddTimes:       neonAddTimes,
@@ -118,6 +125,18 @@ func neonWinogradDelta4(p *Transform)
 func neonWinogradFilterDelta4(p *Transform)
 
 //go:noescape
+func neonSlide3By1(p *Slide)
+
+//go:noescape
+func neonSlide3By2(p *Slide)
+
+//go:noescape
+func neonSlide5By1(p *Slide)
+
+//go:noescape
+func neonSlide5By2(p *Slide)
+
+//go:noescape
 func neonFill(p *Map)
 
 //go:noescape
@@ -125,6 +144,9 @@ func neonCopy(p *Map)
 
 //go:noescape
 func neonScale(p *Map)
+
+//go:noescape
+func neonWiden(p *Map)
 
 //go:noescape
 func neonBlend(p *Map)

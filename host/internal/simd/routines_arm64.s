@@ -21256,6 +21256,1630 @@ skip21:
 skip12:
 	RET
 
+TEXT ·neonSlide3By1(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V0.S4
+	MOVD (Slide_Count+0)(R0), R1
+	AND $-4, R1
+	MOVD R1, (Slide_state+0)(R0)
+	MOVD (Slide_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD R1, R21
+	MOVD (Slide_Pixels+0)(R0), R1
+	MOVD (Slide_Columns+0)(R0), R2
+	MOVD (Slide_Out+0)(R0), R3
+	MOVD (Slide_OutStride+0)(R0), R4
+	MOVD (Slide_RowStride+0)(R0), R5
+
+pixels1:
+	MOVD (Slide_Weights+0)(R0), R6
+	MOVD $0, R7
+	MOVD (Slide_state+0)(R0), R20
+	CMP R20, R7
+	BEQ tail3
+
+vector2:
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD (Slide_In+0)(R0), R8
+	ADD R7<<2, R8, R9
+	MOVD $0(R6), R8
+	MOVD (Slide_Rows+0)(R0), R10
+
+row4:
+	FMOVQ 0(R8), F6
+	FMOVQ 16(R8), F7
+	FMOVQ 32(R8), F8
+	MOVW 0(R2), R11
+	CMP $0, R11
+	BLT skip5
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V6.S4, V9.S4, V1.S4
+
+skip5:
+	MOVW 4(R2), R11
+	CMP $0, R11
+	BLT skip6
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V7.S4, V9.S4, V1.S4
+	VFMLA V6.S4, V9.S4, V2.S4
+
+skip6:
+	MOVW 8(R2), R11
+	CMP $0, R11
+	BLT skip7
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V8.S4, V9.S4, V1.S4
+	VFMLA V7.S4, V9.S4, V2.S4
+	VFMLA V6.S4, V9.S4, V3.S4
+
+skip7:
+	MOVW 12(R2), R11
+	CMP $0, R11
+	BLT skip8
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V8.S4, V9.S4, V2.S4
+	VFMLA V7.S4, V9.S4, V3.S4
+	VFMLA V6.S4, V9.S4, V4.S4
+
+skip8:
+	MOVW 16(R2), R11
+	CMP $0, R11
+	BLT skip9
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V8.S4, V9.S4, V3.S4
+	VFMLA V7.S4, V9.S4, V4.S4
+	VFMLA V6.S4, V9.S4, V5.S4
+
+skip9:
+	MOVW 20(R2), R11
+	CMP $0, R11
+	BLT skip10
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V8.S4, V6.S4, V4.S4
+	VFMLA V7.S4, V6.S4, V5.S4
+
+skip10:
+	MOVW 24(R2), R11
+	CMP $0, R11
+	BLT skip11
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V8.S4, V6.S4, V5.S4
+
+skip11:
+	ADD R5<<2, R9, R9
+	MOVD $48(R8), R8
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row4
+	MOVD (Slide_WeightStride+0)(R0), R8
+	ADD R8<<2, R6, R6
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R8
+	CMP $0, R8
+	BEQ skip12
+	ADD R7<<2, R8, R19
+	FMOVQ 0(R19), F6
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R8
+	ADD R7<<2, R8, R19
+	FMOVQ 0(R19), F7
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	WORD $0x6e20dc28 // fmul v8, v1, v0
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	WORD $0x6e20dc48 // fmul v8, v2, v0
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	WORD $0x6e20dc68 // fmul v8, v3, v0
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x6e20dc88 // fmul v8, v4, v0
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V5.S4, V31.S4
+	VMOV V31.B16, V5.B16
+	WORD $0x6e20dca6 // fmul v6, v5, v0
+	WORD $0x4e25f4c5 // fmax v5, v6, v5
+
+skip12:
+	ADD R7<<2, R3, R8
+	FMOVQ F1, 0(R8)
+	CMP $1, R1
+	BEQ stored13
+	ADD R4<<2, R8, R8
+	FMOVQ F2, 0(R8)
+	CMP $2, R1
+	BEQ stored13
+	ADD R4<<2, R8, R8
+	FMOVQ F3, 0(R8)
+	CMP $3, R1
+	BEQ stored13
+	ADD R4<<2, R8, R8
+	FMOVQ F4, 0(R8)
+	CMP $4, R1
+	BEQ stored13
+	ADD R4<<2, R8, R8
+	FMOVQ F5, 0(R8)
+
+stored13:
+	MOVD $4(R7), R7
+	MOVD (Slide_state+0)(R0), R20
+	CMP R20, R7
+	BLT vector2
+
+tail3:
+	MOVD (Slide_state+8)(R0), R8
+	CMP $0, R8
+	BEQ skip14
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD (Slide_In+0)(R0), R8
+	ADD R7<<2, R8, R9
+	MOVD $0(R6), R8
+	MOVD (Slide_Rows+0)(R0), R10
+
+row15:
+	FMOVQ 0(R8), F6
+	FMOVQ 16(R8), F7
+	FMOVQ 32(R8), F8
+	MOVW 0(R2), R11
+	CMP $0, R11
+	BLT skip16
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V6.S4, V9.S4, V1.S4
+
+skip16:
+	MOVW 4(R2), R11
+	CMP $0, R11
+	BLT skip17
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V7.S4, V9.S4, V1.S4
+	VFMLA V6.S4, V9.S4, V2.S4
+
+skip17:
+	MOVW 8(R2), R11
+	CMP $0, R11
+	BLT skip18
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V8.S4, V9.S4, V1.S4
+	VFMLA V7.S4, V9.S4, V2.S4
+	VFMLA V6.S4, V9.S4, V3.S4
+
+skip18:
+	MOVW 12(R2), R11
+	CMP $0, R11
+	BLT skip19
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V8.S4, V9.S4, V2.S4
+	VFMLA V7.S4, V9.S4, V3.S4
+	VFMLA V6.S4, V9.S4, V4.S4
+
+skip19:
+	MOVW 16(R2), R11
+	CMP $0, R11
+	BLT skip20
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V8.S4, V9.S4, V3.S4
+	VFMLA V7.S4, V9.S4, V4.S4
+	VFMLA V6.S4, V9.S4, V5.S4
+
+skip20:
+	MOVW 20(R2), R11
+	CMP $0, R11
+	BLT skip21
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V8.S4, V6.S4, V4.S4
+	VFMLA V7.S4, V6.S4, V5.S4
+
+skip21:
+	MOVW 24(R2), R11
+	CMP $0, R11
+	BLT skip22
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V8.S4, V6.S4, V5.S4
+
+skip22:
+	ADD R5<<2, R9, R9
+	MOVD $48(R8), R8
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row15
+	MOVD (Slide_WeightStride+0)(R0), R8
+	ADD R8<<2, R6, R6
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R6
+	CMP $0, R6
+	BEQ skip23
+	ADD R7<<2, R6, R19
+	FMOVQ 0(R19), F6
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R6
+	ADD R7<<2, R6, R19
+	FMOVQ 0(R19), F7
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	WORD $0x6e20dc28 // fmul v8, v1, v0
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	WORD $0x6e20dc48 // fmul v8, v2, v0
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	WORD $0x6e20dc68 // fmul v8, v3, v0
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x6e20dc88 // fmul v8, v4, v0
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V5.S4, V31.S4
+	VMOV V31.B16, V5.B16
+	WORD $0x6e20dca6 // fmul v6, v5, v0
+	WORD $0x4e25f4c5 // fmax v5, v6, v5
+
+skip23:
+	ADD R7<<2, R3, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	CMP $1, R1
+	BEQ stored24
+	ADD R4<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	CMP $2, R1
+	BEQ stored24
+	ADD R4<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	CMP $3, R1
+	BEQ stored24
+	ADD R4<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	CMP $4, R1
+	BEQ stored24
+	ADD R4<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V5.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V5.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V5.S[2], (R19)
+
+stored24:
+
+skip14:
+	ADD R4<<2, R3, R3
+	ADD R4<<2, R3, R3
+	ADD R4<<2, R3, R3
+	ADD R4<<2, R3, R3
+	ADD R4<<2, R3, R3
+	MOVD $20(R2), R2
+	MOVD $-5(R1), R1
+	CMP $0, R1
+	BGT pixels1
+	RET
+
+TEXT ·neonSlide3By2(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V0.S4
+	MOVD (Slide_Count+0)(R0), R1
+	AND $-4, R1
+	MOVD R1, (Slide_state+0)(R0)
+	MOVD (Slide_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD R1, R21
+	MOVD (Slide_Pixels+0)(R0), R1
+	MOVD (Slide_Columns+0)(R0), R2
+	MOVD (Slide_Out+0)(R0), R3
+	MOVD (Slide_OutStride+0)(R0), R4
+	MOVD (Slide_RowStride+0)(R0), R5
+
+pixels1:
+	MOVD (Slide_Weights+0)(R0), R6
+	MOVD $0, R7
+	MOVD (Slide_state+0)(R0), R20
+	CMP R20, R7
+	BEQ tail3
+
+vector2:
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD (Slide_In+0)(R0), R8
+	ADD R7<<2, R8, R9
+	MOVD $0(R6), R8
+	MOVD (Slide_Rows+0)(R0), R10
+
+row4:
+	FMOVQ 0(R8), F6
+	FMOVQ 16(R8), F7
+	FMOVQ 32(R8), F8
+	MOVW 0(R2), R11
+	CMP $0, R11
+	BLT skip5
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V6.S4, V9.S4, V1.S4
+
+skip5:
+	MOVW 4(R2), R11
+	CMP $0, R11
+	BLT skip6
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V7.S4, V9.S4, V1.S4
+
+skip6:
+	MOVW 8(R2), R11
+	CMP $0, R11
+	BLT skip7
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V8.S4, V9.S4, V1.S4
+	VFMLA V6.S4, V9.S4, V2.S4
+
+skip7:
+	MOVW 12(R2), R11
+	CMP $0, R11
+	BLT skip8
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V7.S4, V9.S4, V2.S4
+
+skip8:
+	MOVW 16(R2), R11
+	CMP $0, R11
+	BLT skip9
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V8.S4, V9.S4, V2.S4
+	VFMLA V6.S4, V9.S4, V3.S4
+
+skip9:
+	MOVW 20(R2), R11
+	CMP $0, R11
+	BLT skip10
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V7.S4, V9.S4, V3.S4
+
+skip10:
+	MOVW 24(R2), R11
+	CMP $0, R11
+	BLT skip11
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V8.S4, V9.S4, V3.S4
+	VFMLA V6.S4, V9.S4, V4.S4
+
+skip11:
+	MOVW 28(R2), R11
+	CMP $0, R11
+	BLT skip12
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V7.S4, V9.S4, V4.S4
+
+skip12:
+	MOVW 32(R2), R11
+	CMP $0, R11
+	BLT skip13
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V8.S4, V9.S4, V4.S4
+	VFMLA V6.S4, V9.S4, V5.S4
+
+skip13:
+	MOVW 36(R2), R11
+	CMP $0, R11
+	BLT skip14
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V7.S4, V6.S4, V5.S4
+
+skip14:
+	MOVW 40(R2), R11
+	CMP $0, R11
+	BLT skip15
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V8.S4, V6.S4, V5.S4
+
+skip15:
+	ADD R5<<2, R9, R9
+	MOVD $48(R8), R8
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row4
+	MOVD (Slide_WeightStride+0)(R0), R8
+	ADD R8<<2, R6, R6
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R8
+	CMP $0, R8
+	BEQ skip16
+	ADD R7<<2, R8, R19
+	FMOVQ 0(R19), F6
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R8
+	ADD R7<<2, R8, R19
+	FMOVQ 0(R19), F7
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	WORD $0x6e20dc28 // fmul v8, v1, v0
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	WORD $0x6e20dc48 // fmul v8, v2, v0
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	WORD $0x6e20dc68 // fmul v8, v3, v0
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x6e20dc88 // fmul v8, v4, v0
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V5.S4, V31.S4
+	VMOV V31.B16, V5.B16
+	WORD $0x6e20dca6 // fmul v6, v5, v0
+	WORD $0x4e25f4c5 // fmax v5, v6, v5
+
+skip16:
+	ADD R7<<2, R3, R8
+	FMOVQ F1, 0(R8)
+	CMP $1, R1
+	BEQ stored17
+	ADD R4<<2, R8, R8
+	FMOVQ F2, 0(R8)
+	CMP $2, R1
+	BEQ stored17
+	ADD R4<<2, R8, R8
+	FMOVQ F3, 0(R8)
+	CMP $3, R1
+	BEQ stored17
+	ADD R4<<2, R8, R8
+	FMOVQ F4, 0(R8)
+	CMP $4, R1
+	BEQ stored17
+	ADD R4<<2, R8, R8
+	FMOVQ F5, 0(R8)
+
+stored17:
+	MOVD $4(R7), R7
+	MOVD (Slide_state+0)(R0), R20
+	CMP R20, R7
+	BLT vector2
+
+tail3:
+	MOVD (Slide_state+8)(R0), R8
+	CMP $0, R8
+	BEQ skip18
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD (Slide_In+0)(R0), R8
+	ADD R7<<2, R8, R9
+	MOVD $0(R6), R8
+	MOVD (Slide_Rows+0)(R0), R10
+
+row19:
+	FMOVQ 0(R8), F6
+	FMOVQ 16(R8), F7
+	FMOVQ 32(R8), F8
+	MOVW 0(R2), R11
+	CMP $0, R11
+	BLT skip20
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V6.S4, V9.S4, V1.S4
+
+skip20:
+	MOVW 4(R2), R11
+	CMP $0, R11
+	BLT skip21
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V7.S4, V9.S4, V1.S4
+
+skip21:
+	MOVW 8(R2), R11
+	CMP $0, R11
+	BLT skip22
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V8.S4, V9.S4, V1.S4
+	VFMLA V6.S4, V9.S4, V2.S4
+
+skip22:
+	MOVW 12(R2), R11
+	CMP $0, R11
+	BLT skip23
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V7.S4, V9.S4, V2.S4
+
+skip23:
+	MOVW 16(R2), R11
+	CMP $0, R11
+	BLT skip24
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V8.S4, V9.S4, V2.S4
+	VFMLA V6.S4, V9.S4, V3.S4
+
+skip24:
+	MOVW 20(R2), R11
+	CMP $0, R11
+	BLT skip25
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V7.S4, V9.S4, V3.S4
+
+skip25:
+	MOVW 24(R2), R11
+	CMP $0, R11
+	BLT skip26
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V8.S4, V9.S4, V3.S4
+	VFMLA V6.S4, V9.S4, V4.S4
+
+skip26:
+	MOVW 28(R2), R11
+	CMP $0, R11
+	BLT skip27
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V7.S4, V9.S4, V4.S4
+
+skip27:
+	MOVW 32(R2), R11
+	CMP $0, R11
+	BLT skip28
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F9
+	VFMLA V8.S4, V9.S4, V4.S4
+	VFMLA V6.S4, V9.S4, V5.S4
+
+skip28:
+	MOVW 36(R2), R11
+	CMP $0, R11
+	BLT skip29
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V7.S4, V6.S4, V5.S4
+
+skip29:
+	MOVW 40(R2), R11
+	CMP $0, R11
+	BLT skip30
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V8.S4, V6.S4, V5.S4
+
+skip30:
+	ADD R5<<2, R9, R9
+	MOVD $48(R8), R8
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row19
+	MOVD (Slide_WeightStride+0)(R0), R8
+	ADD R8<<2, R6, R6
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R6
+	CMP $0, R6
+	BEQ skip31
+	ADD R7<<2, R6, R19
+	FMOVQ 0(R19), F6
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R6
+	ADD R7<<2, R6, R19
+	FMOVQ 0(R19), F7
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	WORD $0x6e20dc28 // fmul v8, v1, v0
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	WORD $0x6e20dc48 // fmul v8, v2, v0
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	WORD $0x6e20dc68 // fmul v8, v3, v0
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x6e20dc88 // fmul v8, v4, v0
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V5.S4, V31.S4
+	VMOV V31.B16, V5.B16
+	WORD $0x6e20dca6 // fmul v6, v5, v0
+	WORD $0x4e25f4c5 // fmax v5, v6, v5
+
+skip31:
+	ADD R7<<2, R3, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	CMP $1, R1
+	BEQ stored32
+	ADD R4<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	CMP $2, R1
+	BEQ stored32
+	ADD R4<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	CMP $3, R1
+	BEQ stored32
+	ADD R4<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	CMP $4, R1
+	BEQ stored32
+	ADD R4<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V5.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V5.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V5.S[2], (R19)
+
+stored32:
+
+skip18:
+	ADD R4<<2, R3, R3
+	ADD R4<<2, R3, R3
+	ADD R4<<2, R3, R3
+	ADD R4<<2, R3, R3
+	ADD R4<<2, R3, R3
+	MOVD $40(R2), R2
+	MOVD $-5(R1), R1
+	CMP $0, R1
+	BGT pixels1
+	RET
+
+TEXT ·neonSlide5By1(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V0.S4
+	MOVD (Slide_Count+0)(R0), R1
+	AND $-4, R1
+	MOVD R1, (Slide_state+0)(R0)
+	MOVD (Slide_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD R1, R21
+	MOVD (Slide_Pixels+0)(R0), R1
+	MOVD (Slide_Columns+0)(R0), R2
+	MOVD (Slide_Out+0)(R0), R3
+	MOVD (Slide_OutStride+0)(R0), R4
+	MOVD (Slide_RowStride+0)(R0), R5
+
+pixels1:
+	MOVD (Slide_Weights+0)(R0), R6
+	MOVD $0, R7
+	MOVD (Slide_state+0)(R0), R20
+	CMP R20, R7
+	BEQ tail3
+
+vector2:
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD (Slide_In+0)(R0), R8
+	ADD R7<<2, R8, R9
+	MOVD $0(R6), R8
+	MOVD (Slide_Rows+0)(R0), R10
+
+row4:
+	FMOVQ 0(R8), F6
+	FMOVQ 16(R8), F7
+	FMOVQ 32(R8), F8
+	FMOVQ 48(R8), F9
+	FMOVQ 64(R8), F10
+	MOVW 0(R2), R11
+	CMP $0, R11
+	BLT skip5
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V6.S4, V11.S4, V1.S4
+
+skip5:
+	MOVW 4(R2), R11
+	CMP $0, R11
+	BLT skip6
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V7.S4, V11.S4, V1.S4
+	VFMLA V6.S4, V11.S4, V2.S4
+
+skip6:
+	MOVW 8(R2), R11
+	CMP $0, R11
+	BLT skip7
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V8.S4, V11.S4, V1.S4
+	VFMLA V7.S4, V11.S4, V2.S4
+	VFMLA V6.S4, V11.S4, V3.S4
+
+skip7:
+	MOVW 12(R2), R11
+	CMP $0, R11
+	BLT skip8
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V9.S4, V11.S4, V1.S4
+	VFMLA V8.S4, V11.S4, V2.S4
+	VFMLA V7.S4, V11.S4, V3.S4
+	VFMLA V6.S4, V11.S4, V4.S4
+
+skip8:
+	MOVW 16(R2), R11
+	CMP $0, R11
+	BLT skip9
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V10.S4, V11.S4, V1.S4
+	VFMLA V9.S4, V11.S4, V2.S4
+	VFMLA V8.S4, V11.S4, V3.S4
+	VFMLA V7.S4, V11.S4, V4.S4
+	VFMLA V6.S4, V11.S4, V5.S4
+
+skip9:
+	MOVW 20(R2), R11
+	CMP $0, R11
+	BLT skip10
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V10.S4, V6.S4, V2.S4
+	VFMLA V9.S4, V6.S4, V3.S4
+	VFMLA V8.S4, V6.S4, V4.S4
+	VFMLA V7.S4, V6.S4, V5.S4
+
+skip10:
+	MOVW 24(R2), R11
+	CMP $0, R11
+	BLT skip11
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V10.S4, V6.S4, V3.S4
+	VFMLA V9.S4, V6.S4, V4.S4
+	VFMLA V8.S4, V6.S4, V5.S4
+
+skip11:
+	MOVW 28(R2), R11
+	CMP $0, R11
+	BLT skip12
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V10.S4, V6.S4, V4.S4
+	VFMLA V9.S4, V6.S4, V5.S4
+
+skip12:
+	MOVW 32(R2), R11
+	CMP $0, R11
+	BLT skip13
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V10.S4, V6.S4, V5.S4
+
+skip13:
+	ADD R5<<2, R9, R9
+	MOVD $80(R8), R8
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row4
+	MOVD (Slide_WeightStride+0)(R0), R8
+	ADD R8<<2, R6, R6
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R8
+	CMP $0, R8
+	BEQ skip14
+	ADD R7<<2, R8, R19
+	FMOVQ 0(R19), F6
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R8
+	ADD R7<<2, R8, R19
+	FMOVQ 0(R19), F7
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	WORD $0x6e20dc28 // fmul v8, v1, v0
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	WORD $0x6e20dc48 // fmul v8, v2, v0
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	WORD $0x6e20dc68 // fmul v8, v3, v0
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x6e20dc88 // fmul v8, v4, v0
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V5.S4, V31.S4
+	VMOV V31.B16, V5.B16
+	WORD $0x6e20dca6 // fmul v6, v5, v0
+	WORD $0x4e25f4c5 // fmax v5, v6, v5
+
+skip14:
+	ADD R7<<2, R3, R8
+	FMOVQ F1, 0(R8)
+	CMP $1, R1
+	BEQ stored15
+	ADD R4<<2, R8, R8
+	FMOVQ F2, 0(R8)
+	CMP $2, R1
+	BEQ stored15
+	ADD R4<<2, R8, R8
+	FMOVQ F3, 0(R8)
+	CMP $3, R1
+	BEQ stored15
+	ADD R4<<2, R8, R8
+	FMOVQ F4, 0(R8)
+	CMP $4, R1
+	BEQ stored15
+	ADD R4<<2, R8, R8
+	FMOVQ F5, 0(R8)
+
+stored15:
+	MOVD $4(R7), R7
+	MOVD (Slide_state+0)(R0), R20
+	CMP R20, R7
+	BLT vector2
+
+tail3:
+	MOVD (Slide_state+8)(R0), R8
+	CMP $0, R8
+	BEQ skip16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD (Slide_In+0)(R0), R8
+	ADD R7<<2, R8, R9
+	MOVD $0(R6), R8
+	MOVD (Slide_Rows+0)(R0), R10
+
+row17:
+	FMOVQ 0(R8), F6
+	FMOVQ 16(R8), F7
+	FMOVQ 32(R8), F8
+	FMOVQ 48(R8), F9
+	FMOVQ 64(R8), F10
+	MOVW 0(R2), R11
+	CMP $0, R11
+	BLT skip18
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V6.S4, V11.S4, V1.S4
+
+skip18:
+	MOVW 4(R2), R11
+	CMP $0, R11
+	BLT skip19
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V7.S4, V11.S4, V1.S4
+	VFMLA V6.S4, V11.S4, V2.S4
+
+skip19:
+	MOVW 8(R2), R11
+	CMP $0, R11
+	BLT skip20
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V8.S4, V11.S4, V1.S4
+	VFMLA V7.S4, V11.S4, V2.S4
+	VFMLA V6.S4, V11.S4, V3.S4
+
+skip20:
+	MOVW 12(R2), R11
+	CMP $0, R11
+	BLT skip21
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V9.S4, V11.S4, V1.S4
+	VFMLA V8.S4, V11.S4, V2.S4
+	VFMLA V7.S4, V11.S4, V3.S4
+	VFMLA V6.S4, V11.S4, V4.S4
+
+skip21:
+	MOVW 16(R2), R11
+	CMP $0, R11
+	BLT skip22
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V10.S4, V11.S4, V1.S4
+	VFMLA V9.S4, V11.S4, V2.S4
+	VFMLA V8.S4, V11.S4, V3.S4
+	VFMLA V7.S4, V11.S4, V4.S4
+	VFMLA V6.S4, V11.S4, V5.S4
+
+skip22:
+	MOVW 20(R2), R11
+	CMP $0, R11
+	BLT skip23
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V10.S4, V6.S4, V2.S4
+	VFMLA V9.S4, V6.S4, V3.S4
+	VFMLA V8.S4, V6.S4, V4.S4
+	VFMLA V7.S4, V6.S4, V5.S4
+
+skip23:
+	MOVW 24(R2), R11
+	CMP $0, R11
+	BLT skip24
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V10.S4, V6.S4, V3.S4
+	VFMLA V9.S4, V6.S4, V4.S4
+	VFMLA V8.S4, V6.S4, V5.S4
+
+skip24:
+	MOVW 28(R2), R11
+	CMP $0, R11
+	BLT skip25
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V10.S4, V6.S4, V4.S4
+	VFMLA V9.S4, V6.S4, V5.S4
+
+skip25:
+	MOVW 32(R2), R11
+	CMP $0, R11
+	BLT skip26
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V10.S4, V6.S4, V5.S4
+
+skip26:
+	ADD R5<<2, R9, R9
+	MOVD $80(R8), R8
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row17
+	MOVD (Slide_WeightStride+0)(R0), R8
+	ADD R8<<2, R6, R6
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R6
+	CMP $0, R6
+	BEQ skip27
+	ADD R7<<2, R6, R19
+	FMOVQ 0(R19), F6
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R6
+	ADD R7<<2, R6, R19
+	FMOVQ 0(R19), F7
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	WORD $0x6e20dc28 // fmul v8, v1, v0
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	WORD $0x6e20dc48 // fmul v8, v2, v0
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	WORD $0x6e20dc68 // fmul v8, v3, v0
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x6e20dc88 // fmul v8, v4, v0
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V5.S4, V31.S4
+	VMOV V31.B16, V5.B16
+	WORD $0x6e20dca6 // fmul v6, v5, v0
+	WORD $0x4e25f4c5 // fmax v5, v6, v5
+
+skip27:
+	ADD R7<<2, R3, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	CMP $1, R1
+	BEQ stored28
+	ADD R4<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	CMP $2, R1
+	BEQ stored28
+	ADD R4<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	CMP $3, R1
+	BEQ stored28
+	ADD R4<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	CMP $4, R1
+	BEQ stored28
+	ADD R4<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V5.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V5.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V5.S[2], (R19)
+
+stored28:
+
+skip16:
+	ADD R4<<2, R3, R3
+	ADD R4<<2, R3, R3
+	ADD R4<<2, R3, R3
+	ADD R4<<2, R3, R3
+	ADD R4<<2, R3, R3
+	MOVD $20(R2), R2
+	MOVD $-5(R1), R1
+	CMP $0, R1
+	BGT pixels1
+	RET
+
+TEXT ·neonSlide5By2(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V0.S4
+	MOVD (Slide_Count+0)(R0), R1
+	AND $-4, R1
+	MOVD R1, (Slide_state+0)(R0)
+	MOVD (Slide_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD R1, R21
+	MOVD (Slide_Pixels+0)(R0), R1
+	MOVD (Slide_Columns+0)(R0), R2
+	MOVD (Slide_Out+0)(R0), R3
+	MOVD (Slide_OutStride+0)(R0), R4
+	MOVD (Slide_RowStride+0)(R0), R5
+
+pixels1:
+	MOVD (Slide_Weights+0)(R0), R6
+	MOVD $0, R7
+	MOVD (Slide_state+0)(R0), R20
+	CMP R20, R7
+	BEQ tail3
+
+vector2:
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD (Slide_In+0)(R0), R8
+	ADD R7<<2, R8, R9
+	MOVD $0(R6), R8
+	MOVD (Slide_Rows+0)(R0), R10
+
+row4:
+	FMOVQ 0(R8), F6
+	FMOVQ 16(R8), F7
+	FMOVQ 32(R8), F8
+	FMOVQ 48(R8), F9
+	FMOVQ 64(R8), F10
+	MOVW 0(R2), R11
+	CMP $0, R11
+	BLT skip5
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V6.S4, V11.S4, V1.S4
+
+skip5:
+	MOVW 4(R2), R11
+	CMP $0, R11
+	BLT skip6
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V7.S4, V11.S4, V1.S4
+
+skip6:
+	MOVW 8(R2), R11
+	CMP $0, R11
+	BLT skip7
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V8.S4, V11.S4, V1.S4
+	VFMLA V6.S4, V11.S4, V2.S4
+
+skip7:
+	MOVW 12(R2), R11
+	CMP $0, R11
+	BLT skip8
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V9.S4, V11.S4, V1.S4
+	VFMLA V7.S4, V11.S4, V2.S4
+
+skip8:
+	MOVW 16(R2), R11
+	CMP $0, R11
+	BLT skip9
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V10.S4, V11.S4, V1.S4
+	VFMLA V8.S4, V11.S4, V2.S4
+	VFMLA V6.S4, V11.S4, V3.S4
+
+skip9:
+	MOVW 20(R2), R11
+	CMP $0, R11
+	BLT skip10
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V9.S4, V11.S4, V2.S4
+	VFMLA V7.S4, V11.S4, V3.S4
+
+skip10:
+	MOVW 24(R2), R11
+	CMP $0, R11
+	BLT skip11
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V10.S4, V11.S4, V2.S4
+	VFMLA V8.S4, V11.S4, V3.S4
+	VFMLA V6.S4, V11.S4, V4.S4
+
+skip11:
+	MOVW 28(R2), R11
+	CMP $0, R11
+	BLT skip12
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V9.S4, V11.S4, V3.S4
+	VFMLA V7.S4, V11.S4, V4.S4
+
+skip12:
+	MOVW 32(R2), R11
+	CMP $0, R11
+	BLT skip13
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V10.S4, V11.S4, V3.S4
+	VFMLA V8.S4, V11.S4, V4.S4
+	VFMLA V6.S4, V11.S4, V5.S4
+
+skip13:
+	MOVW 36(R2), R11
+	CMP $0, R11
+	BLT skip14
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V9.S4, V6.S4, V4.S4
+	VFMLA V7.S4, V6.S4, V5.S4
+
+skip14:
+	MOVW 40(R2), R11
+	CMP $0, R11
+	BLT skip15
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V10.S4, V6.S4, V4.S4
+	VFMLA V8.S4, V6.S4, V5.S4
+
+skip15:
+	MOVW 44(R2), R11
+	CMP $0, R11
+	BLT skip16
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V9.S4, V6.S4, V5.S4
+
+skip16:
+	MOVW 48(R2), R11
+	CMP $0, R11
+	BLT skip17
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V10.S4, V6.S4, V5.S4
+
+skip17:
+	ADD R5<<2, R9, R9
+	MOVD $80(R8), R8
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row4
+	MOVD (Slide_WeightStride+0)(R0), R8
+	ADD R8<<2, R6, R6
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R8
+	CMP $0, R8
+	BEQ skip18
+	ADD R7<<2, R8, R19
+	FMOVQ 0(R19), F6
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R8
+	ADD R7<<2, R8, R19
+	FMOVQ 0(R19), F7
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	WORD $0x6e20dc28 // fmul v8, v1, v0
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	WORD $0x6e20dc48 // fmul v8, v2, v0
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	WORD $0x6e20dc68 // fmul v8, v3, v0
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x6e20dc88 // fmul v8, v4, v0
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V5.S4, V31.S4
+	VMOV V31.B16, V5.B16
+	WORD $0x6e20dca6 // fmul v6, v5, v0
+	WORD $0x4e25f4c5 // fmax v5, v6, v5
+
+skip18:
+	ADD R7<<2, R3, R8
+	FMOVQ F1, 0(R8)
+	CMP $1, R1
+	BEQ stored19
+	ADD R4<<2, R8, R8
+	FMOVQ F2, 0(R8)
+	CMP $2, R1
+	BEQ stored19
+	ADD R4<<2, R8, R8
+	FMOVQ F3, 0(R8)
+	CMP $3, R1
+	BEQ stored19
+	ADD R4<<2, R8, R8
+	FMOVQ F4, 0(R8)
+	CMP $4, R1
+	BEQ stored19
+	ADD R4<<2, R8, R8
+	FMOVQ F5, 0(R8)
+
+stored19:
+	MOVD $4(R7), R7
+	MOVD (Slide_state+0)(R0), R20
+	CMP R20, R7
+	BLT vector2
+
+tail3:
+	MOVD (Slide_state+8)(R0), R8
+	CMP $0, R8
+	BEQ skip20
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD (Slide_In+0)(R0), R8
+	ADD R7<<2, R8, R9
+	MOVD $0(R6), R8
+	MOVD (Slide_Rows+0)(R0), R10
+
+row21:
+	FMOVQ 0(R8), F6
+	FMOVQ 16(R8), F7
+	FMOVQ 32(R8), F8
+	FMOVQ 48(R8), F9
+	FMOVQ 64(R8), F10
+	MOVW 0(R2), R11
+	CMP $0, R11
+	BLT skip22
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V6.S4, V11.S4, V1.S4
+
+skip22:
+	MOVW 4(R2), R11
+	CMP $0, R11
+	BLT skip23
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V7.S4, V11.S4, V1.S4
+
+skip23:
+	MOVW 8(R2), R11
+	CMP $0, R11
+	BLT skip24
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V8.S4, V11.S4, V1.S4
+	VFMLA V6.S4, V11.S4, V2.S4
+
+skip24:
+	MOVW 12(R2), R11
+	CMP $0, R11
+	BLT skip25
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V9.S4, V11.S4, V1.S4
+	VFMLA V7.S4, V11.S4, V2.S4
+
+skip25:
+	MOVW 16(R2), R11
+	CMP $0, R11
+	BLT skip26
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V10.S4, V11.S4, V1.S4
+	VFMLA V8.S4, V11.S4, V2.S4
+	VFMLA V6.S4, V11.S4, V3.S4
+
+skip26:
+	MOVW 20(R2), R11
+	CMP $0, R11
+	BLT skip27
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V9.S4, V11.S4, V2.S4
+	VFMLA V7.S4, V11.S4, V3.S4
+
+skip27:
+	MOVW 24(R2), R11
+	CMP $0, R11
+	BLT skip28
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V10.S4, V11.S4, V2.S4
+	VFMLA V8.S4, V11.S4, V3.S4
+	VFMLA V6.S4, V11.S4, V4.S4
+
+skip28:
+	MOVW 28(R2), R11
+	CMP $0, R11
+	BLT skip29
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V9.S4, V11.S4, V3.S4
+	VFMLA V7.S4, V11.S4, V4.S4
+
+skip29:
+	MOVW 32(R2), R11
+	CMP $0, R11
+	BLT skip30
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F11
+	VFMLA V10.S4, V11.S4, V3.S4
+	VFMLA V8.S4, V11.S4, V4.S4
+	VFMLA V6.S4, V11.S4, V5.S4
+
+skip30:
+	MOVW 36(R2), R11
+	CMP $0, R11
+	BLT skip31
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V9.S4, V6.S4, V4.S4
+	VFMLA V7.S4, V6.S4, V5.S4
+
+skip31:
+	MOVW 40(R2), R11
+	CMP $0, R11
+	BLT skip32
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V10.S4, V6.S4, V4.S4
+	VFMLA V8.S4, V6.S4, V5.S4
+
+skip32:
+	MOVW 44(R2), R11
+	CMP $0, R11
+	BLT skip33
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V9.S4, V6.S4, V5.S4
+
+skip33:
+	MOVW 48(R2), R11
+	CMP $0, R11
+	BLT skip34
+	ADD R11<<2, R9, R19
+	FMOVQ 0(R19), F6
+	VFMLA V10.S4, V6.S4, V5.S4
+
+skip34:
+	ADD R5<<2, R9, R9
+	MOVD $80(R8), R8
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row21
+	MOVD (Slide_WeightStride+0)(R0), R8
+	ADD R8<<2, R6, R6
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R6
+	CMP $0, R6
+	BEQ skip35
+	ADD R7<<2, R6, R19
+	FMOVQ 0(R19), F6
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R6
+	ADD R7<<2, R6, R19
+	FMOVQ 0(R19), F7
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	WORD $0x6e20dc28 // fmul v8, v1, v0
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	WORD $0x6e20dc48 // fmul v8, v2, v0
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	WORD $0x6e20dc68 // fmul v8, v3, v0
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	WORD $0x6e20dc88 // fmul v8, v4, v0
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	VMOV V7.B16, V31.B16
+	VFMLA V6.S4, V5.S4, V31.S4
+	VMOV V31.B16, V5.B16
+	WORD $0x6e20dca6 // fmul v6, v5, v0
+	WORD $0x4e25f4c5 // fmax v5, v6, v5
+
+skip35:
+	ADD R7<<2, R3, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	CMP $1, R1
+	BEQ stored36
+	ADD R4<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	CMP $2, R1
+	BEQ stored36
+	ADD R4<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	CMP $3, R1
+	BEQ stored36
+	ADD R4<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	CMP $4, R1
+	BEQ stored36
+	ADD R4<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V5.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V5.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V5.S[2], (R19)
+
+stored36:
+
+skip20:
+	ADD R4<<2, R3, R3
+	ADD R4<<2, R3, R3
+	ADD R4<<2, R3, R3
+	ADD R4<<2, R3, R3
+	ADD R4<<2, R3, R3
+	MOVD $40(R2), R2
+	MOVD $-5(R1), R1
+	CMP $0, R1
+	BGT pixels1
+	RET
+
 TEXT ·neonFill(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
 	MOVWU (Map_Scalars+0)(R0), R20
@@ -21410,6 +23034,70 @@ tail3:
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
+
+skip4:
+	MOVD (Map_Operands+8)(R0), R3
+	ADD R3<<2, R1, R1
+	MOVD (Map_Operands+24)(R0), R3
+	ADD R3<<2, R2, R2
+	MOVD (Map_state+16)(R0), R3
+	MOVD $-1(R3), R3
+	MOVD R3, (Map_state+16)(R0)
+	CMP $0, R3
+	BGT row1
+	RET
+
+TEXT ·neonWiden(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVWU (Map_Scalars+0)(R0), R20
+	VDUP R20, V0.S4
+	MOVD (Map_Count+0)(R0), R1
+	AND $-4, R1
+	MOVD R1, (Map_state+0)(R0)
+	MOVD (Map_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Map_state+8)(R0)
+	MOVD R1, R21
+	MOVD (Map_Rows+0)(R0), R1
+	MOVD R1, (Map_state+16)(R0)
+	MOVD (Map_Operands+0)(R0), R1
+	MOVD (Map_Operands+16)(R0), R2
+
+row1:
+	MOVD $0, R3
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R3
+	BEQ tail3
+
+vector2:
+	FMOVS (R2)(R3), F1
+	VUXTL V1.B8, V1.H8
+	VUXTL V1.H4, V1.S4
+	WORD $0x4e21d822 // scvtf v2, v1
+	WORD $0x6e20dc41 // fmul v1, v2, v0
+	ADD R3<<2, R1, R19
+	FMOVQ F1, 0(R19)
+	MOVD $4(R3), R3
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R3
+	BLT vector2
+
+tail3:
+	MOVD (Map_state+8)(R0), R4
+	CMP $0, R4
+	BEQ skip4
+	FMOVS (R2)(R3), F1
+	VUXTL V1.B8, V1.H8
+	VUXTL V1.H4, V1.S4
+	WORD $0x4e21d822 // scvtf v2, v1
+	WORD $0x6e20dc41 // fmul v1, v2, v0
+	ADD R3<<2, R1, R19
+	MOVD $0(R19), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
 
 skip4:
 	MOVD (Map_Operands+8)(R0), R3

@@ -17,6 +17,7 @@ type Set struct {
 	// Tiles is ordered by Columns. A product goes to the first tile that is wide enough.
 	Tiles    []Tile
 	Winograd [2]Winograd
+	Sliders  []Slider
 	Maps
 	// RoundPairs sets element i of operand 0 to elements 2i and 2i+1 of operand 1, as bfloat16.
 	// It and Tile.MultiplyPairs are nil where the CPU cannot multiply those.
@@ -92,7 +93,8 @@ type Epilogue struct {
 type Winograd struct {
 	Size int
 	// Input takes (Size+2)^2 pixels to points, and Filter takes 3x3 weights there.
-	// Output takes the sums of their products to Size^2 pixels.
+	// Output takes the sums of their products to Size^2 pixels. The last row of points, whatever
+	// it holds, reaches only the last row of pixels, and likewise the last column.
 	Input, Filter, Output func(*Transform)
 	// Delta and FilterDelta are the transposes of Output and Filter.
 	Delta, FilterDelta func(*Transform)
@@ -114,6 +116,31 @@ type Transform struct {
 
 // TransformScratch is the room that a transform needs between its two passes.
 const TransformScratch = 36 * 16
+
+// Slider is the depthwise convolution with windows of one width and stride.
+type Slider struct {
+	Width, Stride int
+	Slide         func(*Slide)
+}
+
+// Slide is one output row of a depthwise convolution. For channel c, Out[x*OutStride + c] is the sum,
+// over the window's rows i and columns j, of
+//
+//	In[i*RowStride + Columns[x*Stride + j] + c] * Weights[c/Lanes*WeightStride + (i*Width + j)*Lanes + c%Lanes]
+//
+// A column with a negative offset is left out.
+type Slide struct {
+	In, Weights, Out                   *float32
+	Columns                            *int32 // for Pixels rounded up to a multiple of SlidePixels
+	Pixels, Rows, Count                int
+	RowStride, WeightStride, OutStride int
+	Epilogue                           // without Residual
+
+	state [2]int
+}
+
+// SlidePixels is how many pixels a Slider sums at a time.
+const SlidePixels = 5
 
 // Operand is rows of floats. With Stride 0, all rows are the same.
 type Operand struct {
@@ -137,6 +164,7 @@ type Maps struct {
 	Fill     func(*Map) // out; s: out = s
 	Copy     func(*Map) // out, a: out = a
 	Scale    func(*Map) // out, a; s: out = s*a
+	Widen    func(*Map) // out, a; s: out = s*a, where a is bytes
 	Blend    func(*Map) // out, a, b; s, t: out = s*a + t*b
 	Times    func(*Map) // out, a, b: out = a*b
 	AddTimes func(*Map) // out, a, b: out += a*b

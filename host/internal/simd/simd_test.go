@@ -79,7 +79,7 @@ func TestProductsAgreeWithTheirTwins(t *testing.T) {
 	eachAssemblySet(t, func(t *testing.T, set *Set) {
 		narrowest := 1
 		for _, tile := range set.Tiles {
-			for _, columns := range []int{narrowest, narrowest + 1, tile.Columns - 1, tile.Columns} {
+			for _, columns := range []int{narrowest, narrowest + 1, max(tile.Columns-4, narrowest), tile.Columns - 1, tile.Columns} {
 				for rows := 1; rows <= 2*tile.Rows+1; rows++ {
 					depth := 1 + (rows+columns)%7
 					arguments := func(m memory) *Product {
@@ -131,6 +131,24 @@ func TestTransformsAgreeWithTheirTwins(t *testing.T) {
 						}
 					})
 				}
+			}
+		}
+	})
+}
+
+func TestSlidersAgreeWithTheirTwins(t *testing.T) {
+	m := newMemory(5, 1)
+	eachAssemblySet(t, func(t *testing.T, set *Set) {
+		for _, slider := range set.Sliders {
+			twin := func(s *Slide) { s.twin(slider.Width, slider.Stride, set.Lanes) }
+			for turn, count := range awkwardCounts {
+				agree(t, fmt.Sprint("width ", slider.Width, ", stride ", slider.Stride, ", count ", count), m, slider.Slide, twin, func(m memory) *Slide {
+					return &Slide{
+						In: m.region(0), Weights: m.region(1), Out: m.region(2), Pixels: 1 + turn, Rows: 1 + turn%3, Count: count,
+						RowStride: 301, WeightStride: 16 * set.Lanes, OutStride: count + 2, Epilogue: m.epilogue(turn % 2),
+						Columns: table(3*SlidePixels*slider.Stride+slider.Width, func(i int) int { return (i+turn)%9*(count+1) - 1 }),
+					}
+				})
 			}
 		}
 	})

@@ -79,7 +79,10 @@ var mapTwins = Maps{
 			copy(m.row(0, row), m.row(1, row))
 		}
 	},
-	Scale:    yields(func(p place) float32 { return p.Scalars[0] * p.get(1) }),
+	Scale: yields(func(p place) float32 { return p.Scalars[0] * p.get(1) }),
+	Widen: yields(func(p place) float32 {
+		return p.Scalars[0] * float32(*(*uint8)(unsafe.Add(unsafe.Pointer(at(p.Operands[1].Data, p.row*p.Operands[1].Stride)), p.column)))
+	}),
 	Blend:    yields(func(p place) float32 { return p.Scalars[0]*p.get(1) + p.Scalars[1]*p.get(2) }),
 	Times:    yields(func(p place) float32 { return p.get(1) * p.get(2) }),
 	AddTimes: yields(func(p place) float32 { return p.get(0) + p.get(1)*p.get(2) }),

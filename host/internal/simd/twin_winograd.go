@@ -73,7 +73,9 @@ func (m *matrix) transform(finish func(t *Transform, old *float32, value float32
 				if offset := int(*at(t.InOffsets, cell)); offset >= 0 {
 					value, i, k := *at(t.In, offset+channel), cell/m.columns, cell%m.columns
 					for j := range m.rows {
-						half[j][i] += m.values[j][k] * value
+						if factor := m.values[j][k]; factor != 0 {
+							half[j][i] += factor * value
+						}
 					}
 				}
 			}
@@ -82,7 +84,9 @@ func (m *matrix) transform(finish func(t *Transform, old *float32, value float32
 					var sum float32
 					i, j := cell/m.rows, cell%m.rows
 					for k := range m.columns {
-						sum += m.values[i][k] * half[j][k]
+						if factor := m.values[i][k]; factor != 0 {
+							sum += factor * half[j][k]
+						}
 					}
 					to := at(t.Out, offset+channel)
 					*to = finish(t, to, sum, cell, channel)

@@ -96,6 +96,11 @@ func emitSet(set instructionSet) string {
 		}
 		value.WriteString("},\n")
 	}
+	value.WriteString("},\nSliders: []Slider{\n")
+	for _, s := range []slider{{3, 1}, {3, 2}, {5, 1}, {5, 2}} {
+		name := emit(set.target, fmt.Sprint("Slide", s.width, "By", s.stride), "Slide", s.describe)
+		fmt.Fprintf(&value, "{Width: %d, Stride: %d, Slide: %s},\n", s.width, s.stride, name)
+	}
 	value.WriteString("},\nMaps: Maps{\n")
 	for _, m := range maps {
 		fmt.Fprintf(&value, "%s: %s,\n", m.name, emit(set.target, m.name, "Map", m.describe))

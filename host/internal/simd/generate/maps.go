@@ -58,6 +58,11 @@ var maps = []mapRoutine{
 	{"Fill", 1, func(e element) { e.put(0, e.s(0)) }},
 	{"Copy", 2, func(e element) { e.put(0, e.get(1)) }},
 	{"Scale", 2, func(e element) { e.put(0, e.times(e.get(1), e.s(0))) }},
+	{"Widen", 2, func(e element) {
+		levels, from := e.vector(), e.at(1)
+		e.record(func() { e.target.loadBytes(levels, from.base, from.index) }, levels, from.base, from.index)
+		e.put(0, e.times(e.apply(toFloat, levels, nil), e.s(0)))
+	}},
 	{"Blend", 3, func(e element) { e.put(0, e.multiplyAdd(e.get(1), e.s(0), e.times(e.get(2), e.s(1)))) }},
 	{"Times", 3, func(e element) { e.put(0, e.times(e.get(1), e.get(2))) }},
 	{"AddTimes", 3, func(e element) { e.put(0, e.multiplyAdd(e.get(1), e.get(2), e.get(0))) }},

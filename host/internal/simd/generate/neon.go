@@ -97,6 +97,12 @@ func (n *neon) setTail(count *register)       { n.line("MOVD R%d, %s", count.num
 func (n *neon) load(to *register, from address)  { n.line("FMOVQ %s, F%d", n.memory(from), to.number) }
 func (n *neon) store(to address, from *register) { n.line("FMOVQ F%d, %s", from.number, n.memory(to)) }
 
+func (n *neon) loadBytes(to, base, index *register) {
+	n.line("FMOVS (R%d)(R%d), F%d", base.number, index.number, to.number)
+	n.line("VUXTL V%d.B8, V%[1]d.H8", to.number)
+	n.line("VUXTL V%d.H4, V%[1]d.S4", to.number)
+}
+
 // storeTail writes one, two or three lanes.
 func (n *neon) storeTail(to address, from *register) {
 	n.line("MOVD $%s, %s", n.memory(to), neonAddress)

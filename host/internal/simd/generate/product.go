@@ -13,9 +13,7 @@ const (
 	multiplyPairs productKind = "MultiplyPairs"
 )
 
-const (
-	cacheLine = 64
-)
+const cacheLine = 64
 
 // productRoutine keeps its loop state in the argument, because the rows take most scalar registers.
 type productRoutine struct {
@@ -210,16 +208,31 @@ func (p *productRoutine) finish(sums [][]*register) {
 			bendAll("Product_Epilogue+Epilogue_AfterSlope")
 		})
 	})
-	storeAll := func(tail bool) {
+	p.storeAll(sums)
+}
+
+func (p *productRoutine) storeAll(sums [][]*register) {
+	stored := p.newLabel("stored")
+	storeWith := func(last func(to address, from *register)) {
 		p.write(p.c, p.walk(sums, p.c, p.cStep, func(a address, sum *register, v int) {
-			p.store(a, sum, tail && v == p.vectors-1)
+			if v < p.vectors-1 {
+				p.store(a, sum, false)
+			} else {
+				p.record(func() { last(a, sum) }, sum, a.base)
+			}
 		}))
 	}
-	stored := p.newLabel("stored")
-	p.unless(unequal, p.read(p.tail, word), 0, func() {
-		storeAll(false)
-		p.jump(stored)
-	})
-	storeAll(true)
+	whereTailIs := func(lanes int, last func(to address, from *register)) {
+		p.unless(unequal, p.read(p.tail, word), lanes, func() {
+			storeWith(last)
+			p.jump(stored)
+		})
+	}
+	whereTailIs(0, p.tile.target.store)
+	if x, ok := p.tile.target.(*x86); ok && !x.avx512 {
+		// AMD's processors take ten times as long over AVX2's masked store.
+		whereTailIs(x.lanes()/2, x.storeHalf)
+	}
+	storeWith(p.tile.target.storeTail)
 	p.label(stored)
 }

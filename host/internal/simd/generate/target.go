@@ -76,6 +76,8 @@ type target interface {
 	// setTail fixes the number of lanes that storeTail writes. It may change count.
 	setTail(count *register)
 	load(to *register, from address)
+	// loadBytes fills each lane with one byte, from base + index on.
+	loadBytes(to, base, index *register)
 	store(to address, from *register)
 	storeTail(to address, from *register)
 	broadcast(to *register, from address)

@@ -147,6 +147,14 @@ func (x *x86) setTail(count *register) {
 func (x *x86) load(to *register, from address)  { x.VMOVUPS(x.memory(from), x.v(to)) }
 func (x *x86) store(to address, from *register) { x.VMOVUPS(x.v(from), x.memory(to)) }
 
+func (x *x86) loadBytes(to, base, index *register) {
+	x.VPMOVZXBD(operand.Mem{Base: x.s(base), Index: x.s(index), Scale: 1}, x.v(to))
+}
+
+func (x *x86) storeHalf(to address, from *register) {
+	x.VMOVUPS(reg.Vector.Lookup(reg.Index(from.number), reg.S128), x.memory(to))
+}
+
 func (x *x86) storeTail(to address, from *register) {
 	if x.avx512 {
 		x.VMOVUPS(x.v(from), reg.K1, x.memory(to))
