@@ -179,7 +179,7 @@ func (z *pipeline) quarters(w *worker, stage int, k *chunk) (a, b, c, d operand)
 
 // normalize takes a run of the input as far as Activation's input, and bends it by a slope.
 func (z *pipeline) normalize(w *worker, to operand, pixel, pixels int, slope float32) {
-	w.with(slope).apply(w.Maps.Normalize, pixels, z.in.C, to, z.in.from(pixel), everyRow(z.mean), everyRow(z.factor), everyRow(z.bias))
+	w.with(slope).apply(w.Normalize, pixels, z.in.C, to, z.in.from(pixel), everyRow(z.mean), everyRow(z.factor), everyRow(z.bias))
 }
 
 // value computes a run of values before the pool. It returns where they are: in to, or still in the input.
@@ -210,7 +210,7 @@ func (z *pipeline) drop(w *worker, step *compute.Step, k *chunk, to, from operan
 	area, channels := z.out.H*z.out.W, z.in.C
 	element := k.pixel % area * channels
 	w.mapping.Key = uint32(z.Dropout.Stream(*step).Image(step.FirstImage+k.pixel/area)) + uint32(element/2+1)*drawStep
-	w.with(1/(1-z.Dropout.Probability), float32(z.Dropout.Threshold())).apply(w.Maps.Dropout, k.pixels, channels,
+	w.with(1/(1-z.Dropout.Probability), float32(z.Dropout.Threshold())).apply(w.Dropout, k.pixels, channels,
 		to, from, rowsOf(z.counters[element%2:], channels), rowsOf(z.lifts[element%2:], channels))
 	return to
 }

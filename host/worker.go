@@ -88,9 +88,7 @@ func row(o operand, i, count int) []float32 {
 
 // with sets the scalars of the maps that follow.
 func (w *worker) with(scalars ...float32) *worker {
-	for i, scalar := range scalars {
-		w.mapping.Scalars[i] = scalar
-	}
+	copy(w.mapping.Scalars[:], scalars)
 	return w
 }
 

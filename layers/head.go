@@ -104,14 +104,13 @@ func (l *Head) Reading(in compute.Tensor, input compute.Shape) compute.Head {
 // computed only if a later layer reads it.
 func (l *Head) Forward(p *graph.Pass) compute.Tensor {
 	in := p.In()
-	switch {
-	case l.loss.Kind == compute.Grid:
+	if l.loss.Kind == compute.Grid {
 		size := in.H * in.W * in.C
 		if needed := l.loss.Slots()*5 + l.loss.Side*l.loss.Side*l.Classes; size != needed {
 			p.Failf("it gets %d values, but needs %d", size, needed)
 		}
 		in = flattened(p, in)
-	default:
+	} else {
 		in = p.Float32(in)
 	}
 	p.Return(in)

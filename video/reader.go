@@ -141,10 +141,11 @@ func (r *Reader) produce(input string, options Options, opened chan<- error) {
 		}
 	})
 	var first data.Picture
-	if err == nil {
+	switch err {
+	case nil:
 		p.decode = sync.OnceValues(p.decode)
 		first, _ = p.decode() // for its size; Read reports a fault
-	} else if err == io.EOF {
+	case io.EOF:
 		err = errors.New("it has no frames")
 	}
 	if err != nil {

@@ -21,10 +21,9 @@ import (
 // viewFlag is the port of --view, or empty without the flag.
 type viewFlag string
 
-const (
-	anyPort   viewFlag = "auto"
-	usualPort          = 8090
-)
+const anyPort viewFlag = "auto"
+
+const usualPort = 8090
 
 func (f *viewFlag) addTo(command *cobra.Command, what string) {
 	flags := command.Flags()

@@ -68,7 +68,7 @@ type Product struct {
 	AheadStep int
 	Later     [2]Fetch
 
-	state [12]int
+	state [12]int //nolint:unused // the assembly keeps its counters here
 }
 
 // Fetch is memory that is fetched into the cache, some lines for each tile of rows. It is never read.
@@ -111,7 +111,7 @@ type Transform struct {
 	ResidualOffsets       *int32
 	Accumulate            bool // for FilterDelta alone: add to Out
 
-	state [2]int
+	state [2]int //nolint:unused // the assembly keeps its counters here
 }
 
 // TransformScratch is the room that a transform needs between its two passes.
@@ -156,7 +156,7 @@ type Map struct {
 	Scalars     [6]float32
 	Key         uint32
 
-	state [3]int
+	state [3]int //nolint:unused // the assembly keeps its counters here
 }
 
 // Maps is the elementwise routines. Each comment names the operands in order, then the scalars.
