@@ -11,6 +11,7 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
+	"regexp"
 
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/curve"
@@ -20,7 +21,11 @@ import (
 
 // The file is the magic, then the lengths of the run's JSON and of the optimiser's state as 64 bits
 // each, those two, a .weights file, and a CRC-32C of all before it.
-const magic = "darknet checkpoint 1\n"
+const (
+	family  = "darknet checkpoint "
+	version = "1"
+	magic   = family + version + "\n"
+)
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -77,10 +82,16 @@ func Read(path string) (*File, error) {
 	return f, nil
 }
 
-var errDamaged = errors.New("the checkpoint is damaged or cut short")
+var (
+	errDamaged = errors.New("the checkpoint is damaged or cut short")
+	anyVersion = regexp.MustCompile("^" + family + `(\d{1,4})\n`)
+)
 
 func parse(path string, content []byte) (*File, error) {
 	const lengths, sum = 16, 4
+	if found := anyVersion.FindSubmatch(content); found != nil && string(found[1]) != version {
+		return nil, fmt.Errorf("the checkpoint has version %s, but this program reads version %s", found[1], version)
+	}
 	end := len(content) - sum
 	if end < len(magic)+lengths || !bytes.HasPrefix(content, []byte(magic)) ||
 		crc32.Checksum(content[:end], castagnoli) != binary.LittleEndian.Uint32(content[end:]) {

@@ -46,6 +46,13 @@ func TestACheckpointReadsBackWholeOrNotAtAll(t *testing.T) {
 	}
 }
 
+func TestAnotherVersionIsNamed(t *testing.T) {
+	_, err := parse("net", []byte("darknet checkpoint 12\nand more"))
+	if want := "the checkpoint has version 12, but this program reads version 1"; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %q", err, want)
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	_, content := written(f)
 	f.Add(content[:len(content)-4])
