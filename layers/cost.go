@@ -17,6 +17,7 @@ var measures = map[string]compute.Measure{
 }
 
 func parseCost(b *builder) Layer {
+	b.Known("noobj") // of type=seg, which is refused
 	return &cost{
 		measure:   measures[b.Choice("type", "sse", "masked", "l1", "smooth")],
 		scale:     b.Float("scale", 1),

@@ -18,6 +18,7 @@ func parseDropout(b *builder) Layer {
 	if b.Bool("dropblock") {
 		return parseDropBlock(b, probability)
 	}
+	b.Known("dropblock_size_abs", "dropblock_size_rel")
 	return dropout{probability}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/darknet/darknet/internal/text"
@@ -14,12 +15,17 @@ import (
 const maxSideFileBytes = 64 << 20
 
 // sideFile reads the file that a key names. A relative path is tried from the working directory,
-// as in Darknet, then from the cfg's folder and from the one above it.
+// as in Darknet, then from the cfg's folder and from the one above it, and last by its name alone
+// beside the cfg, where AlexeyAB's Darknet keeps YOLO9000's files.
 func (b *builder) sideFile(key string) (path, content string, err error) {
 	name := filepath.FromSlash(strings.ReplaceAll(b.String(key, ""), `\`, "/"))
 	paths := []string{name}
 	if folder := filepath.Dir(b.File); !filepath.IsAbs(name) {
-		paths = append(paths, filepath.Join(folder, name), filepath.Join(folder, "..", name))
+		for _, relative := range []string{name, filepath.Join("..", name), filepath.Base(name)} {
+			if path := filepath.Join(folder, relative); !slices.Contains(paths, path) {
+				paths = append(paths, path)
+			}
+		}
 	}
 	for _, path := range paths {
 		if content, err := text.ReadFile(path, maxSideFileBytes); !errors.Is(err, fs.ErrNotExist) {

@@ -16,7 +16,9 @@ func markOtherKeys(net *cfg.Section) {
 	net.Known("bn_momentum", "bn_scale", "bn_bias_rate")
 	// These change no result.
 	net.Known("use_cuda_graph", "optimized_memory", "workspace_size_limit_mb", "max_chart_loss", "show_receptive_field",
-		"loss_scale", "notruth", "augment_speed")
+		"loss_scale", "notruth")
+	// These matter only beside the two that are refused.
+	net.Known("augment_speed", "sequential_subdivisions", "seq_scales", "contrastive_jit_flip", "contrastive_color")
 	net.Refuse("contrastive", "track")
 	if net.Int("time_steps", 1) != 1 {
 		net.Fail("time_steps", "time_steps is for recurrent networks, which are not supported")

@@ -16,6 +16,9 @@ func (n *Network) eachUntrainable(visit func(section *cfg.Section, key string)) 
 	for _, key := range untrainable["net"] {
 		visit(n.File.Net, key)
 	}
+	if !n.IsDetector() { // whose random= belongs in its head
+		visit(n.File.Net, "random")
+	}
 	for _, layer := range n.Layers {
 		for _, name := range [...]string{layer.Type, ""} {
 			for _, key := range untrainable[name] {
