@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"strconv"
 	"strings"
 
@@ -47,7 +48,7 @@ func (o Options) readNetwork(cfgPath, weightsPath string, training bool) (*nn.Ne
 	if err != nil {
 		return nil, nil, err
 	}
-	values, err := o.readWeights(weightsPath)
+	values, err := o.readWeights(weightsPath, file)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -76,9 +77,20 @@ func (o Options) readCfg(path string) (*cfg.File, error) {
 	return file, nil
 }
 
-func (o Options) readWeights(path string) (*weights.File, error) {
+func (o Options) readWeights(path string, file *cfg.File) (*weights.File, error) {
 	if path == "" {
 		return nil, nil
+	}
+	// A large file that cannot be this network's, such as a video, is refused before it fills the memory.
+	const large = 256 << 20
+	if info, err := os.Stat(path); err == nil && o.FS == nil && info.Size() > large {
+		network, err := nn.NewNetwork(file, nn.Options{})
+		if err != nil {
+			return nil, err
+		}
+		if need := network.WeightsBytes(); info.Size() > need+large {
+			return nil, fmt.Errorf("%s has %d bytes, but %s needs %d: it is far too long", path, info.Size(), file.Name, need)
+		}
 	}
 	return readFrom(o.FS, path, weights.Load, weights.Read)
 }

@@ -111,7 +111,7 @@ func (t *training) readNetwork(cfgPath string, saved *checkpoint.File) (network 
 	}
 	if saved != nil {
 		values, o.Dialect = saved.Weights, cmp.Or(o.Dialect, saved.Dialect)
-	} else if values, err = o.readWeights(t.options.Weights); err != nil {
+	} else if values, err = o.readWeights(t.options.Weights, file); err != nil {
 		return nil, nil, err
 	}
 	network, err = o.newNetwork(file, values, true)

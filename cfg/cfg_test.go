@@ -139,3 +139,33 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func FuzzData(f *testing.F) {
+	f.Add("classes= 3#three\r\ntrain = my set#2\\train.txt  # the list\n; none\nvalid=a,\nb\nclasses=4")
+	f.Fuzz(func(t *testing.T, content string) {
+		s, err := parseData("a.data", content)
+		if err != nil {
+			if !strings.HasPrefix(err.Error(), "a.data:") {
+				t.Errorf("the error has no place: %v", err)
+			}
+			return
+		}
+		s.Warnings()
+		for _, key := range s.Keys() {
+			if key == "" || s.String(key, "absent") != s.Peek(key) {
+				t.Errorf("the key %q is listed but cannot be read", key)
+			}
+			s.Int(key, 0)
+		}
+	})
+}
+
+func TestWarningsEnd(t *testing.T) {
+	file, err := Parse("a.cfg", strings.NewReader(strings.Repeat("[net]\na=1\nb=1\nc=1\n", 1000)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := file.Warnings(); len(got) != 101 || !strings.Contains(got[100], "not listed") {
+		t.Errorf("%d warnings end with %q", len(got), got[len(got)-1])
+	}
+}

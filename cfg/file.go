@@ -86,7 +86,11 @@ func LoadData(path string) (*Section, error) {
 	if err != nil {
 		return nil, err
 	}
-	section := newSection(path, "", 0)
+	return parseData(path, content)
+}
+
+func parseData(name, content string) (*Section, error) {
+	section := newSection(name, "", 0)
 	for number, line := range text.Lines(content) {
 		if line = uncommentedPath(line); line == "" {
 			continue
@@ -123,10 +127,14 @@ func uncommentedPath(line string) string {
 func (f *File) Sections() []*Section { return append([]*Section{f.Net}, f.Layers...) }
 
 // Warnings lists the repeated keys, and those that nothing has asked for, in the file's order.
+// It ends after a hundred.
 func (f *File) Warnings() []string {
+	const most = 100
 	var warnings []string
 	for _, section := range f.Sections() {
-		warnings = append(warnings, section.Warnings()...)
+		if warnings = append(warnings, section.Warnings()...); len(warnings) > most {
+			return append(warnings[:most], f.Name+": further keys are ignored or repeated, and not listed")
+		}
 	}
 	return warnings
 }

@@ -12,6 +12,7 @@ import (
 const (
 	maxChannels = 1 << 24
 	maxExtent   = 1 << 14 // a window's size, stride, padding or dilation
+	maxSources  = 50000   // the layers that all routes and shortcuts of a cfg name
 )
 
 // builder is what a section's parser works with. A parser reports a bad key by Fail and carries on;
@@ -24,6 +25,8 @@ type builder struct {
 	in      compute.Shape // the previous layer's output, for one image
 	earlier []*Node
 	node    *Node // set node.Head for a detection head
+
+	sourcesLeft *int // of maxSources
 }
 
 // activation reads the key of that name.
@@ -42,6 +45,10 @@ func (b *builder) sources(key string) []int {
 	numbers := b.Ints(key)
 	if len(numbers) == 0 {
 		b.Fail(key, "[%s] needs %s= with the number of a layer", b.Name, key)
+	}
+	if *b.sourcesLeft -= len(numbers); *b.sourcesLeft < 0 {
+		b.Fail(key, "the routes and shortcuts up to here name more than %d layers", maxSources)
+		return nil
 	}
 	for i, number := range numbers {
 		if number < 0 {

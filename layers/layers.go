@@ -52,18 +52,19 @@ var unsupported = []string{"rnn", "gru", "lstm", "crnn", "conv_lstm", "history",
 // Parse reads a cfg's layers, for an input of one image.
 func Parse(file *cfg.File, input compute.Shape, dialect compute.Dialect) ([]*Node, error) {
 	// The shapes come from a trial pass, so that no layer states them twice.
-	trial := graph.NewPass(false, compute.Format{}, &graph.Parameters{})
+	trial := graph.NewTrial()
 	if err := trial.Try(func() { trial.Start(trial.New(input), compute.Tensor{}) }); err != nil {
 		return nil, file.Net.Errorf("width", "the input: %v", err)
 	}
 	var nodes []*Node
+	sourcesLeft := maxSources
 	for index, section := range file.Layers {
 		k, err := kindOf(section)
 		if err != nil {
 			return nil, err
 		}
 		node := &Node{Section: section, Type: k.name, Input: input}
-		node.Layer = k.parse(&builder{Section: section, net: file.Net, dialect: dialect, index: index, in: input, earlier: nodes, node: node})
+		node.Layer = k.parse(&builder{Section: section, net: file.Net, dialect: dialect, index: index, in: input, earlier: nodes, node: node, sourcesLeft: &sourcesLeft})
 		for _, s := range []*cfg.Section{section, file.Net} {
 			if err := s.Err(); err != nil {
 				return nil, err

@@ -78,15 +78,15 @@ func (l reorg) output(p *graph.Pass, in compute.Shape) compute.Shape {
 // are counted in Darknet's order, channel by channel. Places that the output has in addition are 0.
 func reordered(p *graph.Pass, in compute.Tensor, shape compute.Shape, reverse bool, source func(i int) int) compute.Tensor {
 	out := p.New(shape)
-	table := p.NewTable(flat(shape).C)
-	channelsLast := func(s compute.Shape, i int) int { return i%(s.H*s.W)*s.C + i/(s.H*s.W) }
-	for i := range flat(in.Shape).C {
-		to, from := i, source(i)
-		if reverse {
-			to, from = from, to
+	table := p.NewTable(flat(shape).C, func(table []int32) {
+		for i := range flat(in.Shape).C {
+			to, from := i, source(i)
+			if reverse {
+				to, from = from, to
+			}
+			table[channelsLast(shape, to)] = int32(channelsLast(in.Shape, from))
 		}
-		table[channelsLast(shape, to)] = int32(channelsLast(in.Shape, from))
-	}
+	})
 	p.Apply(&compute.Gather{In: in, Out: out, Table: table, Scale: 1})
 	return out
 }

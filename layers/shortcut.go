@@ -73,14 +73,14 @@ func overlap(p *graph.Pass, source, out compute.Shape) []int32 {
 		p.Failf("it cannot add %dx%d to %dx%d: the two axes differ in scale", source.W, source.H, out.W, out.H)
 	}
 	sourceStep, outStep := max(source.W/out.W, 1), max(out.W/source.W, 1)
-	table := p.NewTable(flat(out).C)
-	for y := range min(source.H, out.H) {
-		for x := range min(source.W, out.W) {
-			from, to := (y*source.W+x)*sourceStep*source.C, (y*out.W+x)*outStep*out.C
-			for c := range min(source.C, out.C) {
-				table[to+c] = int32(from + c)
+	return p.NewTable(flat(out).C, func(table []int32) {
+		for y := range min(source.H, out.H) {
+			for x := range min(source.W, out.W) {
+				from, to := (y*source.W+x)*sourceStep*source.C, (y*out.W+x)*outStep*out.C
+				for c := range min(source.C, out.C) {
+					table[to+c] = int32(from + c)
+				}
 			}
 		}
-	}
-	return table
+	})
 }

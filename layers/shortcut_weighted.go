@@ -45,10 +45,12 @@ func (l *weightedShortcut) Forward(p *graph.Pass) compute.Tensor {
 			term = p.New(sum.Shape)
 			addOverlap(p, p.From(source), term, 1, false)
 		}
-		column := &compute.Gather{In: weights, Out: p.NewVector(weights.W), Table: make([]int32, weights.W), Scale: 1}
-		for c := range column.Table {
-			column.Table[c] = int32(c*weights.C + i)
-		}
+		table := p.NewTable(weights.W, func(table []int32) {
+			for c := range table {
+				table[c] = int32(c*weights.C + i)
+			}
+		})
+		column := &compute.Gather{In: weights, Out: p.NewVector(weights.W), Table: table, Scale: 1}
 		p.Apply(column)
 		multiply(p, term, column.Out, sum, i > 0)
 	}

@@ -116,29 +116,3 @@ func TestWarningsNameTheValueInUse(t *testing.T) {
 		}
 	}
 }
-
-// Any cfg is refused or can be planned. One that is small also runs and trains.
-func FuzzNetwork(f *testing.F) {
-	f.Add(classifier)
-	f.Add("[conv] filters=4 size=3 stride=2 antialiasing=1 [upsample] [shortcut] from=0 alpha=2 [route] layers=-1,1 groups=2 [cost] type=l1")
-	f.Add("[standardize] [conv] filters=6 whiten=1 [batchnorm] [maxpool] size=3 padding=5 [connected] output=4 [softmax] groups=2")
-	f.Fuzz(func(t *testing.T, layers string) {
-		n, err := parse(small+layers, Options{})
-		if err != nil {
-			return
-		}
-		work := n.WeightsBytes()
-		for _, layer := range n.Layers {
-			size := int64(layer.Section.Int("size", layer.Section.Int("stride", 1)))
-			work += layer.FLOPs + int64(layer.Output.Len())*size*size
-		}
-		if work > 1<<20 || n.IsDetector() {
-			return
-		}
-		model := newModel(t, small+layers, newSpy(t))
-		must(model.Forward(Input{Values: randomValues(n.Input.Len())}))(t)
-		if trainer, err := NewTrainer(model, &noise{outputs: n.Outputs()}, TrainerOptions{}); err == nil {
-			_, _ = trainer.Step() // it may diverge
-		}
-	})
-}

@@ -47,7 +47,8 @@ func (n *Network) emitViews(pass *graph.Pass, in compute.Tensor) error {
 		seen := in
 		if i > 0 {
 			seen = pass.New(in.Shape)
-			pass.Emit(&compute.Gather{In: in, Out: seen, Table: v.table(pass, in.Shape), Scale: 1})
+			table := pass.NewTable(in.H*in.W*in.C, func(table []int32) { v.fill(table, in.Shape) })
+			pass.Emit(&compute.Gather{In: in, Out: seen, Table: table, Scale: 1})
 		}
 		pass.Start(seen, compute.Tensor{})
 		if err := n.emitLayers(pass, nil); err != nil {
@@ -63,20 +64,14 @@ func (n *Network) emitViews(pass *graph.Pass, in compute.Tensor) error {
 	return nil
 }
 
-func (v view) table(pass *graph.Pass, s compute.Shape) []int32 {
-	table := pass.NewTable(s.H * s.W * s.C)[:0]
-	for y := range s.H {
-		for x := range s.W {
-			if v.flip {
-				x = s.W - 1 - x
-			}
-			pixel := reflected(y+v.shift, s.H)*s.W + reflected(x+v.shift, s.W)
-			for c := range s.C {
-				table = append(table, int32(pixel*s.C+c))
-			}
+func (v view) fill(table []int32, s compute.Shape) {
+	for i := range table {
+		y, x, c := i/s.C/s.W, i/s.C%s.W, i%s.C
+		if v.flip {
+			x = s.W - 1 - x
 		}
+		table[i] = int32((reflected(y+v.shift, s.H)*s.W+reflected(x+v.shift, s.W))*s.C + c)
 	}
-	return table
 }
 
 // reflected mirrors a position at the edges, without repeating the edge pixel.

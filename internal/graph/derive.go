@@ -55,16 +55,16 @@ func (p *Pass) through(in, out compute.Tensor, op func(from, to compute.Tensor, 
 }
 
 func (p *Pass) inverse(table []int32, length int) []int32 {
-	inverse := p.NewTable(length)
-	for to, from := range table {
-		if from >= 0 {
-			if inverse[from] >= 0 {
-				p.Failf("it takes an element twice, so it has no derived backward pass")
+	return p.NewTable(length, func(inverse []int32) {
+		for to, from := range table {
+			if from >= 0 {
+				if inverse[from] >= 0 {
+					p.Failf("it takes an element twice, so it has no derived backward pass")
+				}
+				inverse[from] = int32(to)
 			}
-			inverse[from] = int32(to)
 		}
-	}
-	return inverse
+	})
 }
 
 // deriveConv ends with ConvBackward, so that the NormalizeBackward of the layer before comes right

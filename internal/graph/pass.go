@@ -31,6 +31,7 @@ type Pass struct {
 	lossCount    int
 	losses       compute.Tensor
 	reversing    bool
+	trial        bool
 }
 
 // node is an op, or a place in the backward pass, or both.
@@ -65,6 +66,13 @@ const NoLayer = -1
 func NewPass(training bool, format compute.Format, parameters *Parameters) *Pass {
 	format.ChannelAlign = max(format.ChannelAlign, 1)
 	return &Pass{Training: training, Format: format, layer: NoLayer, parameters: parameters, params: map[*Param]*storage{}}
+}
+
+// NewTrial starts a pass that only finds shapes, and so allocates nothing large.
+func NewTrial() *Pass {
+	p := NewPass(false, compute.Format{}, &Parameters{})
+	p.trial = true
+	return p
 }
 
 // Start gives the pass the network's input, and in training the truth. Inference may start again, to

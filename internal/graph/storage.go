@@ -43,11 +43,14 @@ func (s *storage) whole() compute.Tensor {
 
 // outermost returns the widest route that holds a tensor, and the tensor's first channel in it.
 func outermost(t compute.Tensor) (*storage, int) {
-	s, channel := storageOf(t), t.Offset
-	for ; s.parent != nil; s = s.parent {
-		channel += s.offset
+	s := storageOf(t)
+	if s.parent == nil {
+		return s, t.Offset
 	}
-	return s, channel
+	// Remembering the answer keeps routes within routes, as in a DenseNet, from costing their depth each time.
+	route, channel := outermost(s.parent.whole())
+	s.parent, s.offset = route, s.offset+channel
+	return route, s.offset + t.Offset
 }
 
 // owner returns the storage whose memory a tensor lies in.
@@ -102,17 +105,20 @@ func (p *Pass) NewVector(count int) compute.Tensor {
 	return p.NewDense(compute.Float32, compute.Shape{N: 1, H: 1, W: 1, C: count})
 }
 
-// maxTableEntries limits the tables of one pass together. They are built in the host's memory as soon
-// as a cfg is read.
+// maxTableEntries limits the tables of one pass together, which are built in the host's memory.
 const maxTableEntries = 1 << 28
 
-// NewTable returns a table for a Gather that takes nothing yet.
-func (p *Pass) NewTable(length int) []int32 {
+// NewTable returns a table for a Gather, which takes nothing but what fill enters. In a trial it is nil.
+func (p *Pass) NewTable(length int, fill func(table []int32)) []int32 {
 	if length > maxTableEntries-p.tableEntries {
 		p.Failf("with it the network would reorder more than %d values of each image", maxTableEntries)
 	}
-	p.tableEntries += length
-	return slices.Repeat([]int32{-1}, length)
+	if p.tableEntries += length; p.trial {
+		return nil
+	}
+	table := slices.Repeat([]int32{-1}, length)
+	fill(table)
+	return table
 }
 
 // Copied emits a copy of in to out, and returns out.
