@@ -14,6 +14,7 @@ import (
 
 // record is a run's NAME.yaml: how it was made and what came of it.
 type record struct {
+	Version      int      `yaml:"version"`
 	Cfg          string   `yaml:"cfg"`
 	Set          []string `yaml:"set,omitempty"`
 	StartWeights string   `yaml:"start_weights,omitempty"`
@@ -33,6 +34,8 @@ type record struct {
 	Settings string `yaml:"settings"`
 }
 
+const recordVersion = 1
+
 var errRunning = errors.New("running, or killed")
 
 // writeRecord records the run with the error that ended it.
@@ -42,7 +45,7 @@ func (t *training) writeRecord(outcome error) error {
 	}
 	network, info := t.start.Network, t.start.Device
 	r := record{
-		Cfg: network.File.Name, Set: t.options.Set, StartWeights: t.options.Weights, Data: t.start.Data,
+		Version: recordVersion, Cfg: network.File.Name, Set: t.options.Set, StartWeights: t.options.Weights, Data: t.start.Data,
 		Examples: t.start.Examples, Batch: network.Batch, Seed: t.start.Seed, Dialect: string(network.Dialect),
 		Device: info.Name, Kernels: info.Kernels, Precision: info.Training.Arithmetic.String(), Labels: t.model.labels,
 		Status: "finished", Settings: network.File.String(),

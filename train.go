@@ -114,6 +114,13 @@ func Train(ctx context.Context, cfgPath string, options TrainOptions) (*Model, T
 	if devices := options.Device.listed(); len(devices) > 1 && options.Worker == nil {
 		return trainOnEach(ctx, cfgPath, options, len(devices))
 	}
+	if options.Out != "" && options.leads() {
+		release, err := claimFiles(options.Out, cfgPath)
+		if err != nil {
+			return nil, TrainResult{}, err
+		}
+		defer release()
+	}
 	t := &training{options: options.forWorker()}
 	err := t.setUp(ctx, cfgPath)
 	if err == nil {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gofrs/flock"
+
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/curve"
 	"github.com/darknet/darknet/data"
@@ -56,6 +58,20 @@ func newRunFiles(folder string, network *nn.Network, originalNames bool) runFile
 		f.latest = stem + ".backup"
 	}
 	return f
+}
+
+// claimFiles keeps a second run of the same name out of the folder, until release or the process's end.
+func claimFiles(folder, cfgPath string) (release func(), err error) {
+	if err := atomicfile.PrepareFolder(folder); err != nil {
+		return nil, err
+	}
+	stem := runStem(folder, cfgPath)
+	lock := flock.New(stem + ".lock")
+	// A file system that has no locks gives an error, and is no reason not to train.
+	if locked, err := lock.TryLock(); !locked && err == nil {
+		return nil, fmt.Errorf("another run is writing %s.*: wait for it, or give another --out", stem)
+	}
+	return func() { _, _ = lock.Close(), os.Remove(lock.Path()) }, nil
 }
 
 // setAside moves the files that the run would overwrite to a new folder, and returns it, or "" if

@@ -82,14 +82,11 @@ func (t *training) notef(format string, args ...any) {
 // findCheckpoint returns nil for a run that starts anew.
 func (t *training) findCheckpoint(cfgPath string) (*checkpoint.File, error) {
 	o := &t.options
-	if o.Out == "" {
-		if o.Resume {
-			return nil, errors.New("a run can only resume from its output folder")
-		}
+	if !o.Resume {
 		return nil, nil
 	}
-	if err := atomicfile.PrepareFolder(o.Out); err != nil || !o.Resume {
-		return nil, err
+	if o.Out == "" {
+		return nil, errors.New("a run can only resume from its output folder")
 	}
 	path := runStem(o.Out, cfgPath) + checkpointEnding
 	saved, err := checkpoint.Read(path)

@@ -144,6 +144,20 @@ func TestANewRunSetsTheEarlierOneAside(t *testing.T) {
 	}
 }
 
+func TestTwoRunsNeverShareTheirFiles(t *testing.T) {
+	fixture.Enter(t)
+	first := colours("out")
+	first.Steps = 5
+	second := first
+	first.Started = func(darknet.TrainStart) {
+		_, _, err := darknet.Train(t.Context(), "classifier.cfg", second)
+		wantError(t, err, "another run", "--out")
+		mustTrain(t, "detector.cfg", second) // it has other files
+	}
+	mustTrain(t, "classifier.cfg", first)
+	mustTrain(t, "classifier.cfg", second)
+}
+
 func TestFaultsLoseNothingThatWasSaved(t *testing.T) {
 	for name, c := range map[string]struct {
 		spoil func(t *testing.T, options *darknet.TrainOptions)
