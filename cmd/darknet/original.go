@@ -141,7 +141,7 @@ func splitCommandLine(root *cobra.Command, args []string) (commandLine, error) {
 			i++
 			line.flags = append(line.flags, arg, args[i])
 		case len(arg) > 2 && arg[0] == '-' && arg[1] != '-':
-			return line, usagef("unknown flag %s: ours have two dashes, and the original's are listed in docs/commands.md", arg)
+			return line, usagef("unknown flag %s: ours have two dashes, and 'darknet help original' lists the original's", arg)
 		case len(arg) > 1 && arg[0] == '-':
 			line.flags = append(line.flags, arg)
 		default:
@@ -171,6 +171,9 @@ func (a *app) translate(root *cobra.Command, args []string) ([]string, error) {
 	}
 	ours, words := []string{line.words[0]}, line.words[1:]
 	if choices := secondWords(ours[0]); choices != nil {
+		if len(words) == 0 && (slices.Contains(line.flags, "--help") || slices.Contains(line.flags, "-h")) {
+			return []string{"help", "original"}, nil
+		}
 		if len(words) == 0 || !slices.Contains(choices, words[0]) {
 			return nil, usagef("%s is followed by one of: %s", ours[0], strings.Join(choices, ", "))
 		}

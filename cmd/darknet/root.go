@@ -33,7 +33,8 @@ func newRootCommand(a *app) *cobra.Command {
 		Long: `Train and run Darknet networks on any OpenCL device or on the CPU.
 
 Arguments that end in .cfg, .weights (or .backup, .conv.N), .data and .names are
-known by that ending, in any order.`,
+known by that ending, in any order. The original Darknet's commands work too:
+see "darknet help original".`,
 		Example: `  darknet classify photo.jpg
   darknet train cfg/cifar.cfg
   darknet detect yolov4-tiny.cfg yolov4-tiny.weights photo.jpg`,
@@ -62,6 +63,7 @@ known by that ending, in any order.`,
 		root.AddCommand(newCommand(a))
 	}
 	addCompletionCommand(root)
+	root.AddCommand(newOriginalHelp())
 	return root
 }
 
