@@ -25,6 +25,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	fmt.Println(top[0].Label)
+	// Output: cat
 }
 
 func ExampleModel_Detect() {

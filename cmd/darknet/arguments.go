@@ -1,9 +1,12 @@
 package main
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/darknet/darknet/internal/atomicfile"
 )
 
 // arguments are a command's positional arguments, sorted by their endings.
@@ -81,4 +84,17 @@ func (a *app) parseArguments(args []string, pattern string) (arguments, error) {
 
 func missing(kind string) error {
 	return usagef("%s is missing: give %s", kind, kindDescriptions[kind])
+}
+
+// spareInputs refuses an output that would take the place of a file that the command reads.
+func spareInputs(output string, inputs ...string) error {
+	if !exists(output) {
+		return nil
+	}
+	for _, input := range inputs {
+		if atomicfile.Same(output, input) {
+			return fmt.Errorf("the output would overwrite the input %s: give it another name", input)
+		}
+	}
+	return nil
 }

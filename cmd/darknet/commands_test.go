@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/darknet/darknet"
@@ -59,7 +60,12 @@ func TestWrongUsageExitsWithTwo(t *testing.T) {
 
 func TestEveryCommandHasAnExampleAndCompletes(t *testing.T) {
 	for _, command := range newRootCommand(&app{}).Commands() {
-		runCommand(t, command.Name()+" --help").succeeds().prints(`Examples:\n.*darknet ` + command.Name())
+		if !command.IsAdditionalHelpTopicCommand() {
+			runCommand(t, command.Name()+" --help").succeeds().prints(`Examples:\n.*darknet ` + command.Name())
+		}
+	}
+	for _, line := range []string{"help original", "help detector", "classifier --help"} {
+		runCommand(t, line).succeeds().prints(`^  detector map DATA CFG WEIGHTS +eval$`, `^  -iou_thresh X +--iou=X$`)
 	}
 	runCommand(t, "__complete cla").succeeds().prints("^classify")
 	runCommand(t, "__complete train --precision b").succeeds().prints("^bf16")
@@ -117,6 +123,48 @@ func TestDetecting(t *testing.T) {
 	if fixture.Read(t, "set/test/red/0.txt") != truth {
 		t.Error("a label file was overwritten")
 	}
+}
+
+func TestNoOutputTakesAnInputsPlace(t *testing.T) {
+	enterTrained(t)
+	fixture.Write(t, "set/test/red/0.jpg", fixture.Read(t, blueImage))
+	fixture.Write(t, "run.log", "1: 2.0, 2.0 avg, 0.1 rate, 1 seconds, 8 images\n")
+	for line, input := range map[string]string{
+		"partial" + classifierFiles + "classifier.cfg 2":                                             "classifier.cfg",
+		"compare run.log run.log --chart ./run.log":                                                  "run.log",
+		"detect" + detectorFiles + redImage + " --results detector.weights":                          "detector.weights",
+		"detect" + detectorFiles + "set/test/red --out set/test/red":                                 "set/test/red/0.jpg",
+		"detect" + detectorFiles + redImage + " set/test/red/0.jpg --out set/test/red --save-labels": "set/test/red/0.txt",
+	} {
+		before := fixture.Read(t, input)
+		runCommand(t, line).exits(exitFailure).notes("would overwrite the input")
+		if fixture.Read(t, input) != before {
+			t.Errorf("darknet %s changed %s", line, input)
+		}
+	}
+	runCommand(t, "partial"+classifierFiles+"set 2").exits(exitFailure).notes("not a file")
+}
+
+// fullDisk is an output that takes nothing.
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
+
+func TestResultsThatCannotBePrintedFailTheCommand(t *testing.T) {
+	enterTrained(t)
+	for _, line := range []string{"version", "inspect classifier.cfg", "eval colours.data" + classifierFiles, "detect --json" + detectorFiles + redImage} {
+		var notes strings.Builder
+		code := run(t.Context(), strings.Fields(line+" --device host"), nil, fullDisk{}, &notes)
+		if code != exitFailure || !strings.Contains(notes.String(), "no space left") {
+			t.Errorf("darknet %s: exit code %d and the notes %q", line, code, &notes)
+		}
+	}
+}
+
+func TestTheBuiltInModelNamesTheSamplePhoto(t *testing.T) {
+	photo := testfiles.Repository(t, "examples/cat.jpg")
+	t.Chdir(t.TempDir())
+	runCommand(t, "classify", photo).succeeds().prints(`\A *[0-9.]+%: cat$`).notes("knows only ten classes")
 }
 
 func TestInspectingAndCuttingWeights(t *testing.T) {

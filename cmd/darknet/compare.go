@@ -29,6 +29,9 @@ the same bundled cfg. The exit code is 1 if a window differs by more than %g%%.`
 }
 
 func (a *app) compare(paths []string, chartPath string) error {
+	if err := spareInputs(chartPath, paths...); err != nil {
+		return err
+	}
 	curves := make([]curve.Curve, len(paths))
 	for i, path := range paths {
 		var err error

@@ -38,6 +38,9 @@ One image alone, without --out or --json, is also drawn into predictions.jpg.`,
 			}
 			defer closeInto(&err, d.model)
 			picturePath, exportPath := d.outputPaths(exportPath)
+			if err := spareInputs(exportPath, append(args, d.labels)...); err != nil {
+				return err
+			}
 			pictures, err := d.newPictureWriter(picturePath)
 			if err != nil {
 				return err

@@ -27,11 +27,13 @@ func (l *labelFiles) add(f frame, detections []darknet.Detection) error {
 	if f.seconds != nil { // a file for each frame of a video
 		f.source = fmt.Sprintf("%s_%08d.txt", stemOf(f.source), f.number+1)
 	}
-	path := withoutEnding(f.source) + ".txt"
+	beside := withoutEnding(f.source) + ".txt"
+	path := beside
 	if l.folder.path != "" {
 		path = l.folder.name(f.source, ".txt")
-	} else if exists(path) && !l.app.original.used {
-		l.app.warn(path + " is kept, as it may be somebody's work: give --out a folder for the new labels")
+	}
+	if atomicfile.Same(path, beside) && !l.app.original.used {
+		l.app.warn(path + " is kept, as it may be somebody's work: give --out another folder for the new labels")
 		return nil
 	}
 	return atomicfile.Write(path, func(w io.Writer) error { return darknet.WriteLabels(w, detections) })

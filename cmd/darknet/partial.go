@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/darknet/darknet"
-	"github.com/darknet/darknet/internal/atomicfile"
 )
 
 func newPartialCommand(a *app) *cobra.Command {
@@ -20,8 +19,8 @@ func newPartialCommand(a *app) *cobra.Command {
 			if err != nil || layers < 1 {
 				return usagef("N is a number of layers, not %q", args[3])
 			}
-			if atomicfile.Same(args[1], args[2]) {
-				return usagef("OUT would overwrite %s", args[1])
+			if err := spareInputs(args[2], args[0], args[1]); err != nil {
+				return err
 			}
 			network, values, err := darknet.ReadNetwork(args[0], args[1], a.options())
 			if err != nil {
@@ -32,6 +31,9 @@ func newPartialCommand(a *app) *cobra.Command {
 			}
 			if err := values.Save(args[2]); err != nil {
 				return err
+			}
+			if a.json {
+				return a.printJSON(map[string]any{"out": args[2], "layers": layers, "bytes": values.Size()})
 			}
 			a.notef("wrote %s: %d of %d layers, %d bytes", args[2], layers, len(network.Layers), values.Size())
 			return nil

@@ -18,19 +18,26 @@ import (
 // pictureWriter saves annotated images while the next batch runs. With neither a file nor a folder
 // it saves nothing.
 type pictureWriter struct {
-	app     *app
-	file    string // receives the last image
-	folder  outputFolder
-	pending chan error
-	written int
+	app    *app
+	file   string // receives the last image
+	folder outputFolder
+	// inputsByName finds the inputs that a picture could overwrite.
+	inputsByName map[string][]string
+	pending      chan error
+	written      int
 }
 
 // newPictureWriter refuses a path that cannot be written before any work is done.
 func (n *inference) newPictureWriter(path string) (*pictureWriter, error) {
-	w := &pictureWriter{app: n.app}
-	switch {
-	case path == "":
+	w := &pictureWriter{app: n.app, inputsByName: map[string][]string{}}
+	if path == "" {
 		return w, nil
+	}
+	for _, input := range n.paths {
+		name := strings.ToLower(filepath.Base(input))
+		w.inputsByName[name] = append(w.inputsByName[name], input)
+	}
+	switch {
 	case namesVideo(path) && !slices.Contains(n.isVideo, true):
 		return nil, usagef("no input is a video, so --out must be a .jpg, a .png or a folder, not %s", path)
 	case !hasEnding(path, ".jpg", ".jpeg", ".png") && !namesVideo(path):
@@ -56,8 +63,8 @@ func (w *pictureWriter) write(frames []frame, results []result, wait bool) error
 		if paths[i] = w.file; w.file == "" {
 			paths[i] = w.folder.name(f.source, ".jpg")
 		}
-		if atomicfile.Same(paths[i], f.source) {
-			return fmt.Errorf("the picture of the results would overwrite the input %s: give another --out", f.source)
+		if err := spareInputs(paths[i], append(w.inputsByName[strings.ToLower(filepath.Base(paths[i]))], f.source)...); err != nil {
+			return err
 		}
 	}
 	w.written += len(frames)

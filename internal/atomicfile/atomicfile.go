@@ -14,6 +14,9 @@ import (
 
 // Write replaces the file at path with what write produces.
 func Write(path string, write func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("cannot write %s: it is a folder or a device, not a file", path)
+	}
 	// The name is fixed, so that the leftovers of killed processes do not pile up.
 	partial := path + ".partial"
 	err := fill(partial, write)
