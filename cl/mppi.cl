@@ -165,10 +165,10 @@ kernel void mppi_rollouts(const MppiSetup setup, global const float2 *planned, g
     }
 }
 
-// One work-group moves the plan to the rollouts' weighted mean, and shifts it by a time step.
-// The result is the first control and the least cost.
+// One work-group moves the plan to the rollouts' weighted mean, shifts it by a time step and smooths
+// its turns. The result is the first control and the least cost.
 kernel void mppi_update(const MppiSetup setup, global float2 *planned, global const float *summaries, global float *result) {
-    local float2 plan[MPPI_HORIZON];
+    local float2 plan[MPPI_HORIZON + 2];
     local float lanes[MPPI_LANES], sums[MPPI_COLUMNS];
     const int lane = get_local_id(0), groups = (setup.rollouts + MPPI_LANES - 1) / MPPI_LANES;
     for (int t = lane; t < MPPI_HORIZON; t += MPPI_LANES) plan[t] = planned[t];
@@ -197,13 +197,17 @@ kernel void mppi_update(const MppiSetup setup, global float2 *planned, global co
             clamp(plan[t].y + noise.y * setup.turn_noise, -setup.max_turn, setup.max_turn));
         // With no way out, brake. A car still steers as the rollouts did that lasted longest.
         if (least >= MPPI_COLLISION) wish = (float2)(0.0f, MPPI_BICYCLE ? wish.y : 0.0f);
-        if (t > 0) planned[t - 1] = wish;
-        if (t == MPPI_HORIZON - 1) planned[t] = wish;
+        plan[t] = wish;
+        if (t == MPPI_HORIZON - 1) plan[t + 1] = plan[t + 2] = (float2)(wish.x, 0.5f * wish.y);
         if (t == 0) {
             const Control u = mppi_limit(&setup, setup.start, wish);
             vstore3((float3)(u.speed, u.turn, least), 0, result);
         }
     }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    for (int t = lane; t < MPPI_HORIZON; t += MPPI_LANES)
+        planned[t] = (float2)(plan[t + 1].x, 0.25f * (plan[t].y + 2.0f * plan[t + 1].y + plan[t + 2].y));
 }
 
 // Each work-item runs one simulation. Controls become what the limits let through.

@@ -94,7 +94,7 @@ type Config struct {
 	TimeStep float32 // seconds, which is also how often Step is to be called
 	// Noise is the standard deviation of the boldest rollouts' controls; others have a half, a
 	// quarter or an eighth of it. It is drawn every NoiseStride time steps and interpolated in
-	// between, so that rollouts are smooth.
+	// between, so that rollouts are smooth. A slow bicycle's Turn noise grows, to MaxTurn at rest.
 	Noise       Control
 	NoiseStride int
 	// Temperature is the difference in cost that makes a rollout count e times less.

@@ -166,6 +166,7 @@ func (c *Controller) Step(s State) (Decision, error) {
 	p := &c.setup
 	p.start, p.stream = s, compute.NewStream(c.config.Seed, c.steps, compute.SamplingPurpose)
 	p.start.Yaw = float32(math.Remainder(float64(s.Yaw), 2*math.Pi))
+	p.turnNoise = c.config.turnNoise(s.Speed)
 	p.place(field.Geometry)
 	var remaining float64
 	p.pathAt, remaining = c.path.locate(s.X, s.Y)

@@ -81,6 +81,15 @@ func TestARobotThatFacesAwayTurnsRound(t *testing.T) {
 	}
 }
 
+func TestACarThatStandsAskewInALaneDrivesOn(t *testing.T) {
+	lane := room(t, nil, grid.Point{Y: 1.8}, grid.Point{X: 8, Y: 1.9}, grid.Point{Y: 4.1}, grid.Point{X: 8, Y: 4.2})
+	c := controller(t, lane, mppi.Bicycle())
+	Check(t, c.SetPath([]grid.Point{{Y: 3}, goal}))
+	if states, _ := follow(c, mppi.State{X: 1, Y: 3.1, Yaw: 1}, 120); place(states[120]).Distance(goal) > 0.3 {
+		t.Errorf("it ends as %+v", states[120])
+	}
+}
+
 func TestOpenCLStepsAsTheHostDoes(t *testing.T) {
 	for _, config := range []mppi.Config{mppi.DifferentialDrive(), mppi.Bicycle()} {
 		var plans [][]mppi.Control

@@ -115,6 +115,22 @@ func (h *hostEngine) update(p *setup) outcome {
 		h.planned[t] = u
 	}
 	first := p.limit(Control{p.start.Speed, p.start.Turn}, h.planned[0])
-	copy(h.planned, h.planned[1:])
+	shift(h.planned)
 	return outcome{first, least}
+}
+
+// shift moves a plan on by a time step. It also smooths the turns, and lets the last fade: noise
+// that is drawn at knots cannot take out a wobble between them, which would grow into weaving.
+func shift(plan []Control) {
+	last := plan[len(plan)-1]
+	last.Turn /= 2
+	at := func(t int) Control {
+		if t < len(plan) {
+			return plan[t]
+		}
+		return last
+	}
+	for t := range plan {
+		plan[t] = Control{at(t + 1).Speed, (plan[t].Turn + 2*at(t+1).Turn + at(t+2).Turn) / 4}
+	}
 }

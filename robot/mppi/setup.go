@@ -34,7 +34,7 @@ func newSetup(c *Config) setup {
 	p := setup{
 		dt: c.TimeStep, minSpeed: r.MinSpeed, maxSpeed: r.MaxSpeed, maxTurn: r.MaxTurn,
 		speedChange: r.Acceleration * c.TimeStep, turnChange: r.TurnAcceleration * c.TimeStep, grip: cmp.Or(r.Grip, 1e20),
-		speedNoise: c.Noise.Speed, turnNoise: c.Noise.Turn, perTemperature: 1 / c.Temperature, perMargin: 1 / w.Margin,
+		speedNoise: c.Noise.Speed, perTemperature: 1 / c.Temperature, perMargin: 1 / w.Margin,
 		obstacleWeight: w.Obstacle, goalWeight: w.Goal, turnEffort: w.Effort / (r.MaxTurn * r.MaxTurn),
 		rollouts: int32(c.Rollouts),
 	}
@@ -52,6 +52,16 @@ func newSetup(c *Config) setup {
 func (p *setup) place(g grid.Geometry) {
 	p.originX, p.originY, p.width, p.height = float32(g.Origin.X), float32(g.Origin.Y), int32(g.Width), int32(g.Height)
 	p.perResolution, p.slack = float32(1/g.Resolution), float32(math.Sqrt2*g.Resolution)
+}
+
+// turnNoise widens a bicycle's steering noise as it falls below half its top speed. What suits
+// racing would never find the way out of a corner.
+func (c *Config) turnNoise(speed float32) float32 {
+	if c.Robot.Wheelbase == 0 {
+		return c.Noise.Turn
+	}
+	slowness := max(1-2*abs(speed)/c.Robot.MaxSpeed, 0)
+	return c.Noise.Turn + slowness*max(c.Robot.MaxTurn-c.Noise.Turn, 0)
 }
 
 // The columns of a summary of some rollouts: their least cost, then sums that are weighted relative
