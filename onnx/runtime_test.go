@@ -161,6 +161,12 @@ func TestRuntimeAgreesOnTrainedModels(t *testing.T) {
 	}
 }
 
+func TestRuntimeAgreesOnTheBuiltInModel(t *testing.T) {
+	p := startPeer(t)
+	model := loaded(t, testfiles.Repository(t, "cfg/cifar-default.cfg"), testfiles.Repository(t, "weights/cifar-default.weights"))
+	p.agree(t, model, photos(t, model.Network.Input))
+}
+
 // fixedBatch is a source of one batch, without any true class or box.
 type fixedBatch struct {
 	values []float32
