@@ -2,7 +2,7 @@ package darknet
 
 import (
 	"github.com/darknet/darknet/cfg"
-	"github.com/darknet/darknet/detect"
+	"github.com/darknet/darknet/data/cifar"
 	"github.com/darknet/darknet/weights"
 )
 
@@ -22,7 +22,7 @@ func LoadDefault(options Options) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := options.load(network, values, detect.CIFARNames())
+	m, err := options.load(network, values, cifar.Labels())
 	if err == nil {
 		m.smooth = true
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/darknet/darknet/data"
+	"github.com/darknet/darknet/data/cifar"
 	"github.com/darknet/darknet/detect"
 	"github.com/darknet/darknet/nn"
 )
@@ -29,13 +30,13 @@ func (o Options) chooseLabels(network *nn.Network, trained []string) []string {
 	if labels == nil && o.FS == nil && classes == 1000 {
 		labels, _ = data.ReadDataLabels("cfg/imagenet1k.data") // where the original looks, if this is its folder
 	}
-	switch cifar := detect.CIFARNames(); {
+	switch {
 	case labels != nil:
 		return fitLabels(labels, classes)
 	case network.IsDetector():
 		return detect.Names(classes)
-	case classes == len(cifar) && strings.Contains(strings.ToLower(filepath.Base(network.File.Name)), "cifar"):
-		return cifar
+	case classes == len(cifar.Labels()) && strings.Contains(strings.ToLower(filepath.Base(network.File.Name)), "cifar"):
+		return cifar.Labels()
 	}
 	return detect.Numbered(classes)
 }

@@ -45,9 +45,9 @@ func Load(cfgPath, weightsPath string, options Options) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	var trainedLabels []string
-	if options.FS == nil {
-		trainedLabels = recordedLabels(weightsPath, classCount(network))
+	trainedLabels := options.recordOf(weightsPath).Labels
+	if len(trainedLabels) != classCount(network) {
+		trainedLabels = nil
 	}
 	return options.load(network, values, trainedLabels)
 }

@@ -28,7 +28,8 @@ type Options struct {
 	// PreferAlexeyAB chooses that dialect unless Dialect or the cfg names one.
 	PreferAlexeyAB bool
 	// Set overrides keys of the cfg's [net] section, each as "key=value".
-	// "classes=N" changes a detector's heads, and the filters before them.
+	// "classes=N" changes a detector's heads, and the filters before them. Weights that were trained
+	// so need it again only if the run's record is no longer beside them.
 	Set []string
 	// ExpectedImages, if not 0, is about how many images the model will see. Where the host would be
 	// done with them before a GPU has started, the device "auto" is the host.
@@ -44,6 +45,7 @@ func ReadNetwork(cfgPath, weightsPath string, options Options) (*nn.Network, *we
 }
 
 func (o Options) readNetwork(cfgPath, weightsPath string, training bool) (*nn.Network, *weights.File, error) {
+	o.Set = append(o.recordOf(weightsPath).classSettings(cfgPath), o.Set...)
 	file, err := o.readCfg(cfgPath)
 	if err != nil {
 		return nil, nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -76,16 +77,26 @@ func (r TrainResult) fields() map[string]any {
 	return fields
 }
 
-// recordedLabels returns the labels of the run that wrote a .weights file, or nil.
-func recordedLabels(weightsPath string, classes int) []string {
+// recordOf returns the record of the run that wrote a .weights file. It is empty if there is none.
+func (o Options) recordOf(weightsPath string) record {
 	const maxRecordBytes = 16 << 20
+	if o.FS != nil || weightsPath == "" {
+		return record{}
+	}
 	stem := strings.TrimSuffix(weightsPath, filepath.Ext(weightsPath))
 	for _, suffix := range []string{"", "_best", "_last", "_final"} {
 		var r record
 		content, err := text.ReadFile(strings.TrimSuffix(stem, suffix)+recordEnding, maxRecordBytes)
-		if err == nil && yaml.Unmarshal([]byte(content), &r) == nil && len(r.Labels) == classes {
-			return r.Labels
+		if err == nil && yaml.Unmarshal([]byte(content), &r) == nil && r.Cfg != "" {
+			return r
 		}
 	}
-	return nil
+	return record{}
+}
+
+// classSettings returns the run's "classes=N" for this cfg, without which its weights do not fit.
+func (r record) classSettings(cfgPath string) []string {
+	return slices.DeleteFunc(slices.Clone(r.Set), func(setting string) bool {
+		return !strings.HasPrefix(setting, "classes=") || filepath.Base(r.Cfg) != filepath.Base(cfgPath)
+	})
 }

@@ -59,7 +59,7 @@ func Compare(c Curve, references ...Curve) (Comparison, error) {
 	if len(references) == 0 {
 		return Comparison{}, errors.New("there is no reference to compare with")
 	}
-	result := Comparison{Reference: Mean(references...)}
+	result := Comparison{Reference: meanOf(references...)}
 	var counts []int
 	for _, e := range c.Entries {
 		other, ok := result.Reference.at(e.Step)
@@ -99,8 +99,8 @@ func (c Curve) at(step int) (Entry, bool) {
 	return Entry{}, false
 }
 
-// Mean returns the mean loss of runs at each step, over those of them that have the step.
-func Mean(runs ...Curve) Curve {
+// meanOf returns the mean loss of runs at each step, over those of them that have the step.
+func meanOf(runs ...Curve) Curve {
 	if len(runs) == 1 {
 		return runs[0]
 	}

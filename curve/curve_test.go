@@ -78,7 +78,7 @@ func TestReferencesHaveThePublishedWindows(t *testing.T) {
 		"cfg/cifar.cfg": "1.783 1.365 1.169 1.051 0.946 0.865 0.796 0.739 0.684 0.640 0.594 0.561 0.537 0.516 0.504 0.501 0.497 0.499 0.488 0.494",
 		"cifar-small":   "1.515 1.196 1.040 0.934 0.856 0.798 0.760 0.736",
 	} {
-		reference, _ := Reference(network)
+		reference, _ := namedReference(network)
 		comparison, err := Compare(reference, reference)
 		var got []string
 		for _, w := range comparison.Windows {
@@ -203,7 +203,7 @@ func FuzzRead(f *testing.F) {
 func BenchmarkChart(b *testing.B) {
 	c := read(b, "reference/pjreddie-cifar-1.log.gz")
 	for b.Loop() {
-		reference, _ := Reference("cifar")
+		reference, _ := namedReference("cifar")
 		if err := (Chart{Title: "cifar", Curves: []Curve{c}, Reference: reference}).WritePNG(io.Discard); err != nil {
 			b.Fatal(err)
 		}

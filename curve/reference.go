@@ -21,8 +21,8 @@ var references = []struct {
 	{"bccd-tiny", "AlexeyAB", []string{"alexeyab-bccd"}},
 }
 
-// Reference returns CUDA Darknet's mean curve for a network, given as "cifar" or "cfg/cifar.cfg".
-func Reference(network string) (Curve, bool) {
+// namedReference returns CUDA Darknet's mean curve for a network, given as "cifar" or "cfg/cifar.cfg".
+func namedReference(network string) (Curve, bool) {
 	network = strings.TrimSuffix(filepath.Base(network), ".cfg")
 	for _, reference := range references {
 		if reference.network != network {
@@ -40,7 +40,7 @@ func Reference(network string) (Curve, bool) {
 			}
 			runs = append(runs, run)
 		}
-		mean, count := Mean(runs...), "1 run"
+		mean, count := meanOf(runs...), "1 run"
 		if len(runs) > 1 {
 			count = mean.Name
 		}
@@ -50,15 +50,15 @@ func Reference(network string) (Curve, bool) {
 	return Curve{}, false
 }
 
-// ReferenceFor returns the Reference of the network that a log comes from: the one with its batch
-// and its learning rates, or else the one that it is named for.
+// ReferenceFor returns CUDA Darknet's mean curve for the network that a log comes from: the one
+// with its batch and its learning rates, or else the one that it is named for.
 func ReferenceFor(c Curve) (Curve, bool) {
 	for _, reference := range references {
-		if known, ok := Reference(reference.network); ok && sameSchedule(c, known) {
+		if known, ok := namedReference(reference.network); ok && sameSchedule(c, known) {
 			return known, true
 		}
 	}
-	return Reference(c.Name)
+	return namedReference(c.Name)
 }
 
 func sameSchedule(a, b Curve) bool {

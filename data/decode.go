@@ -51,7 +51,7 @@ func decodeInto(room, raw []byte, channels int) (Picture, error) {
 		return Picture{}, err
 	}
 	if picture, ok := decodePlainPNG(room, raw); ok {
-		return picture.WithChannels(channels), nil
+		return picture.withChannels(channels), nil
 	}
 	if isNetpbm(raw) {
 		return decodeNetpbm(raw, channels)

@@ -78,7 +78,7 @@ func decodeNetpbm(raw []byte, channels int) (Picture, error) {
 	picture := newPicture(width, height, stored)
 	if !plain && white == 255 {
 		copy(picture.Pixels, rest)
-		return picture.WithChannels(channels), nil
+		return picture.withChannels(channels), nil
 	}
 	for i := range picture.Pixels {
 		value := sample(i)
@@ -87,5 +87,5 @@ func decodeNetpbm(raw []byte, channels int) (Picture, error) {
 		}
 		picture.Pixels[i] = byte((255*value + white/2) / white)
 	}
-	return picture.WithChannels(channels), nil
+	return picture.withChannels(channels), nil
 }

@@ -58,7 +58,7 @@ func FromImage(source image.Image, channels int) (Picture, error) {
 	}
 	switch s := source.(type) {
 	case *image.YCbCr:
-		return fromYCbCr(s).WithChannels(channels), nil
+		return fromYCbCr(s).withChannels(channels), nil
 	case *image.Gray:
 		return rows(s.Pix, s.Stride, 1)
 	case *image.NRGBA:
@@ -81,8 +81,8 @@ func FromImage(source image.Image, channels int) (Picture, error) {
 	return rows(canvas.Pix, canvas.Stride, 4)
 }
 
-// WithChannels returns the picture in 1 to 4 channels: p itself if it has that many.
-func (p Picture) WithChannels(channels int) Picture {
+// withChannels returns the picture in 1 to 4 channels: p itself if it has that many.
+func (p Picture) withChannels(channels int) Picture {
 	if p.Channels == channels {
 		return p
 	}
@@ -94,7 +94,7 @@ func (p Picture) WithChannels(channels int) Picture {
 // Image returns an opaque copy to draw on or to encode.
 func (p Picture) Image() *image.RGBA {
 	if p.Channels%2 == 0 {
-		p = p.WithChannels(3)
+		p = p.withChannels(3)
 	}
 	out := image.NewRGBA(image.Rect(0, 0, p.Width, p.Height))
 	convertRow(out.Pix, 4, p.Pixels, p.Channels)

@@ -135,7 +135,7 @@ func (s *Split) picture(room []byte, i, channels int) (Picture, error) {
 	if err := checkSize(1, 1, channels); err != nil {
 		return Picture{}, err
 	}
-	return s.generate(i).WithChannels(channels), nil
+	return s.generate(i).withChannels(channels), nil
 }
 
 // All yields every image with its truth, in order, decoded on all cores. The caller must not change them.

@@ -52,6 +52,20 @@ func (f imageFiles) set(options Options) (*Set, error) {
 	return set, nil
 }
 
+// list finds both parts by their keys in a file. Darknet trains without reading the test part, so
+// many files name one that was never made.
+func (f *imageFiles) list(images func(keys ...string) ([]string, error), testKeys []string, options Options) (err error) {
+	if f.test, err = images(testKeys...); err != nil && options.TestOnly {
+		return err
+	} else if err != nil {
+		options.warnf("there will be no validation: %v", err)
+	}
+	if !options.TestOnly || f.test == nil {
+		f.train, err = images("train")
+	}
+	return err
+}
+
 func (f imageFiles) boxRules(options Options) boxRules {
 	rules := boxRules{classes: maxClasses, backgrounds: f.backgrounds}
 	if options.Classes > 0 {
@@ -211,16 +225,8 @@ func openDataFile(path string, options Options) (*Set, error) {
 	if options.Classes == 0 {
 		options.Classes = classes
 	}
-	// Darknet trains without reading valid=, so many .data files name a list that was never made.
-	if files.test, err = d.images("valid", "test"); err != nil && options.TestOnly {
+	if err := files.list(d.images, []string{"valid", "test"}, options); err != nil {
 		return nil, err
-	} else if err != nil {
-		options.warnf("there will be no validation: %v", err)
-	}
-	if !options.TestOnly || files.test == nil {
-		if files.train, err = d.images("train"); err != nil {
-			return nil, err
-		}
 	}
 	if files.train == nil && files.test == nil {
 		return nil, fmt.Errorf("%s: neither train= nor valid= names a list of images", path)

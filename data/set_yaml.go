@@ -136,15 +136,8 @@ func openYAML(path string, options Options) (*Set, error) {
 			return nil, err
 		}
 	}
-	if files.test, err = file.images(testFolders...); err != nil && options.TestOnly {
+	if err := files.list(file.images, testFolders, options); err != nil {
 		return nil, err
-	} else if err != nil {
-		options.warnf("there will be no validation: %v", err)
-	}
-	if !options.TestOnly || files.test == nil {
-		if files.train, err = file.images("train"); err != nil {
-			return nil, err
-		}
 	}
 	if files.train == nil && files.test == nil {
 		return nil, fmt.Errorf("%s: neither train nor val names a folder of images", path)

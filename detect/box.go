@@ -43,8 +43,8 @@ type Fit struct {
 	Image image.Rectangle // less than the input for a letterbox
 }
 
-// ToImage converts a box from fractions of the network's input to fractions of the image.
-func (f Fit) ToImage(b Box) Box {
+// toImage converts a box from fractions of the network's input to fractions of the image.
+func (f Fit) toImage(b Box) Box {
 	if f.Image.Empty() || f.Image == (image.Rectangle{Max: f.Input}) {
 		return b
 	}
@@ -58,12 +58,12 @@ func (f Fit) ToImage(b Box) Box {
 func Resolve(candidates []compute.Candidate, fit Fit, nms NMS) []Detection {
 	detections := make([]Detection, 0, len(candidates))
 	for _, c := range candidates {
-		box := fit.ToImage(Box{c.X, c.Y, c.W, c.H})
+		box := fit.toImage(Box{c.X, c.Y, c.W, c.H})
 		if finite(box.X+box.Y+box.W+box.H) && finite(c.Probability) {
 			detections = append(detections, Detection{c.Class, c.Probability, c.Objectness, box})
 		}
 	}
-	return nms.Apply(detections)
+	return nms.apply(detections)
 }
 
 func finite(x float32) bool { return x*0 == 0 }

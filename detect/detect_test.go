@@ -44,7 +44,7 @@ func TestFitUndoesALetterbox(t *testing.T) {
 		"wide":      {Fit{input, image.Rect(0, 50, 400, 150)}, Box{0.1, 0.25, 0.3, 0.25}, Box{0.1, 0, 0.3, 0.5}},
 		"tall":      {Fit{input, image.Rect(150, 0, 250, 200)}, Box{0.625, 0.2, 0.25, 0.4}, Box{1, 0.2, 1, 0.4}},
 	} {
-		if got := c.fit.ToImage(c.box); !near(got, c.want) {
+		if got := c.fit.toImage(c.box); !near(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}
@@ -68,7 +68,7 @@ func TestNMSKeeps(t *testing.T) {
 		"all when it is off":                        {NMS{}, []float32{0.9, 0.85, 0.8, 0.7}},
 	} {
 		var got []float32
-		for _, d := range c.nms.Apply(slices.Clone(row)) {
+		for _, d := range c.nms.apply(slices.Clone(row)) {
 			got = append(got, d.Probability)
 		}
 		if !slices.Equal(got, c.want) {
@@ -89,7 +89,7 @@ func crowd(count, classes int) []Detection {
 
 func TestNMSDropsExactlyWhatAKeptBoxHides(t *testing.T) {
 	all := crowd(1500, 3)
-	kept := NMS{Overlap: DefaultOverlap}.Apply(slices.Clone(all))
+	kept := NMS{Overlap: DefaultOverlap}.apply(slices.Clone(all))
 	for _, d := range all {
 		hidden := slices.ContainsFunc(kept, func(k Detection) bool {
 			return k.Class == d.Class && k.Probability > d.Probability && k.IoU(d.Box) > DefaultOverlap
@@ -103,7 +103,7 @@ func TestNMSDropsExactlyWhatAKeptBoxHides(t *testing.T) {
 func BenchmarkNMS(b *testing.B) {
 	all := crowd(2000, 3)
 	for b.Loop() {
-		NMS{DefaultOverlap, 0.6}.Apply(slices.Clone(all))
+		NMS{DefaultOverlap, 0.6}.apply(slices.Clone(all))
 	}
 }
 
@@ -135,8 +135,5 @@ func TestNamesFollowTheNumberOfClasses(t *testing.T) {
 		if names := Names(classes); len(names) != classes || names[classes-1] != last {
 			t.Errorf("%d classes are named %v", classes, names)
 		}
-	}
-	if names := CIFARNames(); len(names) != 10 || names[9] != "truck" {
-		t.Errorf("CIFAR's classes are named %v", names)
 	}
 }

@@ -16,7 +16,6 @@ const (
 		"book,clock,vase,scissors,teddy bear,hair drier,toothbrush"
 	vocNames = "aeroplane,bicycle,bird,boat,bottle,bus,car,cat,chair,cow,diningtable,dog,horse,motorbike," +
 		"person,pottedplant,sheep,sofa,train,tvmonitor"
-	cifarNames = "airplane,automobile,bird,cat,deer,dog,frog,horse,ship,truck"
 )
 
 // Names returns names for a detector that came without any: COCO's for 80 classes, Pascal VOC's
@@ -30,9 +29,6 @@ func Names(classes int) []string {
 	}
 	return Numbered(classes)
 }
-
-// CIFARNames returns the names of CIFAR-10's classes.
-func CIFARNames() []string { return strings.Split(cifarNames, ",") }
 
 // Numbered names each class by its number, from 0.
 func Numbered(classes int) []string {

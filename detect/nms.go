@@ -19,8 +19,8 @@ type NMS struct {
 	DistancePower float32
 }
 
-// Apply returns the detections that stay, the most probable first. It reuses their slice.
-func (n NMS) Apply(detections []Detection) []Detection {
+// apply returns the detections that stay, the most probable first. It reuses their slice.
+func (n NMS) apply(detections []Detection) []Detection {
 	if n.Overlap > 0 {
 		slices.SortStableFunc(detections, func(a, b Detection) int {
 			return cmp.Or(cmp.Compare(a.Class, b.Class), byProbability(a, b))

@@ -192,7 +192,7 @@ func TestGIFFramesBuildOnEachOther(t *testing.T) {
 	}))
 	got := ""
 	for _, frame := range must(readAll(t, "-", Options{Stdin: &file})) {
-		got += fmt.Sprintf("%d %v ", frame.WithChannels(1).Pixels, frame.Time)
+		got += fmt.Sprintf("%d %v ", []byte{frame.Pixels[0], frame.Pixels[3], frame.Pixels[6]}, frame.Time)
 	}
 	if got != "[10 10 10] 0s [20 10 10] 50ms [10 20 10] 150ms [10 255 20] 450ms " {
 		t.Errorf("got %s", got)

@@ -11,6 +11,7 @@ import (
 	"github.com/darknet/darknet/cfg"
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/data"
+	"github.com/darknet/darknet/data/cifar"
 	"github.com/darknet/darknet/detect"
 	"github.com/darknet/darknet/nn"
 )
@@ -42,7 +43,7 @@ func (a *app) readLabels(paths ...string) ([]string, error) {
 	case path == "voc":
 		return detect.Names(20), nil
 	case path == "cifar":
-		return detect.CIFARNames(), nil
+		return cifar.Labels(), nil
 	case (path == "cfg/coco.data" || path == "cfg/voc.data") && !exists(path):
 		return nil, nil // the original's own files, whose names are built in
 	case a.kindOf(path) == kindData && !isYAML(path):
