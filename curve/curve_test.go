@@ -55,6 +55,7 @@ func TestMessyLogsGiveTheirSteps(t *testing.T) {
 		"resumed":       {line(1, "1") + line(2, "2") + line(3, "3") + line(2, "5"), "1=1 2=5 "},
 		"diverged":      {line(1, "-nan") + line(2, "-nan(ind)") + line(3, "inf"), "1=NaN 2=NaN 3=+Inf "},
 		"decimal comma": {line(1, "2,5"), "1=2.5 "},
+		"from a page":   {strings.ReplaceAll(line(1, "2"), " ", "\u00a0"), "1=2 "},
 		"time stamps":   {"[12:00:01] " + line(7, "1"), "7=1 "},
 		"cut off":       {line(1, "1") + line(2, "2")[:24], "1=1 "},
 		"head's lines":  {"Region 16 Avg IOU: 0.5, Class: 0.5, avg: 1\n" + line(1, "1"), "1=1 "},

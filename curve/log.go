@@ -127,7 +127,7 @@ func (c Curve) index(step int) int {
 }
 
 func parseLine(line string) (e Entry, ok bool) {
-	front, rest, found := strings.Cut(line, " avg")
+	front, rest, found := strings.Cut(strings.ReplaceAll(line, "\u00a0", " "), " avg") // as copied from a web page
 	colon := strings.LastIndex(front, ": ")
 	if !found || colon < 0 {
 		return e, false
