@@ -1,7 +1,9 @@
 package grid
 
 import (
+	"cmp"
 	"math"
+	"runtime"
 
 	"github.com/darknet/darknet/internal/parallel"
 )
@@ -27,11 +29,15 @@ func (h *hostStore) measure() error {
 	if h.metres == nil {
 		h.metres = make([]float32, len(h.cells))
 	}
-	parallel.For(h.options.Threads, h.width, 512, h.measureColumns)
+	// One strip a thread: the wider a strip, the better its rows stream from memory.
+	threads := cmp.Or(max(h.options.Threads, 0), runtime.GOMAXPROCS(0))
+	parallel.For(threads, h.width, max(h.width/threads+1, 128), h.measureColumns)
 	h.eachRow(h.height, func(from, to int) {
-		envelope := make([]parabola, 0, h.width)
+		room, reach := make([]parabola, 0, h.width), float32(noObstacle)
 		for y := from; y < to; y++ {
-			measureRow(h.metres[y*h.width:][:h.width], h.resolution, envelope)
+			row := h.metres[y*h.width:][:h.width]
+			// In the next row, no cell is more than 1 farther from an obstacle than the farthest here.
+			reach = min(measureRow(row, lowerEnvelope(row, reach, room), h.resolution)+2, noObstacle)
 		}
 	})
 	return nil
@@ -66,9 +72,11 @@ func (h *hostStore) measureColumns(from, to int) {
 // parabola has the value x² - 2*x*column + lift at x.
 type parabola struct{ column, lift int64 }
 
-func measureRow(row []float32, resolution float32, envelope []parabola) {
+// lowerEnvelope appends the parabolas that are the lowest somewhere, of the columns that have an
+// obstacle within reach.
+func lowerEnvelope(row []float32, reach float32, envelope []parabola) []parabola {
 	for x, vertical := range row {
-		if vertical >= noObstacle {
+		if vertical >= reach {
 			continue
 		}
 		c := parabola{int64(x), int64(x)*int64(x) + int64(vertical)*int64(vertical)}
@@ -81,20 +89,30 @@ func measureRow(row []float32, resolution float32, envelope []parabola) {
 		}
 		envelope = append(envelope, c)
 	}
+	return envelope
+}
+
+// measureRow fills a row with metres, and returns its greatest distance in cells.
+func measureRow(row []float32, envelope []parabola, resolution float32) float32 {
 	if len(envelope) == 0 {
 		for x := range row {
 			row[x] = float32(math.Inf(1))
 		}
-		return
+		return noObstacle
 	}
-	for i := range row {
-		x := int64(i)
-		for len(envelope) > 1 && envelope[1].lift-envelope[0].lift <= 2*x*(envelope[1].column-envelope[0].column) {
-			envelope = envelope[1:]
+	var x, greatest int64
+	for i, p := range envelope {
+		end := int64(len(row))
+		if i+1 < len(envelope) { // the next is lower past their crossing
+			crossing := float64(envelope[i+1].lift-p.lift) / float64(2*(envelope[i+1].column-p.column))
+			end = min(end, int64(crossing+1))
 		}
-		squared := float32(x*(x-2*envelope[0].column) + envelope[0].lift)
-		row[i] = float32(math.Sqrt(float64(squared))) * resolution
+		for ; x < end; x++ {
+			squared := x*(x-2*p.column) + p.lift
+			row[x], greatest = float32(math.Sqrt(float64(float32(squared))))*resolution, max(greatest, squared)
+		}
 	}
+	return float32(math.Sqrt(float64(greatest)))
 }
 
 func (h *hostStore) inflate(table []uint8) ([]uint8, error) {
