@@ -97,8 +97,8 @@ func (b *blocks) memory(index int) []float32 {
 	}
 	k, in := b.block(index), &b.in
 	top := k.row*b.strideY + b.top
-	place := func(image, y int) int { return min((image*in.H+min(max(y, 0), in.H))*in.W*in.stride, len(in.data)) }
-	return in.data[place(k.image, top):place(k.image+k.images-1, top+(k.rows-1)*b.strideY+b.spanY)]
+	pixel := func(image, y int) int { return (image*in.H + min(max(y, 0), in.H)) * in.W }
+	return in.between(pixel(k.image, top), pixel(k.image+k.images-1, top+(k.rows-1)*b.strideY+b.spanY))
 }
 
 // input returns the memory that the tables address for a block.

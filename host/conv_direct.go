@@ -5,7 +5,7 @@ import (
 	"github.com/darknet/darknet/host/internal/simd"
 )
 
-// These sizes, in floats, keep a block's input and a slice of a panel in a second cache of 512 KB.
+// These sizes, in floats, keep a block's input or output and a slice of a panel in a second cache of 512 KB.
 const (
 	blockFloats = 64 << 10
 	sliceFloats = 32 << 10
@@ -13,7 +13,7 @@ const (
 
 const (
 	// A block has enough pixels to be worth reading the weights for, and few enough to write within the cache.
-	fewestBlockPixels, mostBlockPixels = 48, 1024
+	fewestBlockPixels, mostBlockPixels = 64, 1024
 	// taskProducts is the least number of multiplications that is worth handing to another thread.
 	taskProducts = 100_000
 	// fewestPairedDepth is the least depth at which bfloat16 repays the rounding of the input.
@@ -49,19 +49,28 @@ func (d *device) direct(c *convolution) (string, kernel) {
 	v := &directConv{convolution: c, panels: panels, terms: len(c.taps) * depth}
 	v.slice = evenSize(v.terms, sliceFloats/d.set.Widest().Columns)
 
-	pixels := c.in.N * c.height * c.width
-	tasks := min(pixels*v.terms*width/taskProducts+1, tasksPerThread*d.pool.threads)
-	perBlock := min(blockFloats/(c.in.C*c.strideY*c.strideX), mostBlockPixels, ceilDiv(pixels, ceilDiv(tasks, len(panels))))
-	if weightsFit := v.terms*width <= sliceFloats; weightsFit {
-		// Each thread keeps to its own pixels, which the op before left in its cache.
-		perBlock = min(perBlock, ceilDiv(pixels, min(tasks, 2*d.pool.threads)))
-	}
-	v.blocks = c.cut(max(perBlock, fewestBlockPixels), depth, pairs)
+	v.blocks = c.cut(v.blockPixels(width, d.pool.threads), depth, pairs)
 	d.needScratch(max(v.blocks.bandSize(), 2*packRows*d.set.Widest().Columns))
 
 	pack := d.ranges(len(panels)*len(c.taps), depth*panels[0].Columns, v.pack)
 	return name, sequence(d.keepPacked(&v.weights, c.bank.tensor, v.terms*width, pack), d.forgetBlocks,
 		d.parallel(v.blocks.count*len(panels), v.multiply))
+}
+
+// blockPixels returns the size of a block, for panels of a total width.
+func (v *directConv) blockPixels(width, threads int) int {
+	pixels := v.in.N * v.height * v.width
+	tasks := int(min(int64(pixels)*int64(v.terms*width)/taskProducts+1, int64(tasksPerThread*threads)))
+	size := min(blockFloats/max(v.in.C*v.strideY*v.strideX, v.out.C), mostBlockPixels, ceilDiv(pixels, ceilDiv(tasks, len(v.panels))))
+	if weightsFit := v.terms*width <= sliceFloats; weightsFit {
+		// Each thread keeps to its own pixels, which the op before left in its cache.
+		size = min(size, ceilDiv(pixels, min(tasks, 2*threads)))
+	}
+	count := ceilDiv(pixels, max(size, fewestBlockPixels))
+	if count > threads {
+		count -= count % threads // so that no two threads share a block
+	}
+	return ceilDiv(pixels, count)
 }
 
 // pack does some taps of some panels.
@@ -121,6 +130,7 @@ func (v *directConv) run(w *worker, p *panel, input []float32, offsets []int32, 
 		start := p.before*v.terms + k*p.Columns
 		product.B, product.DepthOffsets, product.Depth = &weights[start], &v.blocks.termOffsets[k], min(v.slice, v.terms-k)
 		product.Accumulate = v.accumulate || k > 0
+		product.Beside = k+v.slice >= v.terms && p.first+p.columns < v.out.C
 		if k+v.slice >= v.terms {
 			product.Epilogue = v.epilogue.fused(pixel, p.first)
 		}

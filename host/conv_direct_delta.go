@@ -69,7 +69,7 @@ func (v *directDelta) multiply(w *worker, _ *compute.Step, task int) {
 			}
 			product.B, product.BStride, product.Ahead = deltas.Data, deltas.Stride, deltas.Data
 			fetchPart(product, p.Tile, 0, v.blocks.memory(index+1), 0, 1)
-			fetchPart(product, p.Tile, 1, v.outDelta.data[min((pixel+k+product.Depth)*v.outDelta.stride, len(v.outDelta.data)):min((pixel+k+2*product.Depth)*v.outDelta.stride, len(v.outDelta.data))], 0, 1)
+			fetchPart(product, p.Tile, 1, v.outDelta.between(pixel+k+product.Depth, pixel+k+2*product.Depth), 0, 1)
 			routine(product)
 			product.Accumulate = true
 		}

@@ -135,7 +135,7 @@ func (t *tiling) memory(first, count int) []float32 {
 	_, start := t.locate(first)
 	last, end := t.locate(min(first+count, t.count()) - 1)
 	end += (last.rows-1)*t.W + last.columns
-	return t.data[start*t.stride : max(start*t.stride, min(end*t.stride, len(t.data)))]
+	return t.between(start, max(start, end))
 }
 
 // pointLayout is room for some transformed tiles: a matrix for each point, with a row for each tile.

@@ -134,6 +134,7 @@ func fetchAhead(product *simd.Product, tile *simd.Tile, next *float32) {
 
 // fetchPart makes a product fetch one of the parts of some memory, or as much of it as costs no time.
 func fetchPart(product *simd.Product, tile *simd.Tile, stream int, memory []float32, part, parts int) {
+	const mostLines = 32
 	first, end := share(len(memory), part, parts)
 	if first == end {
 		product.Later[stream].Lines = 0
@@ -142,5 +143,3 @@ func fetchPart(product *simd.Product, tile *simd.Tile, stream int, memory []floa
 	lines := ceilDiv(end-first, lineFloats*ceilDiv(product.Rows, tile.Rows))
 	product.Later[stream] = simd.Fetch{Data: &memory[first], Lines: min(lines, mostLines)}
 }
-
-var mostLines = 32

@@ -15,6 +15,7 @@ func (d *device) winogradFor(f *compute.Filter, depth int, out compute.Shape, bf
 		// Costs are in multiplications. Fetching a weight from memory takes as long as some rows of
 		// them, and transforming one point of one channel as long as some more.
 		fetchCost, transformCost = 24, 12
+		lateCost                 = 6 // the rows that take as long as transforming a weight
 	)
 	plain3x3 := f.Height == 3 && f.Width == 3 && f.StrideY == 1 && f.StrideX == 1 && f.Dilation == 1 && f.Groups == 1
 	if !plain3x3 || min(depth, out.C) < fewestChannels {
@@ -40,13 +41,11 @@ func (d *device) winogradFor(f *compute.Filter, depth int, out compute.Shape, bf
 	return best
 }
 
-var lateTiles, lateRows, lateCost = 64, 32, 6
-
 // transformsLate reports whether weights are better taken to points slice by slice as they are needed.
 // Few tiles use each point so little that fetching it from memory takes longer than computing it
 // anew, and the largest layers of a network then need a quarter of the memory.
 func transformsLate(tiles, depth, columns int) bool {
-	return tiles <= lateTiles && depth*columns >= 128*256
+	return tiles <= lateTiles && depth > 256*256/columns
 }
 
 func pointsOf(form *simd.Winograd) int { return (form.Size + 2) * (form.Size + 2) }
@@ -71,7 +70,12 @@ type winogradConv struct {
 	tapOffsets, pointOffsets [][]int32
 }
 
-var winogradTiles, groupColumns = 24, 64
+const (
+	// A block's sums for a group of panels fit the second cache.
+	winogradTiles, groupColumns = 24, 64
+	// lateTiles is the most tiles whose weights are transformed late, lateFloats of each tap at a time.
+	lateTiles, lateFloats = 32, 1024
+)
 
 func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) {
 	size, points, widest := form.Size, pointsOf(form), d.set.Widest()
@@ -92,7 +96,7 @@ func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) 
 	}
 	tiles, limit, name := v.input.count(), winogradTiles, fmt.Sprintf("winograd %dx%[1]d", size)
 	if v.late = transformsLate(tiles, c.in.C, c.out.C); v.late {
-		v.slice, limit, name = lateRows, tiles, name+" late"
+		v.slice, limit, name = max(lateFloats/widest.Columns, 2*packRows), tiles, name+" late"
 	}
 	groupPanels := ceilDiv(groupColumns, widest.Columns)
 	for groupPanels > 1 && ceilDiv(tiles, limit)*ceilDiv(len(panels), groupPanels) < 2*d.pool.threads {

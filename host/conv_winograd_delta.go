@@ -32,7 +32,9 @@ type deltaPart struct {
 	start        int     // in a point's sums
 }
 
-var smallSums, splitTiles, sharedTiles = 4096, 32, 64
+// Sums of up to smallSums floats a point stay in the cache beside a block of fewTiles. Larger ones
+// are worth fetching only for mostBlockTiles.
+const smallSums, fewTiles = 4096, 32
 
 func (d *device) winogradWeightDelta(op *compute.ConvWeightDelta, form *simd.Winograd) (string, kernel) {
 	size, points, channels, filters := form.Size, pointsOf(form), op.In.C, op.OutDelta.C
@@ -46,8 +48,8 @@ func (d *device) winogradWeightDelta(op *compute.ConvWeightDelta, form *simd.Win
 	// The splits' sums together are at most a quarter of the size of all points.
 	tiles := v.input.count()
 	v.splits = 1 << (bits.Len(uint(min(max(tiles*(channels+filters)/(4*channels*filters), 1), deltaTasks/2, tiles))) - 1)
-	if v.blockTiles = sharedTiles; channels*filters <= smallSums {
-		v.blockTiles = splitTiles
+	if v.blockTiles = mostBlockTiles; channels*filters <= smallSums {
+		v.blockTiles = fewTiles
 	}
 	partChannels, partFilters := v.cut(d)
 	v.inputs = newPointLayout(points, v.blockTiles, rowStrideFor(partChannels))
@@ -108,7 +110,7 @@ func (v *winogradDelta) sum(w *worker, _ *compute.Step, task int) {
 				p, next := &part.panels[i], (point+1)%points
 				product.B, product.C = &v.inputs.point(inputs, point)[row*v.inputs.rowStride+p.first], &sums[point*v.sums.pointStride+p.first]
 				product.Columns, product.Ahead = p.columns, product.B
-				if v.blockTiles == splitTiles {
+				if v.blockTiles == fewTiles {
 					// The points are in the cache, so there is time to fetch the next pixels.
 					fetchPart(product, p.Tile, 0, nextInput, point*len(part.panels)+i, points*len(part.panels))
 					fetchPart(product, p.Tile, 1, nextDelta, point*len(part.panels)+i, points*len(part.panels))

@@ -33,6 +33,11 @@ func (v *view) present() bool { return v.data != nil }
 // pixel returns the channels of a pixel, counted through all images.
 func (v *view) pixel(p int) []float32 { return v.data[p*v.stride:][:v.C] }
 
+// between returns the memory of some pixels, as far as the tensor has them.
+func (v *view) between(first, end int) []float32 {
+	return v.data[min(first*v.stride, len(v.data)):min(end*v.stride, len(v.data))]
+}
+
 // at returns the channels of a pixel.
 func (v *view) at(n, y, x int) []float32 { return v.pixel((n*v.H+y)*v.W + x) }
 

@@ -1,28 +1,25 @@
 #!/usr/bin/env bash
-# Prints the host's milliseconds on 1 to 16 threads: a training step of the two bundled CIFAR-10
-# networks, and one image through each cfg given.
+# Prints the host's milliseconds on 1 to 16 threads, for each quoted set of arguments of `darknet bench`.
 #
-#   scripts/cpu-threads.sh ./darknet yolov4-tiny.cfg resnet50.cfg
+#   scripts/cpu-threads.sh ./darknet "cfg/cifar-small.cfg --train" yolov4-tiny.cfg
 set -euo pipefail
-darknet=${1:?usage: cpu-threads.sh DARKNET [CFG...]}
+darknet=${1:?usage: cpu-threads.sh DARKNET ARGUMENTS...}
 shift
 counts=()
 for threads in 1 2 4 8 16; do
   if ((threads <= $(getconf _NPROCESSORS_ONLN))); then counts+=("$threads"); fi
 done
 
-row() {
-  printf '| %s' "$(basename "$1") ${2:+step}"
-  for threads in "${counts[@]}"; do
-    printf ' | %.2f' "$("$darknet" bench "$@" --device host --threads "$threads" --time 1s --json 2>/dev/null | sed -E 's/.*"ms":([0-9.]+).*/\1/')"
-  done
-  echo ' |'
-}
-
 "$darknet" devices 2>/dev/null | grep -i host || true
 printf '| Threads'
 printf ' | %s' "${counts[@]}"
 echo ' |'
-row cfg/cifar-small.cfg --train
-row cfg/cifar.cfg --train
-for cfg in "$@"; do row "$cfg"; done
+for work in "$@"; do
+  read -ra arguments <<<"$work"
+  printf '| %s' "$work"
+  for threads in "${counts[@]}"; do
+    result=$("$darknet" bench --device host --threads "$threads" --time 300ms --json "${arguments[@]}")
+    printf ' | %.2f' "$(sed -E 's/.*"ms":([0-9.]+).*/\1/' <<<"$result")"
+  done
+  echo ' |'
+done

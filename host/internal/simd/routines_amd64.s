@@ -2939,6 +2939,49 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -2963,7 +3006,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth14:
+depth16:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Z8
 	PREFETCHT1   (R13)
@@ -2987,11 +3030,11 @@ depth14:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth14
+	JNE          depth16
 	MOVQ         R13, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip15
+	JEQ          skip17
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -3018,10 +3061,10 @@ depth14:
 	VADDPS       Z8, Z7, Z7
 	ADDQ         Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -3035,7 +3078,7 @@ skip15:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -3054,10 +3097,10 @@ skip15:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -3086,7 +3129,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -3105,12 +3148,12 @@ skip17:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -3129,9 +3172,9 @@ skip16:
 	VMOVUPS Z7, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -3151,7 +3194,7 @@ skip21:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -3164,7 +3207,7 @@ tile4:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip24
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -3175,10 +3218,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip24:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -3189,7 +3232,34 @@ skip22:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip25:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip26
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip27:
+skip26:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -3206,7 +3276,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth28:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Z4
 	PREFETCHT1   (R9)
@@ -3222,11 +3292,11 @@ depth24:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth24
+	JNE          depth28
 	MOVQ         R9, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip25
+	JEQ          skip29
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -3241,10 +3311,10 @@ depth24:
 	VADDPS       Z4, Z3, Z3
 	ADDQ         Product_state+64(AX), BX
 
-skip25:
+skip29:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip30
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -3254,7 +3324,7 @@ skip25:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip31
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -3265,10 +3335,10 @@ skip25:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip27:
+skip31:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip32
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -3285,7 +3355,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip33
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -3296,12 +3366,12 @@ skip27:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip29:
-skip28:
-skip26:
+skip33:
+skip32:
+skip30:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -3312,9 +3382,9 @@ skip26:
 	VMOVUPS Z3, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored34
 
-skip31:
+skip35:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -3326,7 +3396,7 @@ skip31:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored30:
+stored34:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -3338,7 +3408,7 @@ tile5:
 	VXORPS     Z2, Z2, Z2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip36
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -3347,10 +3417,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip36:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip37
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -3359,7 +3429,7 @@ skip32:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip37:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -3374,7 +3444,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth38:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Z3
 	PREFETCHT1   (R8)
@@ -3388,11 +3458,11 @@ depth34:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth34
+	JNE          depth38
 	MOVQ         R8, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip35
+	JEQ          skip39
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -3404,10 +3474,10 @@ depth34:
 	VADDPS       Z3, Z2, Z2
 	ADDQ         Product_state+64(AX), BX
 
-skip35:
+skip39:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip40
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z3
 	VMOVUPS      (CX), Z4
@@ -3416,7 +3486,7 @@ skip35:
 	VFMADD213PS  Z4, Z3, Z2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -3425,10 +3495,10 @@ skip35:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip37:
+skip41:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -3442,7 +3512,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -3451,12 +3521,12 @@ skip37:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip39:
-skip38:
-skip36:
+skip43:
+skip42:
+skip40:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -3465,9 +3535,9 @@ skip36:
 	VMOVUPS Z2, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored44
 
-skip41:
+skip45:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -3477,7 +3547,7 @@ skip41:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored40:
+stored44:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -3488,24 +3558,24 @@ tile6:
 	VXORPS     Z1, Z1, Z1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip46
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip46:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip47
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip47:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -3518,7 +3588,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth48:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Z2
 	PREFETCHT1   (DI)
@@ -3530,11 +3600,11 @@ depth44:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth44
+	JNE          depth48
 	MOVQ         DI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip45
+	JEQ          skip49
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z2
 	VADDPS       Z2, Z0, Z0
@@ -3543,10 +3613,10 @@ depth44:
 	VADDPS       Z2, Z1, Z1
 	ADDQ         Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip50
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z2
 	VMOVUPS      (CX), Z3
@@ -3554,17 +3624,17 @@ skip45:
 	VFMADD213PS  Z3, Z2, Z1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip51
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip47:
+skip51:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip52
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z2
 	VADDPS       Z2, Z0, Z0
@@ -3575,28 +3645,28 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip53
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip49:
-skip48:
-skip46:
+skip53:
+skip52:
+skip50:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	VMOVUPS Z1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored54
 
-skip51:
+skip55:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -3604,7 +3674,7 @@ skip51:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored50:
+stored54:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -3614,20 +3684,20 @@ tile7:
 	VXORPS     Z0, Z0, Z0
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -3638,7 +3708,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Z1
 	PREFETCHT1   (SI)
@@ -3648,35 +3718,35 @@ depth54:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth54
+	JNE          depth58
 	MOVQ         SI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip55
+	JEQ          skip59
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z1
 	VADDPS       Z1, Z0, Z0
 	ADDQ         Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z1
 	VMOVUPS      (CX), Z2
 	VFMADD213PS  Z2, Z1, Z0
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z1
 	VMULPS       Z1, Z0, Z2
 	VMAXPS       Z0, Z2, Z0
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z1
 	VADDPS       Z1, Z0, Z0
@@ -3684,30 +3754,30 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z1
 	VMULPS       Z1, Z0, Z2
 	VMAXPS       Z0, Z2, Z0
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -3859,6 +3929,49 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -3883,7 +3996,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth14:
+depth16:
 	MOVLQSX     (BX), R14
 	VMOVUPS     (CX), Z8
 	VMOVUPS     (DX)(R14*4), Z9
@@ -3905,11 +4018,11 @@ depth14:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth14
+	JNE         depth16
 	MOVQ        R13, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip15
+	JEQ         skip17
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z8
 	VADDPS      Z8, Z0, Z0
@@ -3936,10 +4049,10 @@ depth14:
 	VADDPS      Z8, Z7, Z7
 	ADDQ        Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -3953,7 +4066,7 @@ skip15:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -3972,10 +4085,10 @@ skip15:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -4004,7 +4117,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -4023,12 +4136,12 @@ skip17:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4047,9 +4160,9 @@ skip16:
 	VMOVUPS Z7, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4069,7 +4182,7 @@ skip21:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -4082,7 +4195,7 @@ tile4:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip24
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -4093,10 +4206,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip24:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -4107,7 +4220,34 @@ skip22:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip25:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip26
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip27:
+skip26:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -4124,7 +4264,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth28:
 	MOVLQSX     (BX), R10
 	VMOVUPS     (CX), Z4
 	VMOVUPS     (DX)(R10*4), Z5
@@ -4138,11 +4278,11 @@ depth24:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth24
+	JNE         depth28
 	MOVQ        R9, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip25
+	JEQ         skip29
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z4
 	VADDPS      Z4, Z0, Z0
@@ -4157,10 +4297,10 @@ depth24:
 	VADDPS      Z4, Z3, Z3
 	ADDQ        Product_state+64(AX), BX
 
-skip25:
+skip29:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip30
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -4170,7 +4310,7 @@ skip25:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip31
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -4181,10 +4321,10 @@ skip25:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip27:
+skip31:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip32
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -4201,7 +4341,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip33
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -4212,12 +4352,12 @@ skip27:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip29:
-skip28:
-skip26:
+skip33:
+skip32:
+skip30:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4228,9 +4368,9 @@ skip26:
 	VMOVUPS Z3, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored34
 
-skip31:
+skip35:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4242,7 +4382,7 @@ skip31:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored30:
+stored34:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -4254,7 +4394,7 @@ tile5:
 	VXORPS     Z2, Z2, Z2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip36
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -4263,10 +4403,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip36:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip37
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -4275,7 +4415,7 @@ skip32:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip37:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -4290,7 +4430,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth38:
 	MOVLQSX     (BX), R9
 	VMOVUPS     (CX), Z3
 	VMOVUPS     (DX)(R9*4), Z4
@@ -4302,11 +4442,11 @@ depth34:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth34
+	JNE         depth38
 	MOVQ        R8, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip35
+	JEQ         skip39
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z3
 	VADDPS      Z3, Z0, Z0
@@ -4318,10 +4458,10 @@ depth34:
 	VADDPS      Z3, Z2, Z2
 	ADDQ        Product_state+64(AX), BX
 
-skip35:
+skip39:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip40
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z3
 	VMOVUPS      (CX), Z4
@@ -4330,7 +4470,7 @@ skip35:
 	VFMADD213PS  Z4, Z3, Z2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -4339,10 +4479,10 @@ skip35:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip37:
+skip41:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -4356,7 +4496,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -4365,12 +4505,12 @@ skip37:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip39:
-skip38:
-skip36:
+skip43:
+skip42:
+skip40:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4379,9 +4519,9 @@ skip36:
 	VMOVUPS Z2, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored44
 
-skip41:
+skip45:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4391,7 +4531,7 @@ skip41:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored40:
+stored44:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -4402,24 +4542,24 @@ tile6:
 	VXORPS     Z1, Z1, Z1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip46
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip46:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip47
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip47:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -4432,7 +4572,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth48:
 	MOVLQSX     (BX), R8
 	VMOVUPS     (CX), Z2
 	VMOVUPS     (DX)(R8*4), Z3
@@ -4442,11 +4582,11 @@ depth44:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth44
+	JNE         depth48
 	MOVQ        DI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip45
+	JEQ         skip49
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z2
 	VADDPS      Z2, Z0, Z0
@@ -4455,10 +4595,10 @@ depth44:
 	VADDPS      Z2, Z1, Z1
 	ADDQ        Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip50
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z2
 	VMOVUPS      (CX), Z3
@@ -4466,17 +4606,17 @@ skip45:
 	VFMADD213PS  Z3, Z2, Z1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip51
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip47:
+skip51:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip52
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z2
 	VADDPS       Z2, Z0, Z0
@@ -4487,28 +4627,28 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip53
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip49:
-skip48:
-skip46:
+skip53:
+skip52:
+skip50:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	VMOVUPS Z1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored54
 
-skip51:
+skip55:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4516,7 +4656,7 @@ skip51:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored50:
+stored54:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -4526,20 +4666,20 @@ tile7:
 	VXORPS     Z0, Z0, Z0
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -4550,7 +4690,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (CX), Z1
 	VMOVUPS     (DX)(DI*4), Z2
@@ -4558,35 +4698,35 @@ depth54:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth54
+	JNE         depth58
 	MOVQ        SI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip55
+	JEQ         skip59
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z1
 	VADDPS      Z1, Z0, Z0
 	ADDQ        Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z1
 	VMOVUPS      (CX), Z2
 	VFMADD213PS  Z2, Z1, Z0
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z1
 	VMULPS       Z1, Z0, Z2
 	VMAXPS       Z0, Z2, Z0
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z1
 	VADDPS       Z1, Z0, Z0
@@ -4594,30 +4734,30 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z1
 	VMULPS       Z1, Z0, Z2
 	VMAXPS       Z0, Z2, Z0
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -4769,6 +4909,49 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -4793,7 +4976,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth14:
+depth16:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Z8
 	PREFETCHT1   (R13)
@@ -4841,11 +5024,11 @@ depth14:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth14
+	JNE     depth16
 	MOVQ    R13, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip15
+	JEQ     skip17
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z8
 	VADDPS  Z8, Z0, Z0
@@ -4872,10 +5055,10 @@ depth14:
 	VADDPS  Z8, Z7, Z7
 	ADDQ    Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -4889,7 +5072,7 @@ skip15:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -4908,10 +5091,10 @@ skip15:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -4940,7 +5123,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -4959,12 +5142,12 @@ skip17:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -4983,9 +5166,9 @@ skip16:
 	VMOVUPS Z7, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -5005,7 +5188,7 @@ skip21:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -5018,7 +5201,7 @@ tile4:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip24
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -5029,10 +5212,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip24:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -5043,7 +5226,34 @@ skip22:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip25:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip26
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip27:
+skip26:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -5060,7 +5270,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth28:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Z4
 	PREFETCHT1   (R9)
@@ -5088,11 +5298,11 @@ depth24:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth24
+	JNE     depth28
 	MOVQ    R9, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip25
+	JEQ     skip29
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z4
 	VADDPS  Z4, Z0, Z0
@@ -5107,10 +5317,10 @@ depth24:
 	VADDPS  Z4, Z3, Z3
 	ADDQ    Product_state+64(AX), BX
 
-skip25:
+skip29:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip30
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -5120,7 +5330,7 @@ skip25:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip31
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -5131,10 +5341,10 @@ skip25:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip27:
+skip31:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip32
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -5151,7 +5361,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip33
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -5162,12 +5372,12 @@ skip27:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip29:
-skip28:
-skip26:
+skip33:
+skip32:
+skip30:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -5178,9 +5388,9 @@ skip26:
 	VMOVUPS Z3, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored34
 
-skip31:
+skip35:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -5192,7 +5402,7 @@ skip31:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored30:
+stored34:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -5204,7 +5414,7 @@ tile5:
 	VXORPS     Z2, Z2, Z2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip36
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -5213,10 +5423,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip36:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip37
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -5225,7 +5435,7 @@ skip32:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip37:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -5240,7 +5450,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth38:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Z3
 	PREFETCHT1   (R8)
@@ -5263,11 +5473,11 @@ depth34:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth34
+	JNE     depth38
 	MOVQ    R8, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip35
+	JEQ     skip39
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z3
 	VADDPS  Z3, Z0, Z0
@@ -5279,10 +5489,10 @@ depth34:
 	VADDPS  Z3, Z2, Z2
 	ADDQ    Product_state+64(AX), BX
 
-skip35:
+skip39:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip40
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z3
 	VMOVUPS      (CX), Z4
@@ -5291,7 +5501,7 @@ skip35:
 	VFMADD213PS  Z4, Z3, Z2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -5300,10 +5510,10 @@ skip35:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip37:
+skip41:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -5317,7 +5527,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -5326,12 +5536,12 @@ skip37:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip39:
-skip38:
-skip36:
+skip43:
+skip42:
+skip40:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -5340,9 +5550,9 @@ skip36:
 	VMOVUPS Z2, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored44
 
-skip41:
+skip45:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -5352,7 +5562,7 @@ skip41:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored40:
+stored44:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -5363,24 +5573,24 @@ tile6:
 	VXORPS     Z1, Z1, Z1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip46
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip46:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip47
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip47:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -5393,7 +5603,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth48:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Z2
 	PREFETCHT1   (DI)
@@ -5411,11 +5621,11 @@ depth44:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth44
+	JNE     depth48
 	MOVQ    DI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip45
+	JEQ     skip49
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z2
 	VADDPS  Z2, Z0, Z0
@@ -5424,10 +5634,10 @@ depth44:
 	VADDPS  Z2, Z1, Z1
 	ADDQ    Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip50
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z2
 	VMOVUPS      (CX), Z3
@@ -5435,17 +5645,17 @@ skip45:
 	VFMADD213PS  Z3, Z2, Z1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip51
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip47:
+skip51:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip52
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z2
 	VADDPS       Z2, Z0, Z0
@@ -5456,28 +5666,28 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip53
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip49:
-skip48:
-skip46:
+skip53:
+skip52:
+skip50:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	VMOVUPS Z1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored54
 
-skip51:
+skip55:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
@@ -5485,7 +5695,7 @@ skip51:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored50:
+stored54:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -5495,20 +5705,20 @@ tile7:
 	VXORPS     Z0, Z0, Z0
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -5519,7 +5729,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Z1
 	PREFETCHT1   (SI)
@@ -5532,35 +5742,35 @@ depth54:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth54
+	JNE     depth58
 	MOVQ    SI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip55
+	JEQ     skip59
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z1
 	VADDPS  Z1, Z0, Z0
 	ADDQ    Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z1
 	VMOVUPS      (CX), Z2
 	VFMADD213PS  Z2, Z1, Z0
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z1
 	VMULPS       Z1, Z0, Z2
 	VMAXPS       Z0, Z2, Z0
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z1
 	VADDPS       Z1, Z0, Z0
@@ -5568,30 +5778,30 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z1
 	VMULPS       Z1, Z0, Z2
 	VMAXPS       Z0, Z2, Z0
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -5775,6 +5985,65 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -5799,7 +6068,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth14:
+depth16:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Y24
 	VMOVUPS      32(CX), Y25
@@ -5841,11 +6110,11 @@ depth14:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth14
+	JNE          depth16
 	MOVQ         R13, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip15
+	JEQ          skip17
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y24
 	VADDPS       Y24, Y0, Y0
@@ -5904,10 +6173,10 @@ depth14:
 	VADDPS       Y24, Y23, Y23
 	ADDQ         Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y24
 	VMOVUPS      (CX), Y25
@@ -5941,7 +6210,7 @@ skip15:
 	VFMADD213PS  Y25, Y24, Y23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y24
 	VMULPS       Y24, Y0, Y25
 	VMAXPS       Y0, Y25, Y0
@@ -5992,10 +6261,10 @@ skip15:
 	VMULPS       Y24, Y23, Y25
 	VMAXPS       Y23, Y25, Y23
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y24
 	VADDPS       Y24, Y0, Y0
@@ -6056,7 +6325,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y24
 	VMULPS       Y24, Y0, Y25
 	VMAXPS       Y0, Y25, Y0
@@ -6107,12 +6376,12 @@ skip17:
 	VMULPS       Y24, Y23, Y25
 	VMAXPS       Y23, Y25, Y23
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6147,9 +6416,9 @@ skip16:
 	VMOVUPS Y23, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6185,7 +6454,7 @@ skip21:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -6206,7 +6475,7 @@ tile4:
 	VXORPS     Y11, Y11, Y11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip24
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -6221,10 +6490,10 @@ tile4:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip24:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -6239,7 +6508,42 @@ skip22:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip25:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip26
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip27:
+skip26:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -6256,7 +6560,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth28:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Y12
 	VMOVUPS      32(CX), Y13
@@ -6282,11 +6586,11 @@ depth24:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth24
+	JNE          depth28
 	MOVQ         R9, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip25
+	JEQ          skip29
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y12
 	VADDPS       Y12, Y0, Y0
@@ -6317,10 +6621,10 @@ depth24:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         Product_state+64(AX), BX
 
-skip25:
+skip29:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip30
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y12
 	VMOVUPS      (CX), Y13
@@ -6342,7 +6646,7 @@ skip25:
 	VFMADD213PS  Y13, Y12, Y11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip31
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -6369,10 +6673,10 @@ skip25:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip27:
+skip31:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip32
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y12
 	VADDPS       Y12, Y0, Y0
@@ -6405,7 +6709,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip33
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -6432,12 +6736,12 @@ skip27:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip29:
-skip28:
-skip26:
+skip33:
+skip32:
+skip30:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6456,9 +6760,9 @@ skip26:
 	VMOVUPS Y11, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored34
 
-skip31:
+skip35:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6478,7 +6782,7 @@ skip31:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored30:
+stored34:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -6496,7 +6800,7 @@ tile5:
 	VXORPS     Y8, Y8, Y8
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip36
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -6508,10 +6812,10 @@ tile5:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip36:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip37
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -6523,7 +6827,7 @@ skip32:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip37:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -6538,7 +6842,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth38:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Y9
 	VMOVUPS      32(CX), Y10
@@ -6560,11 +6864,11 @@ depth34:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth34
+	JNE          depth38
 	MOVQ         R8, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip35
+	JEQ          skip39
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y9
 	VADDPS       Y9, Y0, Y0
@@ -6588,10 +6892,10 @@ depth34:
 	VADDPS       Y9, Y8, Y8
 	ADDQ         Product_state+64(AX), BX
 
-skip35:
+skip39:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip40
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y9
 	VMOVUPS      (CX), Y10
@@ -6610,7 +6914,7 @@ skip35:
 	VFMADD213PS  Y10, Y9, Y8
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y9
 	VMULPS       Y9, Y0, Y10
 	VMAXPS       Y0, Y10, Y0
@@ -6631,10 +6935,10 @@ skip35:
 	VMULPS       Y9, Y8, Y10
 	VMAXPS       Y8, Y10, Y8
 
-skip37:
+skip41:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y9
 	VADDPS       Y9, Y0, Y0
@@ -6660,7 +6964,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y9
 	VMULPS       Y9, Y0, Y10
 	VMAXPS       Y0, Y10, Y0
@@ -6681,12 +6985,12 @@ skip37:
 	VMULPS       Y9, Y8, Y10
 	VMAXPS       Y8, Y10, Y8
 
-skip39:
-skip38:
-skip36:
+skip43:
+skip42:
+skip40:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6701,9 +7005,9 @@ skip36:
 	VMOVUPS Y8, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored44
 
-skip41:
+skip45:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6719,7 +7023,7 @@ skip41:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored40:
+stored44:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -6734,7 +7038,7 @@ tile6:
 	VXORPS     Y5, Y5, Y5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip46
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -6743,10 +7047,10 @@ tile6:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip46:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip47
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -6755,7 +7059,7 @@ skip42:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip47:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -6768,7 +7072,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth48:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Y6
 	VMOVUPS      32(CX), Y7
@@ -6786,11 +7090,11 @@ depth44:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth44
+	JNE          depth48
 	MOVQ         DI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip45
+	JEQ          skip49
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -6807,10 +7111,10 @@ depth44:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip50
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y6
 	VMOVUPS      (CX), Y7
@@ -6826,7 +7130,7 @@ skip45:
 	VFMADD213PS  Y7, Y6, Y5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip51
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -6841,10 +7145,10 @@ skip45:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip47:
+skip51:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip52
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -6863,7 +7167,7 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip53
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -6878,12 +7182,12 @@ skip47:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip49:
-skip48:
-skip46:
+skip53:
+skip52:
+skip50:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6894,9 +7198,9 @@ skip46:
 	VMOVUPS Y5, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored54
 
-skip51:
+skip55:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6908,7 +7212,7 @@ skip51:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored50:
+stored54:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -6920,22 +7224,22 @@ tile7:
 	VXORPS     Y2, Y2, Y2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -6946,7 +7250,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Y3
 	VMOVUPS      32(CX), Y4
@@ -6960,11 +7264,11 @@ depth54:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth54
+	JNE          depth58
 	MOVQ         SI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip55
+	JEQ          skip59
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -6974,10 +7278,10 @@ depth54:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y3
 	VMOVUPS      (CX), Y4
@@ -6990,7 +7294,7 @@ skip55:
 	VFMADD213PS  Y4, Y3, Y2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -6999,10 +7303,10 @@ skip55:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -7014,7 +7318,7 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -7023,21 +7327,21 @@ skip57:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
 	VMOVUPS Y2, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -7045,7 +7349,7 @@ skip61:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -7229,6 +7533,65 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -7253,7 +7616,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth14:
+depth16:
 	MOVLQSX     (BX), R14
 	VMOVUPS     (CX), Y24
 	VMOVUPS     32(CX), Y25
@@ -7309,11 +7672,11 @@ depth14:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth14
+	JNE         depth16
 	MOVQ        R13, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip15
+	JEQ         skip17
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y24
 	VADDPS      Y24, Y0, Y0
@@ -7372,10 +7735,10 @@ depth14:
 	VADDPS      Y24, Y23, Y23
 	ADDQ        Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y24
 	VMOVUPS      (CX), Y25
@@ -7409,7 +7772,7 @@ skip15:
 	VFMADD213PS  Y25, Y24, Y23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y24
 	VMULPS       Y24, Y0, Y25
 	VMAXPS       Y0, Y25, Y0
@@ -7460,10 +7823,10 @@ skip15:
 	VMULPS       Y24, Y23, Y25
 	VMAXPS       Y23, Y25, Y23
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y24
 	VADDPS       Y24, Y0, Y0
@@ -7524,7 +7887,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y24
 	VMULPS       Y24, Y0, Y25
 	VMAXPS       Y0, Y25, Y0
@@ -7575,12 +7938,12 @@ skip17:
 	VMULPS       Y24, Y23, Y25
 	VMAXPS       Y23, Y25, Y23
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -7615,9 +7978,9 @@ skip16:
 	VMOVUPS Y23, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -7653,7 +8016,7 @@ skip21:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -7674,7 +8037,7 @@ tile4:
 	VXORPS     Y11, Y11, Y11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip24
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -7689,10 +8052,10 @@ tile4:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip24:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -7707,7 +8070,42 @@ skip22:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip25:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip26
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip27:
+skip26:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -7724,7 +8122,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth28:
 	MOVLQSX     (BX), R10
 	VMOVUPS     (CX), Y12
 	VMOVUPS     32(CX), Y13
@@ -7756,11 +8154,11 @@ depth24:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth24
+	JNE         depth28
 	MOVQ        R9, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip25
+	JEQ         skip29
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y12
 	VADDPS      Y12, Y0, Y0
@@ -7791,10 +8189,10 @@ depth24:
 	VADDPS      Y12, Y11, Y11
 	ADDQ        Product_state+64(AX), BX
 
-skip25:
+skip29:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip30
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y12
 	VMOVUPS      (CX), Y13
@@ -7816,7 +8214,7 @@ skip25:
 	VFMADD213PS  Y13, Y12, Y11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip31
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -7843,10 +8241,10 @@ skip25:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip27:
+skip31:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip32
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y12
 	VADDPS       Y12, Y0, Y0
@@ -7879,7 +8277,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip33
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -7906,12 +8304,12 @@ skip27:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip29:
-skip28:
-skip26:
+skip33:
+skip32:
+skip30:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -7930,9 +8328,9 @@ skip26:
 	VMOVUPS Y11, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored34
 
-skip31:
+skip35:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -7952,7 +8350,7 @@ skip31:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored30:
+stored34:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -7970,7 +8368,7 @@ tile5:
 	VXORPS     Y8, Y8, Y8
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip36
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -7982,10 +8380,10 @@ tile5:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip36:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip37
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -7997,7 +8395,7 @@ skip32:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip37:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -8012,7 +8410,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth38:
 	MOVLQSX     (BX), R9
 	VMOVUPS     (CX), Y9
 	VMOVUPS     32(CX), Y10
@@ -8038,11 +8436,11 @@ depth34:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth34
+	JNE         depth38
 	MOVQ        R8, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip35
+	JEQ         skip39
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y9
 	VADDPS      Y9, Y0, Y0
@@ -8066,10 +8464,10 @@ depth34:
 	VADDPS      Y9, Y8, Y8
 	ADDQ        Product_state+64(AX), BX
 
-skip35:
+skip39:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip40
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y9
 	VMOVUPS      (CX), Y10
@@ -8088,7 +8486,7 @@ skip35:
 	VFMADD213PS  Y10, Y9, Y8
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y9
 	VMULPS       Y9, Y0, Y10
 	VMAXPS       Y0, Y10, Y0
@@ -8109,10 +8507,10 @@ skip35:
 	VMULPS       Y9, Y8, Y10
 	VMAXPS       Y8, Y10, Y8
 
-skip37:
+skip41:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y9
 	VADDPS       Y9, Y0, Y0
@@ -8138,7 +8536,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y9
 	VMULPS       Y9, Y0, Y10
 	VMAXPS       Y0, Y10, Y0
@@ -8159,12 +8557,12 @@ skip37:
 	VMULPS       Y9, Y8, Y10
 	VMAXPS       Y8, Y10, Y8
 
-skip39:
-skip38:
-skip36:
+skip43:
+skip42:
+skip40:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -8179,9 +8577,9 @@ skip36:
 	VMOVUPS Y8, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored44
 
-skip41:
+skip45:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -8197,7 +8595,7 @@ skip41:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored40:
+stored44:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -8212,7 +8610,7 @@ tile6:
 	VXORPS     Y5, Y5, Y5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip46
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -8221,10 +8619,10 @@ tile6:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip46:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip47
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -8233,7 +8631,7 @@ skip42:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip47:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -8246,7 +8644,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth48:
 	MOVLQSX     (BX), R8
 	VMOVUPS     (CX), Y6
 	VMOVUPS     32(CX), Y7
@@ -8266,11 +8664,11 @@ depth44:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth44
+	JNE         depth48
 	MOVQ        DI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip45
+	JEQ         skip49
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y6
 	VADDPS      Y6, Y0, Y0
@@ -8287,10 +8685,10 @@ depth44:
 	VADDPS      Y6, Y5, Y5
 	ADDQ        Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip50
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y6
 	VMOVUPS      (CX), Y7
@@ -8306,7 +8704,7 @@ skip45:
 	VFMADD213PS  Y7, Y6, Y5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip51
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -8321,10 +8719,10 @@ skip45:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip47:
+skip51:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip52
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -8343,7 +8741,7 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip53
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -8358,12 +8756,12 @@ skip47:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip49:
-skip48:
-skip46:
+skip53:
+skip52:
+skip50:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -8374,9 +8772,9 @@ skip46:
 	VMOVUPS Y5, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored54
 
-skip51:
+skip55:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -8388,7 +8786,7 @@ skip51:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored50:
+stored54:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -8400,22 +8798,22 @@ tile7:
 	VXORPS     Y2, Y2, Y2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -8426,7 +8824,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (CX), Y3
 	VMOVUPS     32(CX), Y4
@@ -8440,11 +8838,11 @@ depth54:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth54
+	JNE         depth58
 	MOVQ        SI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip55
+	JEQ         skip59
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y3
 	VADDPS      Y3, Y0, Y0
@@ -8454,10 +8852,10 @@ depth54:
 	VADDPS      Y3, Y2, Y2
 	ADDQ        Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y3
 	VMOVUPS      (CX), Y4
@@ -8470,7 +8868,7 @@ skip55:
 	VFMADD213PS  Y4, Y3, Y2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -8479,10 +8877,10 @@ skip55:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -8494,7 +8892,7 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -8503,21 +8901,21 @@ skip57:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
 	VMOVUPS Y2, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -8525,7 +8923,7 @@ skip61:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -8709,6 +9107,65 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -8733,7 +9190,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth14:
+depth16:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Y24
 	VMOVUPS      32(CX), Y25
@@ -8847,11 +9304,11 @@ depth14:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth14
+	JNE     depth16
 	MOVQ    R13, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip15
+	JEQ     skip17
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Y24
 	VADDPS  Y24, Y0, Y0
@@ -8910,10 +9367,10 @@ depth14:
 	VADDPS  Y24, Y23, Y23
 	ADDQ    Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y24
 	VMOVUPS      (CX), Y25
@@ -8947,7 +9404,7 @@ skip15:
 	VFMADD213PS  Y25, Y24, Y23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y24
 	VMULPS       Y24, Y0, Y25
 	VMAXPS       Y0, Y25, Y0
@@ -8998,10 +9455,10 @@ skip15:
 	VMULPS       Y24, Y23, Y25
 	VMAXPS       Y23, Y25, Y23
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y24
 	VADDPS       Y24, Y0, Y0
@@ -9062,7 +9519,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y24
 	VMULPS       Y24, Y0, Y25
 	VMAXPS       Y0, Y25, Y0
@@ -9113,12 +9570,12 @@ skip17:
 	VMULPS       Y24, Y23, Y25
 	VMAXPS       Y23, Y25, Y23
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -9153,9 +9610,9 @@ skip16:
 	VMOVUPS Y23, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -9191,7 +9648,7 @@ skip21:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -9212,7 +9669,7 @@ tile4:
 	VXORPS     Y11, Y11, Y11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip24
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -9227,10 +9684,10 @@ tile4:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip24:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -9245,7 +9702,42 @@ skip22:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip25:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip26
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 96(BX)
+	PREFETCHT1 160(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip27:
+skip26:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -9262,7 +9754,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth28:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Y12
 	VMOVUPS      32(CX), Y13
@@ -9324,11 +9816,11 @@ depth24:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth24
+	JNE     depth28
 	MOVQ    R9, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip25
+	JEQ     skip29
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Y12
 	VADDPS  Y12, Y0, Y0
@@ -9359,10 +9851,10 @@ depth24:
 	VADDPS  Y12, Y11, Y11
 	ADDQ    Product_state+64(AX), BX
 
-skip25:
+skip29:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip30
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y12
 	VMOVUPS      (CX), Y13
@@ -9384,7 +9876,7 @@ skip25:
 	VFMADD213PS  Y13, Y12, Y11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip31
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -9411,10 +9903,10 @@ skip25:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip27:
+skip31:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip32
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y12
 	VADDPS       Y12, Y0, Y0
@@ -9447,7 +9939,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip33
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -9474,12 +9966,12 @@ skip27:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip29:
-skip28:
-skip26:
+skip33:
+skip32:
+skip30:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -9498,9 +9990,9 @@ skip26:
 	VMOVUPS Y11, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored34
 
-skip31:
+skip35:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -9520,7 +10012,7 @@ skip31:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored30:
+stored34:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -9538,7 +10030,7 @@ tile5:
 	VXORPS     Y8, Y8, Y8
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip36
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -9550,10 +10042,10 @@ tile5:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip36:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip37
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -9565,7 +10057,7 @@ skip32:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip37:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -9580,7 +10072,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth38:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Y9
 	VMOVUPS      32(CX), Y10
@@ -9629,11 +10121,11 @@ depth34:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth34
+	JNE     depth38
 	MOVQ    R8, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip35
+	JEQ     skip39
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Y9
 	VADDPS  Y9, Y0, Y0
@@ -9657,10 +10149,10 @@ depth34:
 	VADDPS  Y9, Y8, Y8
 	ADDQ    Product_state+64(AX), BX
 
-skip35:
+skip39:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip40
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y9
 	VMOVUPS      (CX), Y10
@@ -9679,7 +10171,7 @@ skip35:
 	VFMADD213PS  Y10, Y9, Y8
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y9
 	VMULPS       Y9, Y0, Y10
 	VMAXPS       Y0, Y10, Y0
@@ -9700,10 +10192,10 @@ skip35:
 	VMULPS       Y9, Y8, Y10
 	VMAXPS       Y8, Y10, Y8
 
-skip37:
+skip41:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y9
 	VADDPS       Y9, Y0, Y0
@@ -9729,7 +10221,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y9
 	VMULPS       Y9, Y0, Y10
 	VMAXPS       Y0, Y10, Y0
@@ -9750,12 +10242,12 @@ skip37:
 	VMULPS       Y9, Y8, Y10
 	VMAXPS       Y8, Y10, Y8
 
-skip39:
-skip38:
-skip36:
+skip43:
+skip42:
+skip40:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -9770,9 +10262,9 @@ skip36:
 	VMOVUPS Y8, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored44
 
-skip41:
+skip45:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -9788,7 +10280,7 @@ skip41:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored40:
+stored44:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -9803,7 +10295,7 @@ tile6:
 	VXORPS     Y5, Y5, Y5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip46
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -9812,10 +10304,10 @@ tile6:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip46:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip47
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -9824,7 +10316,7 @@ skip42:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip47:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -9837,7 +10329,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth48:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Y6
 	VMOVUPS      32(CX), Y7
@@ -9873,11 +10365,11 @@ depth44:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth44
+	JNE     depth48
 	MOVQ    DI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip45
+	JEQ     skip49
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Y6
 	VADDPS  Y6, Y0, Y0
@@ -9894,10 +10386,10 @@ depth44:
 	VADDPS  Y6, Y5, Y5
 	ADDQ    Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip50
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y6
 	VMOVUPS      (CX), Y7
@@ -9913,7 +10405,7 @@ skip45:
 	VFMADD213PS  Y7, Y6, Y5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip51
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -9928,10 +10420,10 @@ skip45:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip47:
+skip51:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip52
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -9950,7 +10442,7 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip53
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -9965,12 +10457,12 @@ skip47:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip49:
-skip48:
-skip46:
+skip53:
+skip52:
+skip50:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -9981,9 +10473,9 @@ skip46:
 	VMOVUPS Y5, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored54
 
-skip51:
+skip55:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -9995,7 +10487,7 @@ skip51:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored50:
+stored54:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -10007,22 +10499,22 @@ tile7:
 	VXORPS     Y2, Y2, Y2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -10033,7 +10525,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Y3
 	VMOVUPS      32(CX), Y4
@@ -10056,11 +10548,11 @@ depth54:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth54
+	JNE     depth58
 	MOVQ    SI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip55
+	JEQ     skip59
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Y3
 	VADDPS  Y3, Y0, Y0
@@ -10070,10 +10562,10 @@ depth54:
 	VADDPS  Y3, Y2, Y2
 	ADDQ    Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y3
 	VMOVUPS      (CX), Y4
@@ -10086,7 +10578,7 @@ skip55:
 	VFMADD213PS  Y4, Y3, Y2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -10095,10 +10587,10 @@ skip55:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -10110,7 +10602,7 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y3
 	VMULPS       Y3, Y0, Y4
 	VMAXPS       Y0, Y4, Y0
@@ -10119,21 +10611,21 @@ skip57:
 	VMULPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y4, Y2
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
 	VMOVUPS Y2, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -10141,7 +10633,7 @@ skip61:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -10317,6 +10809,65 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -10341,7 +10892,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth14:
+depth16:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Z16
 	VMOVUPS      64(CX), Z17
@@ -10374,11 +10925,11 @@ depth14:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth14
+	JNE          depth16
 	MOVQ         R13, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip15
+	JEQ          skip17
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -10421,10 +10972,10 @@ depth14:
 	VADDPS       Z16, Z15, Z15
 	ADDQ         Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z16
 	VMOVUPS      (CX), Z17
@@ -10448,7 +10999,7 @@ skip15:
 	VFMADD213PS  Z17, Z16, Z15
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -10483,10 +11034,10 @@ skip15:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -10531,7 +11082,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -10566,12 +11117,12 @@ skip17:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -10598,9 +11149,9 @@ skip16:
 	VMOVUPS Z15, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -10628,7 +11179,7 @@ skip21:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -10645,7 +11196,7 @@ tile4:
 	VXORPS     Z7, Z7, Z7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip24
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -10660,10 +11211,10 @@ tile4:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip24:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -10678,7 +11229,42 @@ skip22:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip25:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip26
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip27:
+skip26:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -10695,7 +11281,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth28:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Z8
 	VMOVUPS      64(CX), Z9
@@ -10716,11 +11302,11 @@ depth24:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth24
+	JNE          depth28
 	MOVQ         R9, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip25
+	JEQ          skip29
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -10743,10 +11329,10 @@ depth24:
 	VADDPS       Z8, Z7, Z7
 	ADDQ         Product_state+64(AX), BX
 
-skip25:
+skip29:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip30
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -10762,7 +11348,7 @@ skip25:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip31
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -10781,10 +11367,10 @@ skip25:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip27:
+skip31:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip32
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -10809,7 +11395,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip33
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -10828,12 +11414,12 @@ skip27:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip29:
-skip28:
-skip26:
+skip33:
+skip32:
+skip30:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -10848,9 +11434,9 @@ skip26:
 	VMOVUPS Z7, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored34
 
-skip31:
+skip35:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -10866,7 +11452,7 @@ skip31:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored30:
+stored34:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -10881,7 +11467,7 @@ tile5:
 	VXORPS     Z5, Z5, Z5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip36
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -10893,10 +11479,10 @@ tile5:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip36:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip37
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -10908,7 +11494,7 @@ skip32:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip37:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -10923,7 +11509,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth38:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Z6
 	VMOVUPS      64(CX), Z7
@@ -10941,11 +11527,11 @@ depth34:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth34
+	JNE          depth38
 	MOVQ         R8, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip35
+	JEQ          skip39
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -10963,10 +11549,10 @@ depth34:
 	VADDPS       Z6, Z5, Z5
 	ADDQ         Product_state+64(AX), BX
 
-skip35:
+skip39:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip40
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z6
 	VMOVUPS      (CX), Z7
@@ -10980,7 +11566,7 @@ skip35:
 	VFMADD213PS  Z7, Z6, Z5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -10995,10 +11581,10 @@ skip35:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip37:
+skip41:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -11018,7 +11604,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -11033,12 +11619,12 @@ skip37:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip39:
-skip38:
-skip36:
+skip43:
+skip42:
+skip40:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -11050,9 +11636,9 @@ skip36:
 	VMOVUPS Z5, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored44
 
-skip41:
+skip45:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -11065,7 +11651,7 @@ skip41:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored40:
+stored44:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -11078,7 +11664,7 @@ tile6:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip46
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -11087,10 +11673,10 @@ tile6:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip46:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip47
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -11099,7 +11685,7 @@ skip42:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip47:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -11112,7 +11698,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth48:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Z4
 	VMOVUPS      64(CX), Z5
@@ -11127,11 +11713,11 @@ depth44:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth44
+	JNE          depth48
 	MOVQ         DI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip45
+	JEQ          skip49
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -11144,10 +11730,10 @@ depth44:
 	VADDPS       Z4, Z3, Z3
 	ADDQ         Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip50
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -11159,7 +11745,7 @@ skip45:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip51
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -11170,10 +11756,10 @@ skip45:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip47:
+skip51:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip52
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -11188,7 +11774,7 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip53
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -11199,12 +11785,12 @@ skip47:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip49:
-skip48:
-skip46:
+skip53:
+skip52:
+skip50:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -11213,9 +11799,9 @@ skip46:
 	VMOVUPS Z3, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored54
 
-skip51:
+skip55:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -11225,7 +11811,7 @@ skip51:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored50:
+stored54:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -11236,22 +11822,22 @@ tile7:
 	VXORPS     Z1, Z1, Z1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -11262,7 +11848,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Z2
 	VMOVUPS      64(CX), Z3
@@ -11274,11 +11860,11 @@ depth54:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth54
+	JNE          depth58
 	MOVQ         SI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip55
+	JEQ          skip59
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z2
 	VADDPS       Z2, Z0, Z0
@@ -11286,10 +11872,10 @@ depth54:
 	VADDPS       Z2, Z1, Z1
 	ADDQ         Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z2
 	VMOVUPS      (CX), Z3
@@ -11299,17 +11885,17 @@ skip55:
 	VFMADD213PS  Z3, Z2, Z1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z2
 	VADDPS       Z2, Z0, Z0
@@ -11319,34 +11905,34 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -11522,6 +12108,65 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -11546,7 +12191,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth14:
+depth16:
 	MOVLQSX     (BX), R14
 	VMOVUPS     (CX), Z16
 	VMOVUPS     64(CX), Z17
@@ -11585,11 +12230,11 @@ depth14:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth14
+	JNE         depth16
 	MOVQ        R13, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip15
+	JEQ         skip17
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z16
 	VADDPS      Z16, Z0, Z0
@@ -11632,10 +12277,10 @@ depth14:
 	VADDPS      Z16, Z15, Z15
 	ADDQ        Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z16
 	VMOVUPS      (CX), Z17
@@ -11659,7 +12304,7 @@ skip15:
 	VFMADD213PS  Z17, Z16, Z15
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -11694,10 +12339,10 @@ skip15:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -11742,7 +12387,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -11777,12 +12422,12 @@ skip17:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -11809,9 +12454,9 @@ skip16:
 	VMOVUPS Z15, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -11839,7 +12484,7 @@ skip21:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -11856,7 +12501,7 @@ tile4:
 	VXORPS     Z7, Z7, Z7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip24
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -11871,10 +12516,10 @@ tile4:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip24:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -11889,7 +12534,42 @@ skip22:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip25:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip26
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip27:
+skip26:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -11906,7 +12586,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth28:
 	MOVLQSX     (BX), R10
 	VMOVUPS     (CX), Z8
 	VMOVUPS     64(CX), Z9
@@ -11929,11 +12609,11 @@ depth24:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth24
+	JNE         depth28
 	MOVQ        R9, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip25
+	JEQ         skip29
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z8
 	VADDPS      Z8, Z0, Z0
@@ -11956,10 +12636,10 @@ depth24:
 	VADDPS      Z8, Z7, Z7
 	ADDQ        Product_state+64(AX), BX
 
-skip25:
+skip29:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip30
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -11975,7 +12655,7 @@ skip25:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip31
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -11994,10 +12674,10 @@ skip25:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip27:
+skip31:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip32
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -12022,7 +12702,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip33
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -12041,12 +12721,12 @@ skip27:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip29:
-skip28:
-skip26:
+skip33:
+skip32:
+skip30:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -12061,9 +12741,9 @@ skip26:
 	VMOVUPS Z7, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored34
 
-skip31:
+skip35:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -12079,7 +12759,7 @@ skip31:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored30:
+stored34:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -12094,7 +12774,7 @@ tile5:
 	VXORPS     Z5, Z5, Z5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip36
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -12106,10 +12786,10 @@ tile5:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip36:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip37
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -12121,7 +12801,7 @@ skip32:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip37:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -12136,7 +12816,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth38:
 	MOVLQSX     (BX), R9
 	VMOVUPS     (CX), Z6
 	VMOVUPS     64(CX), Z7
@@ -12155,11 +12835,11 @@ depth34:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth34
+	JNE         depth38
 	MOVQ        R8, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip35
+	JEQ         skip39
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z6
 	VADDPS      Z6, Z0, Z0
@@ -12177,10 +12857,10 @@ depth34:
 	VADDPS      Z6, Z5, Z5
 	ADDQ        Product_state+64(AX), BX
 
-skip35:
+skip39:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip40
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z6
 	VMOVUPS      (CX), Z7
@@ -12194,7 +12874,7 @@ skip35:
 	VFMADD213PS  Z7, Z6, Z5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -12209,10 +12889,10 @@ skip35:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip37:
+skip41:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -12232,7 +12912,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -12247,12 +12927,12 @@ skip37:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip39:
-skip38:
-skip36:
+skip43:
+skip42:
+skip40:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -12264,9 +12944,9 @@ skip36:
 	VMOVUPS Z5, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored44
 
-skip41:
+skip45:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -12279,7 +12959,7 @@ skip41:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored40:
+stored44:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -12292,7 +12972,7 @@ tile6:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip46
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -12301,10 +12981,10 @@ tile6:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip46:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip47
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -12313,7 +12993,7 @@ skip42:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip47:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -12326,7 +13006,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth48:
 	MOVLQSX     (BX), R8
 	VMOVUPS     (CX), Z4
 	VMOVUPS     64(CX), Z5
@@ -12341,11 +13021,11 @@ depth44:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth44
+	JNE         depth48
 	MOVQ        DI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip45
+	JEQ         skip49
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z4
 	VADDPS      Z4, Z0, Z0
@@ -12358,10 +13038,10 @@ depth44:
 	VADDPS      Z4, Z3, Z3
 	ADDQ        Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip50
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -12373,7 +13053,7 @@ skip45:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip51
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -12384,10 +13064,10 @@ skip45:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip47:
+skip51:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip52
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -12402,7 +13082,7 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip53
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -12413,12 +13093,12 @@ skip47:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip49:
-skip48:
-skip46:
+skip53:
+skip52:
+skip50:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -12427,9 +13107,9 @@ skip46:
 	VMOVUPS Z3, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored54
 
-skip51:
+skip55:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -12439,7 +13119,7 @@ skip51:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored50:
+stored54:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -12450,22 +13130,22 @@ tile7:
 	VXORPS     Z1, Z1, Z1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -12476,7 +13156,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (CX), Z2
 	VMOVUPS     64(CX), Z3
@@ -12487,11 +13167,11 @@ depth54:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth54
+	JNE         depth58
 	MOVQ        SI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip55
+	JEQ         skip59
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z2
 	VADDPS      Z2, Z0, Z0
@@ -12499,10 +13179,10 @@ depth54:
 	VADDPS      Z2, Z1, Z1
 	ADDQ        Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z2
 	VMOVUPS      (CX), Z3
@@ -12512,17 +13192,17 @@ skip55:
 	VFMADD213PS  Z3, Z2, Z1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z2
 	VADDPS       Z2, Z0, Z0
@@ -12532,34 +13212,34 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -12735,6 +13415,65 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -12759,7 +13498,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth14:
+depth16:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Z16
 	VMOVUPS      64(CX), Z17
@@ -12840,11 +13579,11 @@ depth14:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth14
+	JNE     depth16
 	MOVQ    R13, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip15
+	JEQ     skip17
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z16
 	VADDPS  Z16, Z0, Z0
@@ -12887,10 +13626,10 @@ depth14:
 	VADDPS  Z16, Z15, Z15
 	ADDQ    Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z16
 	VMOVUPS      (CX), Z17
@@ -12914,7 +13653,7 @@ skip15:
 	VFMADD213PS  Z17, Z16, Z15
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -12949,10 +13688,10 @@ skip15:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -12997,7 +13736,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -13032,12 +13771,12 @@ skip17:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -13064,9 +13803,9 @@ skip16:
 	VMOVUPS Z15, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -13094,7 +13833,7 @@ skip21:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -13111,7 +13850,7 @@ tile4:
 	VXORPS     Z7, Z7, Z7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip24
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -13126,10 +13865,10 @@ tile4:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip24:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -13144,7 +13883,42 @@ skip22:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip25:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip26
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 128(BX)
+	PREFETCHT1 192(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip27:
+skip26:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -13161,7 +13935,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth28:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Z8
 	VMOVUPS      64(CX), Z9
@@ -13206,11 +13980,11 @@ depth24:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth24
+	JNE     depth28
 	MOVQ    R9, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip25
+	JEQ     skip29
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z8
 	VADDPS  Z8, Z0, Z0
@@ -13233,10 +14007,10 @@ depth24:
 	VADDPS  Z8, Z7, Z7
 	ADDQ    Product_state+64(AX), BX
 
-skip25:
+skip29:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip30
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -13252,7 +14026,7 @@ skip25:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip31
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -13271,10 +14045,10 @@ skip25:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip27:
+skip31:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip32
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -13299,7 +14073,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip33
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -13318,12 +14092,12 @@ skip27:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip29:
-skip28:
-skip26:
+skip33:
+skip32:
+skip30:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -13338,9 +14112,9 @@ skip26:
 	VMOVUPS Z7, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored34
 
-skip31:
+skip35:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -13356,7 +14130,7 @@ skip31:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored30:
+stored34:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -13371,7 +14145,7 @@ tile5:
 	VXORPS     Z5, Z5, Z5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip36
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -13383,10 +14157,10 @@ tile5:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip36:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip37
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -13398,7 +14172,7 @@ skip32:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip37:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -13413,7 +14187,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth38:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Z6
 	VMOVUPS      64(CX), Z7
@@ -13449,11 +14223,11 @@ depth34:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth34
+	JNE     depth38
 	MOVQ    R8, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip35
+	JEQ     skip39
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z6
 	VADDPS  Z6, Z0, Z0
@@ -13471,10 +14245,10 @@ depth34:
 	VADDPS  Z6, Z5, Z5
 	ADDQ    Product_state+64(AX), BX
 
-skip35:
+skip39:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip40
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z6
 	VMOVUPS      (CX), Z7
@@ -13488,7 +14262,7 @@ skip35:
 	VFMADD213PS  Z7, Z6, Z5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -13503,10 +14277,10 @@ skip35:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip37:
+skip41:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -13526,7 +14300,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -13541,12 +14315,12 @@ skip37:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip39:
-skip38:
-skip36:
+skip43:
+skip42:
+skip40:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -13558,9 +14332,9 @@ skip36:
 	VMOVUPS Z5, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored44
 
-skip41:
+skip45:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -13573,7 +14347,7 @@ skip41:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored40:
+stored44:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -13586,7 +14360,7 @@ tile6:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip46
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -13595,10 +14369,10 @@ tile6:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip46:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip47
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -13607,7 +14381,7 @@ skip42:
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip47:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -13620,7 +14394,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth48:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Z4
 	VMOVUPS      64(CX), Z5
@@ -13647,11 +14421,11 @@ depth44:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth44
+	JNE     depth48
 	MOVQ    DI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip45
+	JEQ     skip49
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z4
 	VADDPS  Z4, Z0, Z0
@@ -13664,10 +14438,10 @@ depth44:
 	VADDPS  Z4, Z3, Z3
 	ADDQ    Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip50
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -13679,7 +14453,7 @@ skip45:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip51
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -13690,10 +14464,10 @@ skip45:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip47:
+skip51:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip52
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -13708,7 +14482,7 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip53
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -13719,12 +14493,12 @@ skip47:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip49:
-skip48:
-skip46:
+skip53:
+skip52:
+skip50:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -13733,9 +14507,9 @@ skip46:
 	VMOVUPS Z3, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored54
 
-skip51:
+skip55:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -13745,7 +14519,7 @@ skip51:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored50:
+stored54:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -13756,22 +14530,22 @@ tile7:
 	VXORPS     Z1, Z1, Z1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -13782,7 +14556,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Z2
 	VMOVUPS      64(CX), Z3
@@ -13800,11 +14574,11 @@ depth54:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth54
+	JNE     depth58
 	MOVQ    SI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip55
+	JEQ     skip59
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z2
 	VADDPS  Z2, Z0, Z0
@@ -13812,10 +14586,10 @@ depth54:
 	VADDPS  Z2, Z1, Z1
 	ADDQ    Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z2
 	VMOVUPS      (CX), Z3
@@ -13825,17 +14599,17 @@ skip55:
 	VFMADD213PS  Z3, Z2, Z1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z2
 	VADDPS       Z2, Z0, Z0
@@ -13845,34 +14619,34 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z2
 	VMULPS       Z2, Z0, Z3
 	VMAXPS       Z0, Z3, Z0
 	VMULPS       Z2, Z1, Z3
 	VMAXPS       Z1, Z3, Z1
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -14072,6 +14846,81 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -14096,7 +14945,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth14:
+depth16:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
@@ -14139,11 +14988,11 @@ depth14:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth14
+	JNE          depth16
 	MOVQ         R13, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip15
+	JEQ          skip17
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -14202,10 +15051,10 @@ depth14:
 	VADDPS       Z24, Z23, Z23
 	ADDQ         Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z24
 	VMOVUPS      (CX), Z25
@@ -14239,7 +15088,7 @@ skip15:
 	VFMADD213PS  Z25, Z24, Z23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -14290,10 +15139,10 @@ skip15:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -14354,7 +15203,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -14405,12 +15254,12 @@ skip17:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -14445,9 +15294,9 @@ skip16:
 	VMOVUPS Z23, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -14483,7 +15332,7 @@ skip21:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -14504,7 +15353,7 @@ tile4:
 	VXORPS     Z11, Z11, Z11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip24
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -14523,10 +15372,10 @@ tile4:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip24:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -14545,7 +15394,50 @@ skip22:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip25:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip26
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip27:
+skip26:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -14562,7 +15454,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth28:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
@@ -14589,11 +15481,11 @@ depth24:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth24
+	JNE          depth28
 	MOVQ         R9, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip25
+	JEQ          skip29
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -14624,10 +15516,10 @@ depth24:
 	VADDPS       Z12, Z11, Z11
 	ADDQ         Product_state+64(AX), BX
 
-skip25:
+skip29:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip30
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z12
 	VMOVUPS      (CX), Z13
@@ -14649,7 +15541,7 @@ skip25:
 	VFMADD213PS  Z13, Z12, Z11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip31
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -14676,10 +15568,10 @@ skip25:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip27:
+skip31:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip32
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -14712,7 +15604,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip33
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -14739,12 +15631,12 @@ skip27:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip29:
-skip28:
-skip26:
+skip33:
+skip32:
+skip30:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -14763,9 +15655,9 @@ skip26:
 	VMOVUPS Z11, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored34
 
-skip31:
+skip35:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -14785,7 +15677,7 @@ skip31:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored30:
+stored34:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -14803,7 +15695,7 @@ tile5:
 	VXORPS     Z8, Z8, Z8
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip36
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -14818,10 +15710,10 @@ tile5:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip36:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip37
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -14836,7 +15728,7 @@ skip32:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip37:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -14851,7 +15743,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth38:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Z9
 	VMOVUPS      64(CX), Z10
@@ -14874,11 +15766,11 @@ depth34:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth34
+	JNE          depth38
 	MOVQ         R8, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip35
+	JEQ          skip39
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z9
 	VADDPS       Z9, Z0, Z0
@@ -14902,10 +15794,10 @@ depth34:
 	VADDPS       Z9, Z8, Z8
 	ADDQ         Product_state+64(AX), BX
 
-skip35:
+skip39:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip40
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z9
 	VMOVUPS      (CX), Z10
@@ -14924,7 +15816,7 @@ skip35:
 	VFMADD213PS  Z10, Z9, Z8
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z9
 	VMULPS       Z9, Z0, Z10
 	VMAXPS       Z0, Z10, Z0
@@ -14945,10 +15837,10 @@ skip35:
 	VMULPS       Z9, Z8, Z10
 	VMAXPS       Z8, Z10, Z8
 
-skip37:
+skip41:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z9
 	VADDPS       Z9, Z0, Z0
@@ -14974,7 +15866,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z9
 	VMULPS       Z9, Z0, Z10
 	VMAXPS       Z0, Z10, Z0
@@ -14995,12 +15887,12 @@ skip37:
 	VMULPS       Z9, Z8, Z10
 	VMAXPS       Z8, Z10, Z8
 
-skip39:
-skip38:
-skip36:
+skip43:
+skip42:
+skip40:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -15015,9 +15907,9 @@ skip36:
 	VMOVUPS Z8, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored44
 
-skip41:
+skip45:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -15033,7 +15925,7 @@ skip41:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored40:
+stored44:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -15048,7 +15940,7 @@ tile6:
 	VXORPS     Z5, Z5, Z5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip46
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -15059,10 +15951,10 @@ tile6:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip46:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip47
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -15073,7 +15965,7 @@ skip42:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip47:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -15086,7 +15978,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth48:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Z6
 	VMOVUPS      64(CX), Z7
@@ -15105,11 +15997,11 @@ depth44:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth44
+	JNE          depth48
 	MOVQ         DI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip45
+	JEQ          skip49
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -15126,10 +16018,10 @@ depth44:
 	VADDPS       Z6, Z5, Z5
 	ADDQ         Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip50
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z6
 	VMOVUPS      (CX), Z7
@@ -15145,7 +16037,7 @@ skip45:
 	VFMADD213PS  Z7, Z6, Z5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip51
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -15160,10 +16052,10 @@ skip45:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip47:
+skip51:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip52
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -15182,7 +16074,7 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip53
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -15197,12 +16089,12 @@ skip47:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip49:
-skip48:
-skip46:
+skip53:
+skip52:
+skip50:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -15213,9 +16105,9 @@ skip46:
 	VMOVUPS Z5, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored54
 
-skip51:
+skip55:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -15227,7 +16119,7 @@ skip51:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored50:
+stored54:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -15239,24 +16131,24 @@ tile7:
 	VXORPS     Z2, Z2, Z2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -15267,7 +16159,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Z3
 	VMOVUPS      64(CX), Z4
@@ -15282,11 +16174,11 @@ depth54:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth54
+	JNE          depth58
 	MOVQ         SI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip55
+	JEQ          skip59
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -15296,10 +16188,10 @@ depth54:
 	VADDPS       Z3, Z2, Z2
 	ADDQ         Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z3
 	VMOVUPS      (CX), Z4
@@ -15312,7 +16204,7 @@ skip55:
 	VFMADD213PS  Z4, Z3, Z2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -15321,10 +16213,10 @@ skip55:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -15336,7 +16228,7 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -15345,21 +16237,21 @@ skip57:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -15367,7 +16259,7 @@ skip61:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -15567,6 +16459,81 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -15591,7 +16558,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth14:
+depth16:
 	MOVLQSX     (BX), R14
 	VMOVUPS     (CX), Z24
 	VMOVUPS     64(CX), Z25
@@ -15647,11 +16614,11 @@ depth14:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth14
+	JNE         depth16
 	MOVQ        R13, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip15
+	JEQ         skip17
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z24
 	VADDPS      Z24, Z0, Z0
@@ -15710,10 +16677,10 @@ depth14:
 	VADDPS      Z24, Z23, Z23
 	ADDQ        Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z24
 	VMOVUPS      (CX), Z25
@@ -15747,7 +16714,7 @@ skip15:
 	VFMADD213PS  Z25, Z24, Z23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -15798,10 +16765,10 @@ skip15:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -15862,7 +16829,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -15913,12 +16880,12 @@ skip17:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -15953,9 +16920,9 @@ skip16:
 	VMOVUPS Z23, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -15991,7 +16958,7 @@ skip21:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -16012,7 +16979,7 @@ tile4:
 	VXORPS     Z11, Z11, Z11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip24
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -16031,10 +16998,10 @@ tile4:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip24:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -16053,7 +17020,50 @@ skip22:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip25:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip26
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip27:
+skip26:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -16070,7 +17080,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth28:
 	MOVLQSX     (BX), R10
 	VMOVUPS     (CX), Z12
 	VMOVUPS     64(CX), Z13
@@ -16102,11 +17112,11 @@ depth24:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth24
+	JNE         depth28
 	MOVQ        R9, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip25
+	JEQ         skip29
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z12
 	VADDPS      Z12, Z0, Z0
@@ -16137,10 +17147,10 @@ depth24:
 	VADDPS      Z12, Z11, Z11
 	ADDQ        Product_state+64(AX), BX
 
-skip25:
+skip29:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip30
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z12
 	VMOVUPS      (CX), Z13
@@ -16162,7 +17172,7 @@ skip25:
 	VFMADD213PS  Z13, Z12, Z11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip31
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -16189,10 +17199,10 @@ skip25:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip27:
+skip31:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip32
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -16225,7 +17235,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip33
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -16252,12 +17262,12 @@ skip27:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip29:
-skip28:
-skip26:
+skip33:
+skip32:
+skip30:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -16276,9 +17286,9 @@ skip26:
 	VMOVUPS Z11, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored34
 
-skip31:
+skip35:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -16298,7 +17308,7 @@ skip31:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored30:
+stored34:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -16316,7 +17326,7 @@ tile5:
 	VXORPS     Z8, Z8, Z8
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip36
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -16331,10 +17341,10 @@ tile5:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip36:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip37
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -16349,7 +17359,7 @@ skip32:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip37:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -16364,7 +17374,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth38:
 	MOVLQSX     (BX), R9
 	VMOVUPS     (CX), Z9
 	VMOVUPS     64(CX), Z10
@@ -16390,11 +17400,11 @@ depth34:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth34
+	JNE         depth38
 	MOVQ        R8, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip35
+	JEQ         skip39
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z9
 	VADDPS      Z9, Z0, Z0
@@ -16418,10 +17428,10 @@ depth34:
 	VADDPS      Z9, Z8, Z8
 	ADDQ        Product_state+64(AX), BX
 
-skip35:
+skip39:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip40
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z9
 	VMOVUPS      (CX), Z10
@@ -16440,7 +17450,7 @@ skip35:
 	VFMADD213PS  Z10, Z9, Z8
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z9
 	VMULPS       Z9, Z0, Z10
 	VMAXPS       Z0, Z10, Z0
@@ -16461,10 +17471,10 @@ skip35:
 	VMULPS       Z9, Z8, Z10
 	VMAXPS       Z8, Z10, Z8
 
-skip37:
+skip41:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z9
 	VADDPS       Z9, Z0, Z0
@@ -16490,7 +17500,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z9
 	VMULPS       Z9, Z0, Z10
 	VMAXPS       Z0, Z10, Z0
@@ -16511,12 +17521,12 @@ skip37:
 	VMULPS       Z9, Z8, Z10
 	VMAXPS       Z8, Z10, Z8
 
-skip39:
-skip38:
-skip36:
+skip43:
+skip42:
+skip40:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -16531,9 +17541,9 @@ skip36:
 	VMOVUPS Z8, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored44
 
-skip41:
+skip45:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -16549,7 +17559,7 @@ skip41:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored40:
+stored44:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -16564,7 +17574,7 @@ tile6:
 	VXORPS     Z5, Z5, Z5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip46
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -16575,10 +17585,10 @@ tile6:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip46:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip47
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -16589,7 +17599,7 @@ skip42:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip47:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -16602,7 +17612,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth48:
 	MOVLQSX     (BX), R8
 	VMOVUPS     (CX), Z6
 	VMOVUPS     64(CX), Z7
@@ -16622,11 +17632,11 @@ depth44:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth44
+	JNE         depth48
 	MOVQ        DI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip45
+	JEQ         skip49
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z6
 	VADDPS      Z6, Z0, Z0
@@ -16643,10 +17653,10 @@ depth44:
 	VADDPS      Z6, Z5, Z5
 	ADDQ        Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip50
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z6
 	VMOVUPS      (CX), Z7
@@ -16662,7 +17672,7 @@ skip45:
 	VFMADD213PS  Z7, Z6, Z5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip51
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -16677,10 +17687,10 @@ skip45:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip47:
+skip51:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip52
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -16699,7 +17709,7 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip53
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -16714,12 +17724,12 @@ skip47:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip49:
-skip48:
-skip46:
+skip53:
+skip52:
+skip50:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -16730,9 +17740,9 @@ skip46:
 	VMOVUPS Z5, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored54
 
-skip51:
+skip55:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -16744,7 +17754,7 @@ skip51:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored50:
+stored54:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -16756,24 +17766,24 @@ tile7:
 	VXORPS     Z2, Z2, Z2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -16784,7 +17794,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (CX), Z3
 	VMOVUPS     64(CX), Z4
@@ -16798,11 +17808,11 @@ depth54:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth54
+	JNE         depth58
 	MOVQ        SI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip55
+	JEQ         skip59
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z3
 	VADDPS      Z3, Z0, Z0
@@ -16812,10 +17822,10 @@ depth54:
 	VADDPS      Z3, Z2, Z2
 	ADDQ        Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z3
 	VMOVUPS      (CX), Z4
@@ -16828,7 +17838,7 @@ skip55:
 	VFMADD213PS  Z4, Z3, Z2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -16837,10 +17847,10 @@ skip55:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -16852,7 +17862,7 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -16861,21 +17871,21 @@ skip57:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -16883,7 +17893,7 @@ skip61:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -17083,6 +18093,81 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -17107,7 +18192,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R13
 
-depth14:
+depth16:
 	MOVLQSX      (BX), R14
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
@@ -17222,11 +18307,11 @@ depth14:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth14
+	JNE     depth16
 	MOVQ    R13, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip15
+	JEQ     skip17
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z24
 	VADDPS  Z24, Z0, Z0
@@ -17285,10 +18370,10 @@ depth14:
 	VADDPS  Z24, Z23, Z23
 	ADDQ    Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z24
 	VMOVUPS      (CX), Z25
@@ -17322,7 +18407,7 @@ skip15:
 	VFMADD213PS  Z25, Z24, Z23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -17373,10 +18458,10 @@ skip15:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -17437,7 +18522,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -17488,12 +18573,12 @@ skip17:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -17528,9 +18613,9 @@ skip16:
 	VMOVUPS Z23, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -17566,7 +18651,7 @@ skip21:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -8(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -17587,7 +18672,7 @@ tile4:
 	VXORPS     Z11, Z11, Z11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip24
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -17606,10 +18691,10 @@ tile4:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip24:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -17628,7 +18713,50 @@ skip22:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip25:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip26
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 192(BX)
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip27:
+skip26:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -17645,7 +18773,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth28:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
@@ -17708,11 +18836,11 @@ depth24:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth24
+	JNE     depth28
 	MOVQ    R9, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip25
+	JEQ     skip29
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z12
 	VADDPS  Z12, Z0, Z0
@@ -17743,10 +18871,10 @@ depth24:
 	VADDPS  Z12, Z11, Z11
 	ADDQ    Product_state+64(AX), BX
 
-skip25:
+skip29:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip30
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z12
 	VMOVUPS      (CX), Z13
@@ -17768,7 +18896,7 @@ skip25:
 	VFMADD213PS  Z13, Z12, Z11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip31
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -17795,10 +18923,10 @@ skip25:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip27:
+skip31:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip32
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -17831,7 +18959,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip33
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -17858,12 +18986,12 @@ skip27:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip29:
-skip28:
-skip26:
+skip33:
+skip32:
+skip30:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -17882,9 +19010,9 @@ skip26:
 	VMOVUPS Z11, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored34
 
-skip31:
+skip35:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -17904,7 +19032,7 @@ skip31:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored30:
+stored34:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -17922,7 +19050,7 @@ tile5:
 	VXORPS     Z8, Z8, Z8
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip36
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -17937,10 +19065,10 @@ tile5:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip36:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip37
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -17955,7 +19083,7 @@ skip32:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip37:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -17970,7 +19098,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth38:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Z9
 	VMOVUPS      64(CX), Z10
@@ -18020,11 +19148,11 @@ depth34:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth34
+	JNE     depth38
 	MOVQ    R8, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip35
+	JEQ     skip39
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z9
 	VADDPS  Z9, Z0, Z0
@@ -18048,10 +19176,10 @@ depth34:
 	VADDPS  Z9, Z8, Z8
 	ADDQ    Product_state+64(AX), BX
 
-skip35:
+skip39:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip40
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z9
 	VMOVUPS      (CX), Z10
@@ -18070,7 +19198,7 @@ skip35:
 	VFMADD213PS  Z10, Z9, Z8
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z9
 	VMULPS       Z9, Z0, Z10
 	VMAXPS       Z0, Z10, Z0
@@ -18091,10 +19219,10 @@ skip35:
 	VMULPS       Z9, Z8, Z10
 	VMAXPS       Z8, Z10, Z8
 
-skip37:
+skip41:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z9
 	VADDPS       Z9, Z0, Z0
@@ -18120,7 +19248,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z9
 	VMULPS       Z9, Z0, Z10
 	VMAXPS       Z0, Z10, Z0
@@ -18141,12 +19269,12 @@ skip37:
 	VMULPS       Z9, Z8, Z10
 	VMAXPS       Z8, Z10, Z8
 
-skip39:
-skip38:
-skip36:
+skip43:
+skip42:
+skip40:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -18161,9 +19289,9 @@ skip36:
 	VMOVUPS Z8, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored44
 
-skip41:
+skip45:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -18179,7 +19307,7 @@ skip41:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored40:
+stored44:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -18194,7 +19322,7 @@ tile6:
 	VXORPS     Z5, Z5, Z5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip46
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -18205,10 +19333,10 @@ tile6:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip46:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip47
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -18219,7 +19347,7 @@ skip42:
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip47:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -18232,7 +19360,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth48:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Z6
 	VMOVUPS      64(CX), Z7
@@ -18269,11 +19397,11 @@ depth44:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth44
+	JNE     depth48
 	MOVQ    DI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip45
+	JEQ     skip49
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z6
 	VADDPS  Z6, Z0, Z0
@@ -18290,10 +19418,10 @@ depth44:
 	VADDPS  Z6, Z5, Z5
 	ADDQ    Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip50
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z6
 	VMOVUPS      (CX), Z7
@@ -18309,7 +19437,7 @@ skip45:
 	VFMADD213PS  Z7, Z6, Z5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip51
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -18324,10 +19452,10 @@ skip45:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip47:
+skip51:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip52
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -18346,7 +19474,7 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip53
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z6
 	VMULPS       Z6, Z0, Z7
 	VMAXPS       Z0, Z7, Z0
@@ -18361,12 +19489,12 @@ skip47:
 	VMULPS       Z6, Z5, Z7
 	VMAXPS       Z5, Z7, Z5
 
-skip49:
-skip48:
-skip46:
+skip53:
+skip52:
+skip50:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -18377,9 +19505,9 @@ skip46:
 	VMOVUPS Z5, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored54
 
-skip51:
+skip55:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -18391,7 +19519,7 @@ skip51:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored50:
+stored54:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -18403,24 +19531,24 @@ tile7:
 	VXORPS     Z2, Z2, Z2
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -18431,7 +19559,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Z3
 	VMOVUPS      64(CX), Z4
@@ -18455,11 +19583,11 @@ depth54:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth54
+	JNE     depth58
 	MOVQ    SI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip55
+	JEQ     skip59
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z3
 	VADDPS  Z3, Z0, Z0
@@ -18469,10 +19597,10 @@ depth54:
 	VADDPS  Z3, Z2, Z2
 	ADDQ    Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z3
 	VMOVUPS      (CX), Z4
@@ -18485,7 +19613,7 @@ skip55:
 	VFMADD213PS  Z4, Z3, Z2
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -18494,10 +19622,10 @@ skip55:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -18509,7 +19637,7 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z3
 	VMULPS       Z3, Z0, Z4
 	VMAXPS       Z0, Z4, Z0
@@ -18518,21 +19646,21 @@ skip57:
 	VMULPS       Z3, Z2, Z4
 	VMAXPS       Z2, Z4, Z2
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, 128(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -18540,7 +19668,7 @@ skip61:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -18736,6 +19864,77 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -18756,7 +19955,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R11
 
-depth14:
+depth16:
 	MOVLQSX      (BX), R12
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
@@ -18798,11 +19997,11 @@ depth14:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth14
+	JNE          depth16
 	MOVQ         R11, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip15
+	JEQ          skip17
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -18859,10 +20058,10 @@ depth14:
 	VADDPS       Z24, Z23, Z23
 	ADDQ         Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z24
 	VMOVUPS      (CX), Z25
@@ -18898,7 +20097,7 @@ skip15:
 	VFMADD213PS  Z25, Z24, Z23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -18949,10 +20148,10 @@ skip15:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -19011,7 +20210,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -19062,12 +20261,12 @@ skip17:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -19100,9 +20299,9 @@ skip16:
 	VMOVUPS Z23, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -19136,7 +20335,7 @@ skip21:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -6(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -19161,7 +20360,7 @@ tile4:
 	VXORPS     Z15, Z15, Z15
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip24
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -19184,10 +20383,10 @@ tile4:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip24:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -19210,7 +20409,58 @@ skip22:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip25:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip26
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip27:
+skip26:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -19227,7 +20477,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth28:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Z16
 	VMOVUPS      64(CX), Z17
@@ -19259,11 +20509,11 @@ depth24:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth24
+	JNE          depth28
 	MOVQ         R9, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip25
+	JEQ          skip29
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -19302,10 +20552,10 @@ depth24:
 	VADDPS       Z16, Z15, Z15
 	ADDQ         Product_state+64(AX), BX
 
-skip25:
+skip29:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip30
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z16
 	VMOVUPS      (CX), Z17
@@ -19333,7 +20583,7 @@ skip25:
 	VFMADD213PS  Z17, Z16, Z15
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip31
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -19368,10 +20618,10 @@ skip25:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip27:
+skip31:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip32
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -19412,7 +20662,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip33
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -19447,12 +20697,12 @@ skip27:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip29:
-skip28:
-skip26:
+skip33:
+skip32:
+skip30:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -19475,9 +20725,9 @@ skip26:
 	VMOVUPS Z15, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored34
 
-skip31:
+skip35:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -19501,7 +20751,7 @@ skip31:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored30:
+stored34:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -19522,7 +20772,7 @@ tile5:
 	VXORPS     Z11, Z11, Z11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip36
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -19540,10 +20790,10 @@ tile5:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip36:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip37
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -19561,7 +20811,7 @@ skip32:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip37:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -19576,7 +20826,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth38:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
@@ -19603,11 +20853,11 @@ depth34:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth34
+	JNE          depth38
 	MOVQ         R8, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip35
+	JEQ          skip39
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -19637,10 +20887,10 @@ depth34:
 	VADDPS       Z12, Z11, Z11
 	ADDQ         Product_state+64(AX), BX
 
-skip35:
+skip39:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip40
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z12
 	VMOVUPS      (CX), Z13
@@ -19664,7 +20914,7 @@ skip35:
 	VFMADD213PS  Z13, Z12, Z11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -19691,10 +20941,10 @@ skip35:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip37:
+skip41:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -19726,7 +20976,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -19753,12 +21003,12 @@ skip37:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip39:
-skip38:
-skip36:
+skip43:
+skip42:
+skip40:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -19776,9 +21026,9 @@ skip36:
 	VMOVUPS Z11, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored44
 
-skip41:
+skip45:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -19797,7 +21047,7 @@ skip41:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored40:
+stored44:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -19814,7 +21064,7 @@ tile6:
 	VXORPS     Z7, Z7, Z7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip46
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -19827,10 +21077,10 @@ tile6:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip46:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip47
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -19843,7 +21093,7 @@ skip42:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip47:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -19856,7 +21106,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth48:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Z8
 	VMOVUPS      64(CX), Z9
@@ -19878,11 +21128,11 @@ depth44:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth44
+	JNE          depth48
 	MOVQ         DI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip45
+	JEQ          skip49
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -19903,10 +21153,10 @@ depth44:
 	VADDPS       Z8, Z7, Z7
 	ADDQ         Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip50
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -19926,7 +21176,7 @@ skip45:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip51
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -19945,10 +21195,10 @@ skip45:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip47:
+skip51:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip52
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -19971,7 +21221,7 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip53
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -19990,12 +21240,12 @@ skip47:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip49:
-skip48:
-skip46:
+skip53:
+skip52:
+skip50:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -20008,9 +21258,9 @@ skip46:
 	VMOVUPS Z7, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored54
 
-skip51:
+skip55:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -20024,7 +21274,7 @@ skip51:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored50:
+stored54:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -20037,7 +21287,7 @@ tile7:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -20045,10 +21295,10 @@ tile7:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -20056,7 +21306,7 @@ skip52:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -20067,7 +21317,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Z4
 	VMOVUPS      64(CX), Z5
@@ -20084,11 +21334,11 @@ depth54:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth54
+	JNE          depth58
 	MOVQ         SI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip55
+	JEQ          skip59
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -20100,10 +21350,10 @@ depth54:
 	VADDPS       Z4, Z3, Z3
 	ADDQ         Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -20119,7 +21369,7 @@ skip55:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -20130,10 +21380,10 @@ skip55:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -20147,7 +21397,7 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -20158,12 +21408,12 @@ skip57:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -20171,9 +21421,9 @@ skip56:
 	VMOVUPS Z3, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -20182,7 +21432,7 @@ skip61:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -20378,6 +21628,77 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -20398,7 +21719,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R11
 
-depth14:
+depth16:
 	MOVLQSX     (BX), R12
 	VMOVUPS     (CX), Z24
 	VMOVUPS     64(CX), Z25
@@ -20455,11 +21776,11 @@ depth14:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth14
+	JNE         depth16
 	MOVQ        R11, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip15
+	JEQ         skip17
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z24
 	VADDPS      Z24, Z0, Z0
@@ -20516,10 +21837,10 @@ depth14:
 	VADDPS      Z24, Z23, Z23
 	ADDQ        Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z24
 	VMOVUPS      (CX), Z25
@@ -20555,7 +21876,7 @@ skip15:
 	VFMADD213PS  Z25, Z24, Z23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -20606,10 +21927,10 @@ skip15:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -20668,7 +21989,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -20719,12 +22040,12 @@ skip17:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -20757,9 +22078,9 @@ skip16:
 	VMOVUPS Z23, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -20793,7 +22114,7 @@ skip21:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -6(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -20818,7 +22139,7 @@ tile4:
 	VXORPS     Z15, Z15, Z15
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip24
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -20841,10 +22162,10 @@ tile4:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip24:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -20867,7 +22188,58 @@ skip22:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip25:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip26
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip27:
+skip26:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -20884,7 +22256,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth28:
 	MOVLQSX     (BX), R10
 	VMOVUPS     (CX), Z16
 	VMOVUPS     64(CX), Z17
@@ -20925,11 +22297,11 @@ depth24:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth24
+	JNE         depth28
 	MOVQ        R9, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip25
+	JEQ         skip29
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z16
 	VADDPS      Z16, Z0, Z0
@@ -20968,10 +22340,10 @@ depth24:
 	VADDPS      Z16, Z15, Z15
 	ADDQ        Product_state+64(AX), BX
 
-skip25:
+skip29:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip30
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z16
 	VMOVUPS      (CX), Z17
@@ -20999,7 +22371,7 @@ skip25:
 	VFMADD213PS  Z17, Z16, Z15
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip31
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -21034,10 +22406,10 @@ skip25:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip27:
+skip31:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip32
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -21078,7 +22450,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip33
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -21113,12 +22485,12 @@ skip27:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip29:
-skip28:
-skip26:
+skip33:
+skip32:
+skip30:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -21141,9 +22513,9 @@ skip26:
 	VMOVUPS Z15, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored34
 
-skip31:
+skip35:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -21167,7 +22539,7 @@ skip31:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored30:
+stored34:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -21188,7 +22560,7 @@ tile5:
 	VXORPS     Z11, Z11, Z11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip36
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -21206,10 +22578,10 @@ tile5:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip36:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip37
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -21227,7 +22599,7 @@ skip32:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip37:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -21242,7 +22614,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth38:
 	MOVLQSX     (BX), R9
 	VMOVUPS     (CX), Z12
 	VMOVUPS     64(CX), Z13
@@ -21275,11 +22647,11 @@ depth34:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth34
+	JNE         depth38
 	MOVQ        R8, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip35
+	JEQ         skip39
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z12
 	VADDPS      Z12, Z0, Z0
@@ -21309,10 +22681,10 @@ depth34:
 	VADDPS      Z12, Z11, Z11
 	ADDQ        Product_state+64(AX), BX
 
-skip35:
+skip39:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip40
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z12
 	VMOVUPS      (CX), Z13
@@ -21336,7 +22708,7 @@ skip35:
 	VFMADD213PS  Z13, Z12, Z11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -21363,10 +22735,10 @@ skip35:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip37:
+skip41:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -21398,7 +22770,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -21425,12 +22797,12 @@ skip37:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip39:
-skip38:
-skip36:
+skip43:
+skip42:
+skip40:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -21448,9 +22820,9 @@ skip36:
 	VMOVUPS Z11, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored44
 
-skip41:
+skip45:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -21469,7 +22841,7 @@ skip41:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored40:
+stored44:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -21486,7 +22858,7 @@ tile6:
 	VXORPS     Z7, Z7, Z7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip46
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -21499,10 +22871,10 @@ tile6:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip46:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip47
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -21515,7 +22887,7 @@ skip42:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip47:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -21528,7 +22900,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth48:
 	MOVLQSX     (BX), R8
 	VMOVUPS     (CX), Z8
 	VMOVUPS     64(CX), Z9
@@ -21553,11 +22925,11 @@ depth44:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth44
+	JNE         depth48
 	MOVQ        DI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip45
+	JEQ         skip49
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z8
 	VADDPS      Z8, Z0, Z0
@@ -21578,10 +22950,10 @@ depth44:
 	VADDPS      Z8, Z7, Z7
 	ADDQ        Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip50
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -21601,7 +22973,7 @@ skip45:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip51
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -21620,10 +22992,10 @@ skip45:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip47:
+skip51:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip52
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -21646,7 +23018,7 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip53
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -21665,12 +23037,12 @@ skip47:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip49:
-skip48:
-skip46:
+skip53:
+skip52:
+skip50:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -21683,9 +23055,9 @@ skip46:
 	VMOVUPS Z7, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored54
 
-skip51:
+skip55:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -21699,7 +23071,7 @@ skip51:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored50:
+stored54:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -21712,7 +23084,7 @@ tile7:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -21720,10 +23092,10 @@ tile7:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -21731,7 +23103,7 @@ skip52:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -21742,7 +23114,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (CX), Z4
 	VMOVUPS     64(CX), Z5
@@ -21759,11 +23131,11 @@ depth54:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth54
+	JNE         depth58
 	MOVQ        SI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip55
+	JEQ         skip59
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Z4
 	VADDPS      Z4, Z0, Z0
@@ -21775,10 +23147,10 @@ depth54:
 	VADDPS      Z4, Z3, Z3
 	ADDQ        Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -21794,7 +23166,7 @@ skip55:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -21805,10 +23177,10 @@ skip55:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -21822,7 +23194,7 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -21833,12 +23205,12 @@ skip57:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -21846,9 +23218,9 @@ skip56:
 	VMOVUPS Z3, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -21857,7 +23229,7 @@ skip61:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -22053,6 +23425,77 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -22073,7 +23516,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R11
 
-depth14:
+depth16:
 	MOVLQSX      (BX), R12
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
@@ -22187,11 +23630,11 @@ depth14:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth14
+	JNE     depth16
 	MOVQ    R11, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip15
+	JEQ     skip17
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z24
 	VADDPS  Z24, Z0, Z0
@@ -22248,10 +23691,10 @@ depth14:
 	VADDPS  Z24, Z23, Z23
 	ADDQ    Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z24
 	VMOVUPS      (CX), Z25
@@ -22287,7 +23730,7 @@ skip15:
 	VFMADD213PS  Z25, Z24, Z23
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -22338,10 +23781,10 @@ skip15:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -22400,7 +23843,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z24
 	VMULPS       Z24, Z0, Z25
 	VMAXPS       Z0, Z25, Z0
@@ -22451,12 +23894,12 @@ skip17:
 	VMULPS       Z24, Z23, Z25
 	VMAXPS       Z23, Z25, Z23
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -22489,9 +23932,9 @@ skip16:
 	VMOVUPS Z23, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -22525,7 +23968,7 @@ skip21:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -6(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -22550,7 +23993,7 @@ tile4:
 	VXORPS     Z15, Z15, Z15
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip22
+	JEQ        skip24
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -22573,10 +24016,10 @@ tile4:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip22:
+skip24:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -22599,7 +24042,58 @@ skip22:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip23:
+skip25:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip26
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 256(BX)
+	PREFETCHT1 320(BX)
+	PREFETCHT1 384(BX)
+	PREFETCHT1 448(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip27:
+skip26:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -22616,7 +24110,7 @@ skip23:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth24:
+depth28:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Z16
 	VMOVUPS      64(CX), Z17
@@ -22696,11 +24190,11 @@ depth24:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth24
+	JNE     depth28
 	MOVQ    R9, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip25
+	JEQ     skip29
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z16
 	VADDPS  Z16, Z0, Z0
@@ -22739,10 +24233,10 @@ depth24:
 	VADDPS  Z16, Z15, Z15
 	ADDQ    Product_state+64(AX), BX
 
-skip25:
+skip29:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip30
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z16
 	VMOVUPS      (CX), Z17
@@ -22770,7 +24264,7 @@ skip25:
 	VFMADD213PS  Z17, Z16, Z15
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip27
+	JEQ          skip31
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -22805,10 +24299,10 @@ skip25:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip27:
+skip31:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip28
+	JEQ          skip32
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -22849,7 +24343,7 @@ skip27:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip29
+	JEQ          skip33
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z16
 	VMULPS       Z16, Z0, Z17
 	VMAXPS       Z0, Z17, Z0
@@ -22884,12 +24378,12 @@ skip27:
 	VMULPS       Z16, Z15, Z17
 	VMAXPS       Z15, Z17, Z15
 
-skip29:
-skip28:
-skip26:
+skip33:
+skip32:
+skip30:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip31
+	JNE     skip35
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -22912,9 +24406,9 @@ skip26:
 	VMOVUPS Z15, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored30
+	JMP     stored34
 
-skip31:
+skip35:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -22938,7 +24432,7 @@ skip31:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored30:
+stored34:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -22959,7 +24453,7 @@ tile5:
 	VXORPS     Z11, Z11, Z11
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip32
+	JEQ        skip36
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -22977,10 +24471,10 @@ tile5:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip32:
+skip36:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip33
+	JEQ        skip37
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -22998,7 +24492,7 @@ skip32:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip33:
+skip37:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -23013,7 +24507,7 @@ skip33:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth34:
+depth38:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
@@ -23076,11 +24570,11 @@ depth34:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth34
+	JNE     depth38
 	MOVQ    R8, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip35
+	JEQ     skip39
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z12
 	VADDPS  Z12, Z0, Z0
@@ -23110,10 +24604,10 @@ depth34:
 	VADDPS  Z12, Z11, Z11
 	ADDQ    Product_state+64(AX), BX
 
-skip35:
+skip39:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip36
+	JEQ          skip40
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z12
 	VMOVUPS      (CX), Z13
@@ -23137,7 +24631,7 @@ skip35:
 	VFMADD213PS  Z13, Z12, Z11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip37
+	JEQ          skip41
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -23164,10 +24658,10 @@ skip35:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip37:
+skip41:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -23199,7 +24693,7 @@ skip37:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z12
 	VMULPS       Z12, Z0, Z13
 	VMAXPS       Z0, Z13, Z0
@@ -23226,12 +24720,12 @@ skip37:
 	VMULPS       Z12, Z11, Z13
 	VMAXPS       Z11, Z13, Z11
 
-skip39:
-skip38:
-skip36:
+skip43:
+skip42:
+skip40:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip41
+	JNE     skip45
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -23249,9 +24743,9 @@ skip36:
 	VMOVUPS Z11, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored40
+	JMP     stored44
 
-skip41:
+skip45:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -23270,7 +24764,7 @@ skip41:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored40:
+stored44:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -23287,7 +24781,7 @@ tile6:
 	VXORPS     Z7, Z7, Z7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip42
+	JEQ        skip46
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -23300,10 +24794,10 @@ tile6:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip42:
+skip46:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip43
+	JEQ        skip47
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -23316,7 +24810,7 @@ skip42:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip43:
+skip47:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -23329,7 +24823,7 @@ skip43:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth44:
+depth48:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Z8
 	VMOVUPS      64(CX), Z9
@@ -23375,11 +24869,11 @@ depth44:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth44
+	JNE     depth48
 	MOVQ    DI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip45
+	JEQ     skip49
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z8
 	VADDPS  Z8, Z0, Z0
@@ -23400,10 +24894,10 @@ depth44:
 	VADDPS  Z8, Z7, Z7
 	ADDQ    Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip46
+	JEQ          skip50
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z8
 	VMOVUPS      (CX), Z9
@@ -23423,7 +24917,7 @@ skip45:
 	VFMADD213PS  Z9, Z8, Z7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip47
+	JEQ          skip51
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -23442,10 +24936,10 @@ skip45:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip47:
+skip51:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip52
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -23468,7 +24962,7 @@ skip47:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip49
+	JEQ          skip53
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z8
 	VMULPS       Z8, Z0, Z9
 	VMAXPS       Z0, Z9, Z0
@@ -23487,12 +24981,12 @@ skip47:
 	VMULPS       Z8, Z7, Z9
 	VMAXPS       Z7, Z9, Z7
 
-skip49:
-skip48:
-skip46:
+skip53:
+skip52:
+skip50:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip51
+	JNE     skip55
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -23505,9 +24999,9 @@ skip46:
 	VMOVUPS Z7, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored50
+	JMP     stored54
 
-skip51:
+skip55:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -23521,7 +25015,7 @@ skip51:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored50:
+stored54:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -23534,7 +25028,7 @@ tile7:
 	VXORPS     Z3, Z3, Z3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip52
+	JEQ        skip56
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -23542,10 +25036,10 @@ tile7:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip52:
+skip56:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip53
+	JEQ        skip57
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -23553,7 +25047,7 @@ skip52:
 	PREFETCHT0 192(BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip53:
+skip57:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -23564,7 +25058,7 @@ skip53:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth54:
+depth58:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Z4
 	VMOVUPS      64(CX), Z5
@@ -23593,11 +25087,11 @@ depth54:
 	ADDQ    Product_state+56(AX), CX
 	LEAQ    4(BX), BX
 	CMPQ    BX, Product_state+16(AX)
-	JNE     depth54
+	JNE     depth58
 	MOVQ    SI, Product_state+40(AX)
 	MOVBQZX Product_Accumulate+0(AX), BX
 	TESTQ   BX, BX
-	JEQ     skip55
+	JEQ     skip59
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS (BX), Z4
 	VADDPS  Z4, Z0, Z0
@@ -23609,10 +25103,10 @@ depth54:
 	VADDPS  Z4, Z3, Z3
 	ADDQ    Product_state+64(AX), BX
 
-skip55:
+skip59:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip56
+	JEQ          skip60
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Z4
 	VMOVUPS      (CX), Z5
@@ -23628,7 +25122,7 @@ skip55:
 	VFMADD213PS  Z5, Z4, Z3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip57
+	JEQ          skip61
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -23639,10 +25133,10 @@ skip55:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip57:
+skip61:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip58
+	JEQ          skip62
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -23656,7 +25150,7 @@ skip57:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip59
+	JEQ          skip63
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Z4
 	VMULPS       Z4, Z0, Z5
 	VMAXPS       Z0, Z5, Z0
@@ -23667,12 +25161,12 @@ skip57:
 	VMULPS       Z4, Z3, Z5
 	VMAXPS       Z3, Z5, Z3
 
-skip59:
-skip58:
-skip56:
+skip63:
+skip62:
+skip60:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip61
+	JNE     skip65
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -23680,9 +25174,9 @@ skip56:
 	VMOVUPS Z3, 192(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored60
+	JMP     stored64
 
-skip61:
+skip65:
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -23691,7 +25185,7 @@ skip61:
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
 
-stored60:
+stored64:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -36518,6 +38012,41 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -36538,7 +38067,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R11
 
-depth14:
+depth16:
 	MOVLQSX      (BX), R12
 	VMOVUPS      (CX), Y12
 	VMOVUPS      32(CX), Y13
@@ -36565,11 +38094,11 @@ depth14:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth14
+	JNE          depth16
 	MOVQ         R11, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip15
+	JEQ          skip17
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y12
 	VADDPS       Y12, Y0, Y0
@@ -36602,10 +38131,10 @@ depth14:
 	VADDPS       Y12, Y11, Y11
 	ADDQ         Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y12
 	VMOVUPS      (CX), Y13
@@ -36625,7 +38154,7 @@ skip15:
 	VFMADD213PS  Y13, Y12, Y11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -36652,10 +38181,10 @@ skip15:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y12
 	VADDPS       Y12, Y0, Y0
@@ -36690,7 +38219,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -36717,12 +38246,12 @@ skip17:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -36743,12 +38272,12 @@ skip16:
 	VMOVUPS Y11, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+48(AX), BX
 	CMPQ    BX, $+4
-	JNE     skip22
+	JNE     skip24
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS X1, 32(BX)
@@ -36769,9 +38298,9 @@ skip21:
 	VMOVUPS X11, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip22:
+skip24:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -36793,7 +38322,7 @@ skip22:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -6(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -36810,7 +38339,7 @@ tile4:
 	VXORPS     Y7, Y7, Y7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -36821,10 +38350,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip23:
+skip25:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip24
+	JEQ        skip26
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -36835,7 +38364,34 @@ skip23:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip24:
+skip26:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip28
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip28:
+skip27:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -36852,7 +38408,7 @@ skip24:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth25:
+depth29:
 	MOVLQSX      (BX), R10
 	VMOVUPS      (CX), Y8
 	VMOVUPS      32(CX), Y9
@@ -36873,11 +38429,11 @@ depth25:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth25
+	JNE          depth29
 	MOVQ         R9, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip26
+	JEQ          skip30
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -36900,10 +38456,10 @@ depth25:
 	VADDPS       Y8, Y7, Y7
 	ADDQ         Product_state+64(AX), BX
 
-skip26:
+skip30:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip27
+	JEQ          skip31
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y8
 	VMOVUPS      (CX), Y9
@@ -36919,7 +38475,7 @@ skip26:
 	VFMADD213PS  Y9, Y8, Y7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip28
+	JEQ          skip32
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -36938,10 +38494,10 @@ skip26:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip28:
+skip32:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip29
+	JEQ          skip33
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -36966,7 +38522,7 @@ skip28:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip30
+	JEQ          skip34
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -36985,12 +38541,12 @@ skip28:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip30:
-skip29:
-skip27:
+skip34:
+skip33:
+skip31:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip32
+	JNE     skip36
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -37005,12 +38561,12 @@ skip27:
 	VMOVUPS Y7, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored31
+	JMP     stored35
 
-skip32:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	CMPQ    BX, $+4
-	JNE     skip33
+	JNE     skip37
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS X1, 32(BX)
@@ -37025,9 +38581,9 @@ skip32:
 	VMOVUPS X7, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored31
+	JMP     stored35
 
-skip33:
+skip37:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -37043,7 +38599,7 @@ skip33:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored31:
+stored35:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -37058,7 +38614,7 @@ tile5:
 	VXORPS     Y5, Y5, Y5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip34
+	JEQ        skip38
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -37067,10 +38623,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip34:
+skip38:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip35
+	JEQ        skip39
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -37079,7 +38635,7 @@ skip34:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip35:
+skip39:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -37094,7 +38650,7 @@ skip35:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth36:
+depth40:
 	MOVLQSX      (BX), R9
 	VMOVUPS      (CX), Y6
 	VMOVUPS      32(CX), Y7
@@ -37112,11 +38668,11 @@ depth36:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth36
+	JNE          depth40
 	MOVQ         R8, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip37
+	JEQ          skip41
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -37134,10 +38690,10 @@ depth36:
 	VADDPS       Y6, Y5, Y5
 	ADDQ         Product_state+64(AX), BX
 
-skip37:
+skip41:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y6
 	VMOVUPS      (CX), Y7
@@ -37151,7 +38707,7 @@ skip37:
 	VFMADD213PS  Y7, Y6, Y5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -37166,10 +38722,10 @@ skip37:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip39:
+skip43:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip40
+	JEQ          skip44
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -37189,7 +38745,7 @@ skip39:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip41
+	JEQ          skip45
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -37204,12 +38760,12 @@ skip39:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip41:
-skip40:
-skip38:
+skip45:
+skip44:
+skip42:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip43
+	JNE     skip47
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -37221,12 +38777,12 @@ skip38:
 	VMOVUPS Y5, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored42
+	JMP     stored46
 
-skip43:
+skip47:
 	MOVQ    Product_state+48(AX), BX
 	CMPQ    BX, $+4
-	JNE     skip44
+	JNE     skip48
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS X1, 32(BX)
@@ -37238,9 +38794,9 @@ skip43:
 	VMOVUPS X5, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored42
+	JMP     stored46
 
-skip44:
+skip48:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -37253,7 +38809,7 @@ skip44:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored42:
+stored46:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -37266,24 +38822,24 @@ tile6:
 	VXORPS     Y3, Y3, Y3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip45
+	JEQ        skip49
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip46
+	JEQ        skip50
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip46:
+skip50:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -37296,7 +38852,7 @@ skip46:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth47:
+depth51:
 	MOVLQSX      (BX), R8
 	VMOVUPS      (CX), Y4
 	VMOVUPS      32(CX), Y5
@@ -37311,11 +38867,11 @@ depth47:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth47
+	JNE          depth51
 	MOVQ         DI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip48
+	JEQ          skip52
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -37328,10 +38884,10 @@ depth47:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip49
+	JEQ          skip53
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y4
 	VMOVUPS      (CX), Y5
@@ -37343,7 +38899,7 @@ skip48:
 	VFMADD213PS  Y5, Y4, Y3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip50
+	JEQ          skip54
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -37354,10 +38910,10 @@ skip48:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip50:
+skip54:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip51
+	JEQ          skip55
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -37372,7 +38928,7 @@ skip50:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip52
+	JEQ          skip56
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -37383,12 +38939,12 @@ skip50:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip52:
-skip51:
-skip49:
+skip56:
+skip55:
+skip53:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip54
+	JNE     skip58
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -37397,12 +38953,12 @@ skip49:
 	VMOVUPS Y3, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored53
+	JMP     stored57
 
-skip54:
+skip58:
 	MOVQ    Product_state+48(AX), BX
 	CMPQ    BX, $+4
-	JNE     skip55
+	JNE     skip59
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS X1, 32(BX)
@@ -37411,9 +38967,9 @@ skip54:
 	VMOVUPS X3, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored53
+	JMP     stored57
 
-skip55:
+skip59:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -37423,7 +38979,7 @@ skip55:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored53:
+stored57:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -37434,20 +38990,20 @@ tile7:
 	VXORPS     Y1, Y1, Y1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip56
+	JEQ        skip60
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip56:
+skip60:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip57
+	JEQ        skip61
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip57:
+skip61:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -37458,7 +39014,7 @@ skip57:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth58:
+depth62:
 	MOVLQSX      (BX), DI
 	VMOVUPS      (CX), Y2
 	VMOVUPS      32(CX), Y3
@@ -37470,11 +39026,11 @@ depth58:
 	ADDQ         Product_state+56(AX), CX
 	LEAQ         4(BX), BX
 	CMPQ         BX, Product_state+16(AX)
-	JNE          depth58
+	JNE          depth62
 	MOVQ         SI, Product_state+40(AX)
 	MOVBQZX      Product_Accumulate+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip59
+	JEQ          skip63
 	MOVQ         Product_state+24(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -37482,10 +39038,10 @@ depth58:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         Product_state+64(AX), BX
 
-skip59:
+skip63:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip60
+	JEQ          skip64
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      (CX), Y3
@@ -37495,17 +39051,17 @@ skip59:
 	VFMADD213PS  Y3, Y2, Y1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip61
+	JEQ          skip65
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip61:
+skip65:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip62
+	JEQ          skip66
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -37515,45 +39071,45 @@ skip61:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip63
+	JEQ          skip67
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip63:
-skip62:
-skip60:
+skip67:
+skip66:
+skip64:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip65
+	JNE     skip69
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored64
+	JMP     stored68
 
-skip65:
+skip69:
 	MOVQ    Product_state+48(AX), BX
 	CMPQ    BX, $+4
-	JNE     skip66
+	JNE     skip70
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS X1, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored64
+	JMP     stored68
 
-skip66:
+skip70:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored64:
+stored68:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -37701,6 +39257,41 @@ skip12:
 	ADDQ       Product_state+72(AX), BX
 
 skip13:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip14
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip15
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip15:
+skip14:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -37721,7 +39312,7 @@ skip13:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R11
 
-depth14:
+depth16:
 	MOVLQSX     (BX), R12
 	VMOVUPS     (CX), Y12
 	VMOVUPS     32(CX), Y13
@@ -37752,11 +39343,11 @@ depth14:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth14
+	JNE         depth16
 	MOVQ        R11, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip15
+	JEQ         skip17
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y12
 	VADDPS      Y12, Y0, Y0
@@ -37789,10 +39380,10 @@ depth14:
 	VADDPS      Y12, Y11, Y11
 	ADDQ        Product_state+64(AX), BX
 
-skip15:
+skip17:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip16
+	JEQ          skip18
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y12
 	VMOVUPS      (CX), Y13
@@ -37812,7 +39403,7 @@ skip15:
 	VFMADD213PS  Y13, Y12, Y11
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip17
+	JEQ          skip19
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -37839,10 +39430,10 @@ skip15:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip17:
+skip19:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip18
+	JEQ          skip20
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y12
 	VADDPS       Y12, Y0, Y0
@@ -37877,7 +39468,7 @@ skip17:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip19
+	JEQ          skip21
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y12
 	VMULPS       Y12, Y0, Y13
 	VMAXPS       Y0, Y13, Y0
@@ -37904,12 +39495,12 @@ skip17:
 	VMULPS       Y12, Y11, Y13
 	VMAXPS       Y11, Y13, Y11
 
-skip19:
+skip21:
+skip20:
 skip18:
-skip16:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip21
+	JNE     skip23
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -37930,12 +39521,12 @@ skip16:
 	VMOVUPS Y11, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip21:
+skip23:
 	MOVQ    Product_state+48(AX), BX
 	CMPQ    BX, $+4
-	JNE     skip22
+	JNE     skip24
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS X1, 32(BX)
@@ -37956,9 +39547,9 @@ skip21:
 	VMOVUPS X11, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored20
+	JMP     stored22
 
-skip22:
+skip24:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -37980,7 +39571,7 @@ skip22:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored20:
+stored22:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -6(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -37997,7 +39588,7 @@ tile4:
 	VXORPS     Y7, Y7, Y7
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip23
+	JEQ        skip25
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -38008,10 +39599,10 @@ tile4:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip23:
+skip25:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip24
+	JEQ        skip26
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -38022,7 +39613,34 @@ skip23:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip24:
+skip26:
+	MOVBQZX    Product_Beside+0(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip27
+	MOVQ       Product_state+24(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+64(AX), BX
+	MOVQ       Product_state+32(AX), BX
+	TESTQ      BX, BX
+	JEQ        skip28
+	MOVQ       Product_state+32(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+	PREFETCHT1 64(BX)
+	ADDQ       Product_state+72(AX), BX
+
+skip28:
+skip27:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -38039,7 +39657,7 @@ skip24:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R9
 
-depth25:
+depth29:
 	MOVLQSX     (BX), R10
 	VMOVUPS     (CX), Y8
 	VMOVUPS     32(CX), Y9
@@ -38062,11 +39680,11 @@ depth25:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth25
+	JNE         depth29
 	MOVQ        R9, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip26
+	JEQ         skip30
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y8
 	VADDPS      Y8, Y0, Y0
@@ -38089,10 +39707,10 @@ depth25:
 	VADDPS      Y8, Y7, Y7
 	ADDQ        Product_state+64(AX), BX
 
-skip26:
+skip30:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip27
+	JEQ          skip31
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y8
 	VMOVUPS      (CX), Y9
@@ -38108,7 +39726,7 @@ skip26:
 	VFMADD213PS  Y9, Y8, Y7
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip28
+	JEQ          skip32
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -38127,10 +39745,10 @@ skip26:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip28:
+skip32:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip29
+	JEQ          skip33
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -38155,7 +39773,7 @@ skip28:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip30
+	JEQ          skip34
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y8
 	VMULPS       Y8, Y0, Y9
 	VMAXPS       Y0, Y9, Y0
@@ -38174,12 +39792,12 @@ skip28:
 	VMULPS       Y8, Y7, Y9
 	VMAXPS       Y7, Y9, Y7
 
-skip30:
-skip29:
-skip27:
+skip34:
+skip33:
+skip31:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip32
+	JNE     skip36
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -38194,12 +39812,12 @@ skip27:
 	VMOVUPS Y7, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored31
+	JMP     stored35
 
-skip32:
+skip36:
 	MOVQ    Product_state+48(AX), BX
 	CMPQ    BX, $+4
-	JNE     skip33
+	JNE     skip37
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS X1, 32(BX)
@@ -38214,9 +39832,9 @@ skip32:
 	VMOVUPS X7, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored31
+	JMP     stored35
 
-skip33:
+skip37:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -38232,7 +39850,7 @@ skip33:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored31:
+stored35:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -4(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -38247,7 +39865,7 @@ tile5:
 	VXORPS     Y5, Y5, Y5
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip34
+	JEQ        skip38
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
@@ -38256,10 +39874,10 @@ tile5:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip34:
+skip38:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip35
+	JEQ        skip39
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
@@ -38268,7 +39886,7 @@ skip34:
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip35:
+skip39:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -38283,7 +39901,7 @@ skip35:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), R8
 
-depth36:
+depth40:
 	MOVLQSX     (BX), R9
 	VMOVUPS     (CX), Y6
 	VMOVUPS     32(CX), Y7
@@ -38302,11 +39920,11 @@ depth36:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth36
+	JNE         depth40
 	MOVQ        R8, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip37
+	JEQ         skip41
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y6
 	VADDPS      Y6, Y0, Y0
@@ -38324,10 +39942,10 @@ depth36:
 	VADDPS      Y6, Y5, Y5
 	ADDQ        Product_state+64(AX), BX
 
-skip37:
+skip41:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip38
+	JEQ          skip42
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y6
 	VMOVUPS      (CX), Y7
@@ -38341,7 +39959,7 @@ skip37:
 	VFMADD213PS  Y7, Y6, Y5
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip39
+	JEQ          skip43
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -38356,10 +39974,10 @@ skip37:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip39:
+skip43:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip40
+	JEQ          skip44
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -38379,7 +39997,7 @@ skip39:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip41
+	JEQ          skip45
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y6
 	VMULPS       Y6, Y0, Y7
 	VMAXPS       Y0, Y7, Y0
@@ -38394,12 +40012,12 @@ skip39:
 	VMULPS       Y6, Y5, Y7
 	VMAXPS       Y5, Y7, Y5
 
-skip41:
-skip40:
-skip38:
+skip45:
+skip44:
+skip42:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip43
+	JNE     skip47
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -38411,12 +40029,12 @@ skip38:
 	VMOVUPS Y5, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored42
+	JMP     stored46
 
-skip43:
+skip47:
 	MOVQ    Product_state+48(AX), BX
 	CMPQ    BX, $+4
-	JNE     skip44
+	JNE     skip48
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS X1, 32(BX)
@@ -38428,9 +40046,9 @@ skip43:
 	VMOVUPS X5, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored42
+	JMP     stored46
 
-skip44:
+skip48:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -38443,7 +40061,7 @@ skip44:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored42:
+stored46:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -3(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -38456,24 +40074,24 @@ tile6:
 	VXORPS     Y3, Y3, Y3
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip45
+	JEQ        skip49
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip45:
+skip49:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip46
+	JEQ        skip50
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip46:
+skip50:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -38486,7 +40104,7 @@ skip46:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), DI
 
-depth47:
+depth51:
 	MOVLQSX     (BX), R8
 	VMOVUPS     (CX), Y4
 	VMOVUPS     32(CX), Y5
@@ -38501,11 +40119,11 @@ depth47:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth47
+	JNE         depth51
 	MOVQ        DI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip48
+	JEQ         skip52
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y4
 	VADDPS      Y4, Y0, Y0
@@ -38518,10 +40136,10 @@ depth47:
 	VADDPS      Y4, Y3, Y3
 	ADDQ        Product_state+64(AX), BX
 
-skip48:
+skip52:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip49
+	JEQ          skip53
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y4
 	VMOVUPS      (CX), Y5
@@ -38533,7 +40151,7 @@ skip48:
 	VFMADD213PS  Y5, Y4, Y3
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip50
+	JEQ          skip54
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -38544,10 +40162,10 @@ skip48:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip50:
+skip54:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip51
+	JEQ          skip55
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -38562,7 +40180,7 @@ skip50:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip52
+	JEQ          skip56
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y4
 	VMULPS       Y4, Y0, Y5
 	VMAXPS       Y0, Y5, Y0
@@ -38573,12 +40191,12 @@ skip50:
 	VMULPS       Y4, Y3, Y5
 	VMAXPS       Y3, Y5, Y3
 
-skip52:
-skip51:
-skip49:
+skip56:
+skip55:
+skip53:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip54
+	JNE     skip58
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -38587,12 +40205,12 @@ skip49:
 	VMOVUPS Y3, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored53
+	JMP     stored57
 
-skip54:
+skip58:
 	MOVQ    Product_state+48(AX), BX
 	CMPQ    BX, $+4
-	JNE     skip55
+	JNE     skip59
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS X1, 32(BX)
@@ -38601,9 +40219,9 @@ skip54:
 	VMOVUPS X3, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored53
+	JMP     stored57
 
-skip55:
+skip59:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
@@ -38613,7 +40231,7 @@ skip55:
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored53:
+stored57:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -2(BX), BX
 	MOVQ BX, Product_state+0(AX)
@@ -38624,20 +40242,20 @@ tile7:
 	VXORPS     Y1, Y1, Y1
 	MOVBQZX    Product_Accumulate+0(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip56
+	JEQ        skip60
 	MOVQ       Product_state+24(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+64(AX), BX
 
-skip56:
+skip60:
 	MOVQ       Product_state+32(AX), BX
 	TESTQ      BX, BX
-	JEQ        skip57
+	JEQ        skip61
 	MOVQ       Product_state+32(AX), BX
 	PREFETCHT0 (BX)
 	ADDQ       Product_state+72(AX), BX
 
-skip57:
+skip61:
 	MOVQ    Product_A+0(AX), BX
 	MOVQ    Product_state+8(AX), CX
 	MOVLQSX (CX), DX
@@ -38648,7 +40266,7 @@ skip57:
 	MOVQ    Product_B+0(AX), CX
 	MOVQ    Product_state+40(AX), SI
 
-depth58:
+depth62:
 	MOVLQSX     (BX), DI
 	VMOVUPS     (CX), Y2
 	VMOVUPS     32(CX), Y3
@@ -38659,11 +40277,11 @@ depth58:
 	ADDQ        Product_state+56(AX), CX
 	LEAQ        4(BX), BX
 	CMPQ        BX, Product_state+16(AX)
-	JNE         depth58
+	JNE         depth62
 	MOVQ        SI, Product_state+40(AX)
 	MOVBQZX     Product_Accumulate+0(AX), BX
 	TESTQ       BX, BX
-	JEQ         skip59
+	JEQ         skip63
 	MOVQ        Product_state+24(AX), BX
 	VMOVUPS     (BX), Y2
 	VADDPS      Y2, Y0, Y0
@@ -38671,10 +40289,10 @@ depth58:
 	VADDPS      Y2, Y1, Y1
 	ADDQ        Product_state+64(AX), BX
 
-skip59:
+skip63:
 	MOVQ         Product_Epilogue+Epilogue_Scale+0(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip60
+	JEQ          skip64
 	MOVQ         Product_Epilogue+Epilogue_Bias+0(AX), CX
 	VMOVUPS      (BX), Y2
 	VMOVUPS      (CX), Y3
@@ -38684,17 +40302,17 @@ skip59:
 	VFMADD213PS  Y3, Y2, Y1
 	MOVLQSX      Product_Epilogue+Epilogue_Slope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip61
+	JEQ          skip65
 	VBROADCASTSS Product_Epilogue+Epilogue_Slope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip61:
+skip65:
 	MOVQ         Product_state+32(AX), BX
 	TESTQ        BX, BX
-	JEQ          skip62
+	JEQ          skip66
 	MOVQ         Product_state+32(AX), BX
 	VMOVUPS      (BX), Y2
 	VADDPS       Y2, Y0, Y0
@@ -38704,45 +40322,45 @@ skip61:
 	MOVQ         BX, Product_state+32(AX)
 	MOVLQSX      Product_Epilogue+Epilogue_AfterSlope+0(AX), BX
 	CMPQ         BX, $+1065353216
-	JEQ          skip63
+	JEQ          skip67
 	VBROADCASTSS Product_Epilogue+Epilogue_AfterSlope+0(AX), Y2
 	VMULPS       Y2, Y0, Y3
 	VMAXPS       Y0, Y3, Y0
 	VMULPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y3, Y1
 
-skip63:
-skip62:
-skip60:
+skip67:
+skip66:
+skip64:
 	MOVQ    Product_state+48(AX), BX
 	TESTQ   BX, BX
-	JNE     skip65
+	JNE     skip69
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored64
+	JMP     stored68
 
-skip65:
+skip69:
 	MOVQ    Product_state+48(AX), BX
 	CMPQ    BX, $+4
-	JNE     skip66
+	JNE     skip70
 	MOVQ    Product_state+24(AX), BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS X1, 32(BX)
 	ADDQ    Product_state+64(AX), BX
 	MOVQ    BX, Product_state+24(AX)
-	JMP     stored64
+	JMP     stored68
 
-skip66:
+skip70:
 	MOVQ       Product_state+24(AX), BX
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
 	ADDQ       Product_state+64(AX), BX
 	MOVQ       BX, Product_state+24(AX)
 
-stored64:
+stored68:
 	MOVQ Product_state+0(AX), BX
 	LEAQ -1(BX), BX
 	MOVQ BX, Product_state+0(AX)

@@ -9047,6 +9047,54 @@ skip12:
 	ADD R20, R1
 
 skip13:
+	MOVBU (Product_Beside+0)(R0), R1
+	CMP $0, R1
+	BEQ skip14
+	MOVD (Product_state+24)(R0), R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	MOVD (Product_state+32)(R0), R1
+	CMP $0, R1
+	BEQ skip15
+	MOVD (Product_state+32)(R0), R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+
+skip15:
+
+skip14:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -9067,7 +9115,7 @@ skip13:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R9
 
-depth14:
+depth16:
 	MOVW 0(R1), R10
 	FMOVQ 0(R2), F24
 	FMOVQ 16(R2), F25
@@ -9111,11 +9159,11 @@ depth14:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth14
+	BNE depth16
 	MOVD R9, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip15
+	BEQ skip17
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
@@ -9178,10 +9226,10 @@ depth14:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip15:
+skip17:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip16
+	BEQ skip18
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F24
 	FMOVQ 0(R2), F25
@@ -9265,7 +9313,7 @@ skip15:
 	VMOV V31.B16, V23.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip17
+	BEQ skip19
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -9317,10 +9365,10 @@ skip15:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip17:
+skip19:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip20
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
@@ -9385,7 +9433,7 @@ skip17:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip19
+	BEQ skip21
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -9437,14 +9485,14 @@ skip17:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip19:
+skip21:
+
+skip20:
 
 skip18:
-
-skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip21
+	BNE skip23
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -9483,9 +9531,9 @@ skip16:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored20
+	B stored22
 
-skip21:
+skip23:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -9555,7 +9603,7 @@ skip21:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored20:
+stored22:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-6(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -9580,7 +9628,7 @@ tile4:
 	VMOVI $0, V15.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip22
+	BEQ skip24
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -9595,10 +9643,10 @@ tile4:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip22:
+skip24:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip23
+	BEQ skip25
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -9613,7 +9661,43 @@ skip22:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip23:
+skip25:
+	MOVBU (Product_Beside+0)(R0), R1
+	CMP $0, R1
+	BEQ skip26
+	MOVD (Product_state+24)(R0), R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	MOVD (Product_state+32)(R0), R1
+	CMP $0, R1
+	BEQ skip27
+	MOVD (Product_state+32)(R0), R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+
+skip27:
+
+skip26:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -9630,7 +9714,7 @@ skip23:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
 
-depth24:
+depth28:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F16
 	FMOVQ 16(R2), F17
@@ -9664,11 +9748,11 @@ depth24:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth24
+	BNE depth28
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip25
+	BEQ skip29
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
@@ -9711,10 +9795,10 @@ depth24:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip25:
+skip29:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip26
+	BEQ skip30
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F16
 	FMOVQ 0(R2), F17
@@ -9774,7 +9858,7 @@ skip25:
 	VMOV V31.B16, V15.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip27
+	BEQ skip31
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -9810,10 +9894,10 @@ skip25:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip27:
+skip31:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip28
+	BEQ skip32
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
@@ -9858,7 +9942,7 @@ skip27:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip29
+	BEQ skip33
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -9894,14 +9978,14 @@ skip27:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip29:
+skip33:
 
-skip28:
+skip32:
 
-skip26:
+skip30:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip31
+	BNE skip35
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -9928,9 +10012,9 @@ skip26:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored30
+	B stored34
 
-skip31:
+skip35:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -9978,7 +10062,7 @@ skip31:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored30:
+stored34:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -9999,7 +10083,7 @@ tile5:
 	VMOVI $0, V11.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip32
+	BEQ skip36
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -10011,10 +10095,10 @@ tile5:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip32:
+skip36:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip33
+	BEQ skip37
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -10026,7 +10110,7 @@ skip32:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip33:
+skip37:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -10041,7 +10125,7 @@ skip33:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth34:
+depth38:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
@@ -10070,11 +10154,11 @@ depth34:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth34
+	BNE depth38
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip35
+	BEQ skip39
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
@@ -10107,10 +10191,10 @@ depth34:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip35:
+skip39:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip36
+	BEQ skip40
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F12
 	FMOVQ 0(R2), F13
@@ -10158,7 +10242,7 @@ skip35:
 	VMOV V31.B16, V11.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip37
+	BEQ skip41
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -10186,10 +10270,10 @@ skip35:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip37:
+skip41:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip42
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
@@ -10224,7 +10308,7 @@ skip37:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip39
+	BEQ skip43
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -10252,14 +10336,14 @@ skip37:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip39:
+skip43:
 
-skip38:
+skip42:
 
-skip36:
+skip40:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip41
+	BNE skip45
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -10280,9 +10364,9 @@ skip36:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored40
+	B stored44
 
-skip41:
+skip45:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -10319,7 +10403,7 @@ skip41:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored40:
+stored44:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -10336,7 +10420,7 @@ tile6:
 	VMOVI $0, V7.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip42
+	BEQ skip46
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -10345,10 +10429,10 @@ tile6:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip42:
+skip46:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip43
+	BEQ skip47
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -10357,7 +10441,7 @@ skip42:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip43:
+skip47:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -10370,7 +10454,7 @@ skip43:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth44:
+depth48:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
@@ -10394,11 +10478,11 @@ depth44:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth44
+	BNE depth48
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip45
+	BEQ skip49
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
@@ -10421,10 +10505,10 @@ depth44:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip45:
+skip49:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip46
+	BEQ skip50
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -10460,7 +10544,7 @@ skip45:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip47
+	BEQ skip51
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -10480,10 +10564,10 @@ skip45:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip47:
+skip51:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip52
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
@@ -10508,7 +10592,7 @@ skip47:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip49
+	BEQ skip53
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -10528,14 +10612,14 @@ skip47:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip49:
+skip53:
 
-skip48:
+skip52:
 
-skip46:
+skip50:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip51
+	BNE skip55
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -10550,9 +10634,9 @@ skip46:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored50
+	B stored54
 
-skip51:
+skip55:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -10578,7 +10662,7 @@ skip51:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored50:
+stored54:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -10591,22 +10675,22 @@ tile7:
 	VMOVI $0, V3.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip56
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip52:
+skip56:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip53
+	BEQ skip57
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip53:
+skip57:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -10617,7 +10701,7 @@ skip53:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth54:
+depth58:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
@@ -10636,11 +10720,11 @@ depth54:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth54
+	BNE depth58
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip55
+	BEQ skip59
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
@@ -10653,10 +10737,10 @@ depth54:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip55:
+skip59:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip56
+	BEQ skip60
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -10680,7 +10764,7 @@ skip55:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip57
+	BEQ skip61
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -10692,10 +10776,10 @@ skip55:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip57:
+skip61:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip58
+	BEQ skip62
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
@@ -10710,7 +10794,7 @@ skip57:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip59
+	BEQ skip63
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -10722,14 +10806,14 @@ skip57:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip59:
+skip63:
 
-skip58:
+skip62:
 
-skip56:
+skip60:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip61
+	BNE skip65
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -10738,9 +10822,9 @@ skip56:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored60
+	B stored64
 
-skip61:
+skip65:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -10755,7 +10839,7 @@ skip61:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored60:
+stored64:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -10922,6 +11006,54 @@ skip12:
 	ADD R20, R1
 
 skip13:
+	MOVBU (Product_Beside+0)(R0), R1
+	CMP $0, R1
+	BEQ skip14
+	MOVD (Product_state+24)(R0), R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	MOVD (Product_state+32)(R0), R1
+	CMP $0, R1
+	BEQ skip15
+	MOVD (Product_state+32)(R0), R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+
+skip15:
+
+skip14:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -10942,7 +11074,7 @@ skip13:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R9
 
-depth14:
+depth16:
 	MOVW 0(R1), R10
 	FMOVQ 0(R2), F24
 	FMOVQ 16(R2), F25
@@ -11025,11 +11157,11 @@ depth14:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth14
+	BNE depth16
 	MOVD R9, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip15
+	BEQ skip17
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
@@ -11092,10 +11224,10 @@ depth14:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip15:
+skip17:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip16
+	BEQ skip18
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F24
 	FMOVQ 0(R2), F25
@@ -11179,7 +11311,7 @@ skip15:
 	VMOV V31.B16, V23.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip17
+	BEQ skip19
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -11231,10 +11363,10 @@ skip15:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip17:
+skip19:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip20
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
@@ -11299,7 +11431,7 @@ skip17:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip19
+	BEQ skip21
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -11351,14 +11483,14 @@ skip17:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip19:
+skip21:
+
+skip20:
 
 skip18:
-
-skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip21
+	BNE skip23
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -11397,9 +11529,9 @@ skip16:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored20
+	B stored22
 
-skip21:
+skip23:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -11469,7 +11601,7 @@ skip21:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored20:
+stored22:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-6(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -11494,7 +11626,7 @@ tile4:
 	VMOVI $0, V15.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip22
+	BEQ skip24
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -11509,10 +11641,10 @@ tile4:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip22:
+skip24:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip23
+	BEQ skip25
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -11527,7 +11659,43 @@ skip22:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip23:
+skip25:
+	MOVBU (Product_Beside+0)(R0), R1
+	CMP $0, R1
+	BEQ skip26
+	MOVD (Product_state+24)(R0), R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+64)(R0), R20
+	ADD R20, R1
+	MOVD (Product_state+32)(R0), R1
+	CMP $0, R1
+	BEQ skip27
+	MOVD (Product_state+32)(R0), R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+	PRFM 64(R1), PLDL2KEEP
+	MOVD (Product_state+72)(R0), R20
+	ADD R20, R1
+
+skip27:
+
+skip26:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -11544,7 +11712,7 @@ skip23:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
 
-depth24:
+depth28:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F16
 	FMOVQ 16(R2), F17
@@ -11603,11 +11771,11 @@ depth24:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth24
+	BNE depth28
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip25
+	BEQ skip29
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
@@ -11650,10 +11818,10 @@ depth24:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip25:
+skip29:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip26
+	BEQ skip30
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F16
 	FMOVQ 0(R2), F17
@@ -11713,7 +11881,7 @@ skip25:
 	VMOV V31.B16, V15.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip27
+	BEQ skip31
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -11749,10 +11917,10 @@ skip25:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip27:
+skip31:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip28
+	BEQ skip32
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
@@ -11797,7 +11965,7 @@ skip27:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip29
+	BEQ skip33
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -11833,14 +12001,14 @@ skip27:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip29:
+skip33:
 
-skip28:
+skip32:
 
-skip26:
+skip30:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip31
+	BNE skip35
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -11867,9 +12035,9 @@ skip26:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored30
+	B stored34
 
-skip31:
+skip35:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -11917,7 +12085,7 @@ skip31:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored30:
+stored34:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -11938,7 +12106,7 @@ tile5:
 	VMOVI $0, V11.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip32
+	BEQ skip36
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -11950,10 +12118,10 @@ tile5:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip32:
+skip36:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip33
+	BEQ skip37
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -11965,7 +12133,7 @@ skip32:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip33:
+skip37:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -11980,7 +12148,7 @@ skip33:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth34:
+depth38:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
@@ -12027,11 +12195,11 @@ depth34:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth34
+	BNE depth38
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip35
+	BEQ skip39
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
@@ -12064,10 +12232,10 @@ depth34:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip35:
+skip39:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip36
+	BEQ skip40
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F12
 	FMOVQ 0(R2), F13
@@ -12115,7 +12283,7 @@ skip35:
 	VMOV V31.B16, V11.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip37
+	BEQ skip41
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -12143,10 +12311,10 @@ skip35:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip37:
+skip41:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip42
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
@@ -12181,7 +12349,7 @@ skip37:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip39
+	BEQ skip43
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -12209,14 +12377,14 @@ skip37:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip39:
+skip43:
 
-skip38:
+skip42:
 
-skip36:
+skip40:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip41
+	BNE skip45
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -12237,9 +12405,9 @@ skip36:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored40
+	B stored44
 
-skip41:
+skip45:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -12276,7 +12444,7 @@ skip41:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored40:
+stored44:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -12293,7 +12461,7 @@ tile6:
 	VMOVI $0, V7.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip42
+	BEQ skip46
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
@@ -12302,10 +12470,10 @@ tile6:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip42:
+skip46:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip43
+	BEQ skip47
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
@@ -12314,7 +12482,7 @@ skip42:
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip43:
+skip47:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -12327,7 +12495,7 @@ skip43:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth44:
+depth48:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
@@ -12362,11 +12530,11 @@ depth44:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth44
+	BNE depth48
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip45
+	BEQ skip49
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
@@ -12389,10 +12557,10 @@ depth44:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip45:
+skip49:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip46
+	BEQ skip50
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -12428,7 +12596,7 @@ skip45:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip47
+	BEQ skip51
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -12448,10 +12616,10 @@ skip45:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip47:
+skip51:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip52
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
@@ -12476,7 +12644,7 @@ skip47:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip49
+	BEQ skip53
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -12496,14 +12664,14 @@ skip47:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip49:
+skip53:
 
-skip48:
+skip52:
 
-skip46:
+skip50:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip51
+	BNE skip55
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -12518,9 +12686,9 @@ skip46:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored50
+	B stored54
 
-skip51:
+skip55:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -12546,7 +12714,7 @@ skip51:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored50:
+stored54:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
@@ -12559,22 +12727,22 @@ tile7:
 	VMOVI $0, V3.B16
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip56
 	MOVD (Product_state+24)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip52:
+skip56:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip53
+	BEQ skip57
 	MOVD (Product_state+32)(R0), R1
 	PRFM 0(R1), PLDL1KEEP
 	MOVD (Product_state+72)(R0), R20
 	ADD R20, R1
 
-skip53:
+skip57:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -12585,7 +12753,7 @@ skip53:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth54:
+depth58:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
@@ -12608,11 +12776,11 @@ depth54:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth54
+	BNE depth58
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip55
+	BEQ skip59
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
@@ -12625,10 +12793,10 @@ depth54:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 
-skip55:
+skip59:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip56
+	BEQ skip60
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -12652,7 +12820,7 @@ skip55:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip57
+	BEQ skip61
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -12664,10 +12832,10 @@ skip55:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip57:
+skip61:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip58
+	BEQ skip62
 	MOVD (Product_state+32)(R0), R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
@@ -12682,7 +12850,7 @@ skip57:
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip59
+	BEQ skip63
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -12694,14 +12862,14 @@ skip57:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip59:
+skip63:
 
-skip58:
+skip62:
 
-skip56:
+skip60:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip61
+	BNE skip65
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -12710,9 +12878,9 @@ skip56:
 	MOVD (Product_state+64)(R0), R20
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored60
+	B stored64
 
-skip61:
+skip65:
 	MOVD (Product_state+24)(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -12727,7 +12895,7 @@ skip61:
 	ADD R20, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored60:
+stored64:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)

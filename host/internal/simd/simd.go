@@ -67,6 +67,8 @@ type Product struct {
 	Ahead     *float32
 	AheadStep int
 	Later     [2]Fetch
+	// Beside fetches the columns of C and Residual that follow the tile's.
+	Beside bool
 
 	state [12]int //nolint:unused // the assembly keeps its counters here
 }

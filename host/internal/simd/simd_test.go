@@ -88,7 +88,7 @@ func TestProductsAgreeWithTheirTwins(t *testing.T) {
 							RowOffsets: table(rows, func(i int) int { return i * 37 % 101 }), DepthOffsets: table(depth, func(k int) int { return k * k }),
 							BStride: 67, CStride: columns + 3, ResidualStride: columns + 1,
 							Accumulate: rows%3 == 0, Epilogue: m.epilogue(rows + columns/2),
-							Ahead: m.region(1), AheadStep: 40, Later: [2]Fetch{{m.region(6), rows % 3}, {m.region(7), rows % 2}},
+							Beside: rows%2 == 0, Ahead: m.region(1), AheadStep: 40, Later: [2]Fetch{{m.region(6), rows % 3}, {m.region(7), rows % 2}},
 						}
 					}
 					detail := fmt.Sprintf("%d rows of %d columns", rows, columns)

@@ -105,15 +105,24 @@ func (p *productRoutine) oneTile(rows int) {
 			sums[m] = append(sums[m], p.zero())
 		}
 	}
-	fetch := func(from, step address) {
+	fetch := func(from, step address, distance, level int) {
 		p.walk(sums, from, step, func(a address, _ *register, v int) {
 			if v*p.bytes%cacheLine == 0 {
-				p.prefetch(a, 1)
+				p.prefetch(a.plus(distance), level)
 			}
 		})
 	}
-	p.unless(equal, p.read(p.field("Product_Accumulate"), flag), 0, func() { fetch(p.c, p.cStep) })
-	p.unless(equal, p.read(p.residual, word), 0, func() { fetch(p.residual, p.residualStep) })
+	fetchResidual := func(distance, level int) {
+		p.unless(equal, p.read(p.residual, word), 0, func() { fetch(p.residual, p.residualStep, distance, level) })
+	}
+	p.unless(equal, p.read(p.field("Product_Accumulate"), flag), 0, func() { fetch(p.c, p.cStep, 0, 1) })
+	fetchResidual(0, 1)
+	if width := p.vectors * p.bytes; width >= cacheLine && rows >= 4 {
+		p.unless(equal, p.read(p.field("Product_Beside"), flag), 0, func() {
+			fetch(p.c, p.cStep, width, 2)
+			fetchResidual(width, 2)
+		})
+	}
 	p.sum(sums)
 	p.finish(sums)
 	left := p.read(p.rowsLeft, word)
