@@ -7,6 +7,7 @@ import (
 
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/internal/graph"
+	"github.com/darknet/darknet/internal/parallel"
 )
 
 // maxWhitened limits the values of a patch, since finding the eigenvectors takes their cube.
@@ -38,13 +39,29 @@ func whiten(b *builder, weights *graph.Param, groups int) {
 
 // patchMoments returns the mean of p*transpose(p) over patches p that tile the sample.
 func patchMoments(sample []float32, s, filter compute.Shape) [][]float64 {
-	row, count := filter.W*s.C, 0.0
-	patch := make([]float64, filter.H*row)
-	moments := make([][]float64, len(patch))
+	var sums [16][]float64 // as many on every machine, so that the rounding is the same
+	parallel.For(0, len(sums), 1, func(part, _ int) {
+		sums[part] = sumPatchProducts(sample, s, filter, s.N*part/len(sums), s.N*(part+1)/len(sums))
+	})
+	size, count := filter.H*filter.W*s.C, float64(s.N*(s.H/filter.H)*(s.W/filter.W))
+	moments := slices.Collect(slices.Chunk(make([]float64, size*size), size))
 	for i := range moments {
-		moments[i] = make([]float64, len(patch))
+		for j := range i + 1 {
+			for _, sum := range sums {
+				moments[i][j] += sum[i*size+j] / count
+			}
+			moments[j][i] = moments[i][j]
+		}
 	}
-	for n := range s.N {
+	return moments
+}
+
+// sumPatchProducts returns the lower triangle of the sum over the images from first up to end.
+func sumPatchProducts(sample []float32, s, filter compute.Shape, first, end int) []float64 {
+	row := filter.W * s.C
+	patch := make([]float64, filter.H*row)
+	sum := make([]float64, len(patch)*len(patch))
+	for n := first; n < end; n++ {
 		for y := 0; y+filter.H <= s.H; y += filter.H {
 			for x := 0; x+filter.W <= s.W; x += filter.W {
 				for r := range filter.H {
@@ -53,21 +70,15 @@ func patchMoments(sample []float32, s, filter compute.Shape) [][]float64 {
 					}
 				}
 				for i, a := range patch {
+					line := sum[i*len(patch):][:i+1]
 					for j, b := range patch[:i+1] {
-						moments[i][j] += a * b
+						line[j] += a * b
 					}
 				}
-				count++
 			}
 		}
 	}
-	for i := range moments {
-		for j := range i + 1 {
-			moments[i][j] /= count
-			moments[j][i] = moments[i][j]
-		}
-	}
-	return moments
+	return sum
 }
 
 type eigenpair struct {
