@@ -38,9 +38,18 @@ func (m *Model) ClassifyBatch(images []image.Image, top int) ([][]Prediction, er
 	if err != nil {
 		return nil, err
 	}
-	return m.classify(pictures, fit, top)
+	results, err := m.classify(pictures, fit, top)
+	if slices.ContainsFunc(results, func(predictions []Prediction) bool { return predictions == nil }) {
+		return nil, m.notFiniteError()
+	}
+	return results, err
 }
 
+func (m *Model) notFiniteError() error {
+	return fmt.Errorf("%s gives values that are not finite: its weights are damaged or hardly trained, or need the precision fp32", m.network.File.Name)
+}
+
+// classify returns nil for a picture whose outputs are not finite.
 func (m *Model) classify(pictures []data.Picture, fit data.Fit, top int) ([][]Prediction, error) {
 	if top <= 0 || top > len(m.labels) {
 		top = len(m.labels)
@@ -57,7 +66,7 @@ func (m *Model) classify(pictures []data.Picture, fit data.Fit, top int) ([][]Pr
 		}
 		for i := first; i < end; i++ {
 			if slices.ContainsFunc(output.Image(i-first), notFinite) {
-				return fmt.Errorf("%s gives values that are not finite: its weights are damaged or untrained, or need the precision fp32", m.network.File.Name)
+				continue
 			}
 			if tree, ok := m.network.Last().Layer.(*layers.TreeSoftmax); ok {
 				tree.Leaves(output.Image(i - first))

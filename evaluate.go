@@ -31,6 +31,9 @@ type EvalOptions struct {
 	Progress func(soFar Evaluation, total int)
 
 	worker *cluster.Worker // if the other images are other workers' to judge
+	// training counts outputs that are not finite as wrong: a deep network gives them until its
+	// rolling variances have grown.
+	training bool
 }
 
 // Evaluation is a model's score on a data set. Shares run from 0 to 1.
@@ -97,6 +100,7 @@ type judge struct {
 	result     Evaluation
 	classOf    func(int) int // the model's class for one of the data set's
 	top1, topK int
+	warned     bool              // of outputs that are not finite
 	boxes      *detect.Evaluator // nil for a classifier
 	scenes     []scene           // a worker's, until they are pooled
 }
@@ -158,6 +162,12 @@ func (j *judge) add(examples []data.Example) error {
 	}
 	results, err := j.model.classify(pictures, fit, j.result.K)
 	for i, predictions := range results {
+		if predictions == nil && !j.options.training {
+			return j.model.notFiniteError()
+		} else if predictions == nil && !j.warned {
+			j.warned = true
+			j.model.options.warn("%v; such images count as wrong", j.model.notFiniteError())
+		}
 		rank := slices.IndexFunc(predictions, func(p Prediction) bool { return p.Class == j.classOf(examples[i].Class) })
 		if rank == 0 {
 			j.top1++

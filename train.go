@@ -139,14 +139,14 @@ func (t *training) train(ctx context.Context) error {
 	began := time.Now()
 	err := t.takeSteps(ctx)
 	t.result.StepTime = time.Since(began)
+	var chart func() error
+	if !t.validates() {
+		chart = t.drawChart() // it has no score on it, so it need not wait for one
+	}
 	if err == nil {
 		err = t.saveCheckpoint(ctx.Err() == nil)
 	}
-	var chart func() error
 	if err == nil && ctx.Err() == nil && t.tests != nil {
-		if !t.validates() {
-			chart = t.drawChart() // it has no score on it, so it need not wait for one
-		}
 		t.result.Evaluation, err = t.evaluate(ctx)
 	}
 	t.result.DeviceBytes = t.model.engine.DeviceBytes()

@@ -208,6 +208,23 @@ func TestFaultsLoseNothingThatWasSaved(t *testing.T) {
 	}
 }
 
+func TestADeepNetworkMayEndBeforeItsStatisticsHaveSettled(t *testing.T) {
+	fixture.Enter(t)
+	block := "[convolutional]\nbatch_normalize=1\nfilters=8\nsize=1\nactivation=leaky\n"
+	fixture.Write(t, "deep.cfg", strings.Replace(fixture.ClassifierCfg, "[dropout]", strings.Repeat(block, 80)+"[dropout]", 1))
+	options := colours("")
+	var warnings []string
+	options.Steps, options.Device.Warn = 1, func(message string) { warnings = append(warnings, message) }
+	model, result := mustTrain(t, "deep.cfg", options)
+	if result.Evaluation.Top1 != 0 || len(warnings) != 1 || !strings.Contains(warnings[0], "not finite") {
+		t.Errorf("top-1 is %v and the warnings are %q", result.Evaluation.Top1, warnings)
+	}
+	_, err := model.Evaluate(t.Context(), "colours.data", darknet.EvalOptions{})
+	wantError(t, err, "not finite")
+	_, err = model.Classify(squares()[0], 1)
+	wantError(t, err, "not finite")
+}
+
 func TestDivergenceHasItsOwnErrorType(t *testing.T) {
 	fixture.Enter(t)
 	options := colours("")

@@ -62,7 +62,7 @@ func (t *training) evaluate(ctx context.Context) (*Evaluation, error) {
 	if err := t.flush(); err != nil {
 		return nil, err
 	}
-	evaluation, err := t.model.evaluate(ctx, t.tests.set, t.tests.examples(), t.tests.set.Test.Len(), EvalOptions{worker: t.options.Worker})
+	evaluation, err := t.model.evaluate(ctx, t.tests.set, t.tests.examples(), t.tests.set.Test.Len(), EvalOptions{worker: t.options.Worker, training: true})
 	if err != nil {
 		return nil, err
 	}
