@@ -71,7 +71,7 @@ func (c *compiler) productLaunch(kernel string, p product, geometry []byte) *lau
 }
 
 func (c *compiler) tiledLaunch(p product, t tiling) *launch {
-	l := c.productLaunch("conv_"+t.Tier.String(), p, p.geometry(t.Tier.unit(), t.D, t.Splits)).
+	l := c.productLaunch("conv_"+t.Tier.String(), p, p.geometry(t.unit(p.pass), t.D, t.Splits)).
 		define("TILE_M", t.M).define("TILE_N", t.N).define("TILE_D", t.D).define("ITEM_M", t.ItemM).define("ITEM_N", t.ItemN)
 	l.label = t.String()
 	return l
@@ -89,7 +89,7 @@ func (c *compiler) portableProduct(p product, t tiling) {
 		all := left && right && out
 		left, right, out = all, all, all
 	}
-	m, n, _ := p.size(portable.unit())
+	m, n, _ := p.size(t.unit(p.pass))
 	c.tiledLaunch(p, t).
 		define("LEFT_VECTORS", left).define("RIGHT_VECTORS", right).define("OUT_VECTORS", out).
 		groups(t.items(), ceilDiv(n, t.N), ceilDiv(m, t.M), p.groups*t.Splits)

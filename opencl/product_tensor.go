@@ -4,7 +4,12 @@ import "github.com/darknet/darknet/compute"
 
 // fitsMMA reports whether the operands can be gathered in whole 16-byte chunks.
 func (p product) fitsMMA() bool {
-	if p.source.Type.Size() != 2 || !p.aligned(p.source, 8) {
+	// The kernel keeps a coordinate in 16 bits.
+	const limit = 1 << 14
+	near := func(a axis, size int) bool {
+		return size+max(-a.origin, a.origin)+a.taps*a.spacing < limit && a.grid*a.stride < limit
+	}
+	if p.source.Type.Size() != 2 || !p.aligned(p.source, 8) || !near(p.y, p.source.H) || !near(p.x, p.source.W) {
 		return false
 	}
 	return p.pass != weightsPass || p.factor.Type == p.source.Type && p.aligned(p.factor, 8)
@@ -28,7 +33,7 @@ func (p product) staged() bool {
 // tensorLaunch emits a kernel built on conv_fragments.cl, whose work-groups each take some of the
 // tiles along m. There are at most lanes such work-groups.
 func (c *compiler) tensorLaunch(p product, t tiling, items, lanes int) *launch {
-	m, n, _ := p.size(t.Tier.unit())
+	m, n, _ := p.size(t.unit(p.pass))
 	tiles := ceilDiv(m, t.M)
 	lanes = ceilDiv(tiles, ceilDiv(tiles, max(lanes, 1)))
 	staged := p.staged()
@@ -71,7 +76,7 @@ func (c *compiler) mmaProduct(p product, t tiling) {
 		// Each lane leaves a row of sums to add up, so there are just enough to fill the device.
 		lanes = knob("LANES", 1) * t.Resident * c.hardware.ComputeUnits / ceilDiv(p.otherChannels(), t.N)
 	}
-	c.tensorLaunch(c.withRoundedWeights(p), t, t.items(), lanes)
+	c.tensorLaunch(c.withRoundedWeights(p), t, t.items(), lanes).define("RAGGED_DEPTH", p.sourceChannels()%8 != 0)
 }
 
 func (c *compiler) wgmmaProduct(p product, t tiling) {
@@ -90,7 +95,7 @@ func (c *compiler) wgmmaProduct(p product, t tiling) {
 	multipliers := t.M / t.ItemM
 	registers := min(512/((multipliers+1)*t.Resident)&^7, 136+32*bit(multipliers > 1))
 	productRegisters := min((registers*(multipliers+1)-copyRegisters)/multipliers&^7, 240)
-	_, n, _ := p.size(wgmma.unit())
+	_, n, _ := p.size(t.unit(p.pass))
 	lanes := t.Resident * c.hardware.ComputeUnits / (ceilDiv(n, t.N) * t.Splits)
 	c.tensorLaunch(p, t, 128*(multipliers+bit(c.ptx())), lanes).define("LAG", t.Lag).
 		define("REGISTERS", registers).define("COPY_REGISTERS", copyRegisters).define("PRODUCT_REGISTERS", productRegisters).

@@ -16,10 +16,11 @@ import (
 //	word 8-12   sizes, less 1
 //	word 13     steps along the axes, less 1, 3 bits each; in the top byte the channels of a copy, less 1
 //	word 14, 15 the extent of a copy along the other axes
+//	word 16, 18 the bytes of a copy, and of the swizzle's period
 const tensorMapWords = 32
 
 // newMap starts a map whose copies are rows of 64 channels, swizzled over 128 bytes.
-func (c *compiler) newMap(t compute.Tensor, sizes ...int) []uint32 {
+func (c *compiler) newMap(t compute.Tensor, rows int, sizes ...int) []uint32 {
 	const uint16Elements, swizzle128, fetch128 = 1 << 7, 3 << 13, 2 << 17
 	words := make([]uint32, tensorMapWords)
 	address := c.addressOf(t.Buffer.(*buffer)) + uint64(2*t.Offset)
@@ -31,13 +32,13 @@ func (c *compiler) newMap(t compute.Tensor, sizes ...int) []uint32 {
 		words[3+i], words[9+i] = uint32(stride/16), uint32(size-1)
 		stride *= size
 	}
-	words[13] = 63 << 24
+	words[13], words[16], words[18] = 63<<24, uint32(128*rows), 1024
 	return words
 }
 
 // boxMap describes a tensor as channels, taps and rows. A copy takes one tap of so many rows.
 func (c *compiler) boxMap(t compute.Tensor, taps, rows int) []uint32 {
-	words := c.newMap(t, taps, t.Pixels()/taps)
+	words := c.newMap(t, rows, taps, t.Pixels()/taps)
 	words[14] = uint32(rows-1) << 8
 	return mapHook(words)
 }
@@ -45,7 +46,7 @@ func (c *compiler) boxMap(t compute.Tensor, taps, rows int) []uint32 {
 // tapMap describes images for the engine's im2col mode. A copy walks so many rows of a product's grid.
 func (c *compiler) tapMap(t compute.Tensor, y, x axis, rows int) []uint32 {
 	const im2col = 1
-	words := c.newMap(t, t.W, t.H, t.N)
+	words := c.newMap(t, rows, t.W, t.H, t.N)
 	words[2] |= im2col
 	words[13] |= uint32(x.stride-1)<<3 | uint32(y.stride-1)<<6
 	left, right := x.corners(t.W)

@@ -33,8 +33,13 @@ func (t tiling) String() string {
 	return name
 }
 
-// unit is the number of channels that a tier's kernel gathers at once.
-func (t tier) unit() int { return [...]int{portable: 4, mma: 8, wgmma: 64}[t] }
+// unit is the multiple to which the kernel pads each tap's channels.
+func (t tiling) unit(p pass) int {
+	if t.Tier == mma && p == backwardPass {
+		return t.D
+	}
+	return [...]int{portable: 4, mma: 8, wgmma: 64}[t.Tier]
+}
 
 // items is the number of work-items that multiply.
 func (t tiling) items() int {
@@ -67,7 +72,8 @@ var gpuTilings = []tiling{
 	mmaTiling(128, 128, 64, 64, 3, 2), mmaTiling(128, 128, 32, 64, 4, 2), mmaTiling(128, 128, 64, 32, 3, 2),
 	mmaTiling(256, 128, 32, 64, 4, 1), mmaTiling(256, 64, 32, 64, 4, 2), mmaTiling(128, 64, 64, 32, 3, 3),
 	mmaTiling(128, 64, 32, 32, 3, 4), mmaTiling(64, 128, 64, 32, 3, 3), mmaTiling(64, 64, 64, 16, 4, 3),
-	mmaTiling(64, 64, 32, 16, 3, 6),
+	mmaTiling(64, 64, 32, 16, 3, 6), mmaTiling(96, 128, 64, 48, 3, 2), mmaTiling(96, 128, 32, 48, 4, 2),
+	mmaTiling(192, 128, 32, 48, 4, 1), mmaTiling(64, 128, 64, 64, 3, 3), mmaTiling(128, 64, 64, 64, 3, 3),
 
 	wgmmaTiling(128, 256, 64, 4, 0, 1), wgmmaTiling(128, 256, 64, 4, 1, 1), wgmmaTiling(192, 256, 64, 3, 0, 1),
 	wgmmaTiling(256, 128, 128, 4, 0, 1), wgmmaTiling(256, 128, 128, 4, 1, 1), wgmmaTiling(192, 192, 64, 4, 0, 1),
@@ -108,7 +114,8 @@ func (d *device) fits(p product, t tiling) bool {
 	case wgmma:
 		return d.tier >= wgmma && p.fitsWGMMA()
 	case mma:
-		return tensorCores
+		// Rows that lie across must share out evenly among the work-items.
+		return tensorCores && (p.pass != weightsPass || t.items()%(t.M/8) == 0)
 	}
 	localBytes := int64(2 * t.D * (t.M + t.N + 8) * 4)
 	return !tensorCores && d.largeTiles && t.items() <= d.groupSize && localBytes <= d.hardware.LocalMemory
@@ -116,7 +123,7 @@ func (d *device) fits(p product, t tiling) bool {
 
 // withSplits returns a tiling unsplit, and split so that it fills the device about once or twice.
 func (d *device) withSplits(p product, t tiling) []tiling {
-	m, n, depth := p.size(t.Tier.unit())
+	m, n, depth := p.size(t.unit(p.pass))
 	steps, tiles := ceilDiv(depth, t.D), ceilDiv(m, t.M)*ceilDiv(n, t.N)*p.groups
 	t.Splits = 1
 	all := []tiling{t}
@@ -136,7 +143,7 @@ func (d *device) withSplits(p product, t tiling) []tiling {
 
 // cycles estimates a tiling's time. The constants were fitted to an H100; only the order matters.
 func (d *device) cycles(p product, t tiling) float64 {
-	m, n, depth := p.size(t.Tier.unit())
+	m, n, depth := p.size(t.unit(p.pass))
 	steps := float64(ceilDiv(ceilDiv(depth, t.D), t.Splits))
 	jobs := ceilDiv(m, t.M) * ceilDiv(n, t.N) * p.groups * t.Splits
 	perUnit := ceilDiv(jobs, d.hardware.ComputeUnits)
