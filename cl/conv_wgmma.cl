@@ -53,7 +53,7 @@ kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(CONV_ARGUMENTS, VEC
     uint stage = 0, parity = 0;
 
 #if PTX
-    asm volatile("/*ENTRY .maxnreg %0 ENTRY*/" :: "n"(REGISTERS));
+    asm volatile("/*ENTRY .maxnreg %0 ENTRY*/ exit;" :: "n"(REGISTERS));
     // The shuffle tells the compiler that a warp agrees, so that descriptors stay in uniform registers.
     uint warp;
     asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, 0xffffffff;" : "=r"(warp) : "r"(item / 32));

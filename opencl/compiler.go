@@ -18,9 +18,15 @@ type compiler struct {
 	at      int // the op in hand
 	program *program
 
-	scratchMemory            *buffer
-	scratchUsed, scratchPeak int // in float32 values
-	err                      error
+	scratches [2]scratchMemory // of the main queue and of the side queue
+	side      bool             // whether the op in hand goes to the side queue
+	err       error
+}
+
+// scratchMemory is a buffer that every op of a queue uses in turn. Sizes are in float32 values.
+type scratchMemory struct {
+	buffer
+	used, peak int
 }
 
 var emitters = map[reflect.Type]func(*compiler, compute.Op){}
@@ -58,19 +64,34 @@ func (d *device) compile(ops []compute.Op) (*program, error) {
 			c.fail(fmt.Errorf("OpenCL has no kernel for %T", op))
 			break
 		}
-		c.scratchUsed = 0
-		emitters[reflect.TypeOf(op)](c, op)
+		c.emit(op)
+	}
+	if c.err == nil {
+		c.overlap()
 	}
 	return c.finish()
 }
 
+func (c *compiler) emit(op compute.Op) {
+	_, weights := op.(*compute.ConvWeightDelta)
+	c.side = weights && c.mayOverlap()
+	c.scratchMemory().used = 0
+	firstOp, firstLaunch := c.at, len(c.program.launches)
+	emitters[reflect.TypeOf(op)](c, op)
+	for _, l := range c.program.launches[firstLaunch:] {
+		l.merged, l.order.Side = c.ops[firstOp:c.at+1], c.side
+	}
+}
+
 func (d *device) newCompiler(ops []compute.Op) *compiler {
-	return &compiler{device: d, ops: ops, program: &program{device: d}, scratchMemory: &buffer{}}
+	return &compiler{device: d, ops: ops, program: &program{device: d}}
 }
 
 func (c *compiler) finish() (*program, error) {
-	if c.err == nil && c.scratchPeak > 0 {
-		c.scratchMemory.memory = c.allocate(4 * c.scratchPeak).memory
+	for i := range c.scratches {
+		if s := &c.scratches[i]; c.err == nil && s.peak > 0 {
+			s.memory = c.allocate(4 * s.peak).memory
+		}
 	}
 	if c.err == nil {
 		c.fail(c.program.bind())
@@ -117,11 +138,14 @@ func (c *compiler) launch(file, kernel string) *launch {
 
 // scratch returns a float32 vector that lasts through the launches of the op in hand.
 func (c *compiler) scratch(count int) compute.Tensor {
-	t := compute.Vector(c.scratchMemory, c.scratchUsed, count)
-	c.scratchUsed += roundUp(count, compute.BufferAlign/4)
-	c.scratchPeak = max(c.scratchPeak, c.scratchUsed)
+	s := c.scratchMemory()
+	t := compute.Vector(&s.buffer, s.used, count)
+	s.used += roundUp(count, compute.BufferAlign/4)
+	s.peak = max(s.peak, s.used)
 	return t
 }
+
+func (c *compiler) scratchMemory() *scratchMemory { return &c.scratches[bit(c.side)] }
 
 // allocate returns zeroed memory that lasts as long as the program.
 func (c *compiler) allocate(bytes int) *buffer {

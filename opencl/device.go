@@ -55,6 +55,8 @@ type Options struct {
 	emulate bool
 	// prove gives a CPU the first check of a GPU.
 	prove bool
+	// overlap gives any device the side queue.
+	overlap bool
 }
 
 type device struct {

@@ -17,6 +17,8 @@ type launch struct {
 	variant
 	specialize    bool
 	op            int
+	merged        []compute.Op // that the launch and its neighbours stand for
+	order         driver.Order
 	name          string
 	label         string // the name in a profile
 	values        []any

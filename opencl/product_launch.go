@@ -59,7 +59,7 @@ func (c *compiler) lastStage(l *launch, p product) *launch {
 }
 
 func (c *compiler) accumulatesByStep(p product) bool {
-	return p.pass == weightsPass && p.out.Buffer != c.scratchMemory
+	return p.pass == weightsPass && p.out.Buffer != &c.scratchMemory().buffer
 }
 
 // productLaunch starts a launch with the CONV_ARGUMENTS of conv_geometry.cl.

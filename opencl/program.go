@@ -85,7 +85,7 @@ func (d *device) build(launches []*launch) error {
 }
 
 func (p *program) Run(step compute.Step) error {
-	if err := p.each(step, func(l *launch) error { return l.kernel.Launch(l.global, l.local) }); err != nil {
+	if err := p.each(step, func(l *launch) error { return l.kernel.LaunchInOrder(l.global, l.local, l.order) }); err != nil {
 		return err
 	}
 	return p.device.context.Flush()
@@ -150,6 +150,7 @@ func (p *program) Release() {
 		if l.kernel != nil {
 			l.kernel.Release()
 		}
+		l.order.Done.Release()
 	}
 	for _, memory := range p.owned {
 		memory.Release()

@@ -89,7 +89,7 @@ func (b *testBench) randomLike(t compute.Tensor) (compute.Tensor, error) {
 func (b *testBench) emit(p product, tilings ...tiling) *compiler {
 	c := b.newCompiler(nil)
 	for _, t := range tilings {
-		c.at, c.scratchUsed = 0, 0
+		c.at, c.scratchMemory().used = 0, 0
 		if c.tiled(p, t); p.moments != nil && c.at == 0 {
 			c.moments(p.moments)
 		}

@@ -112,6 +112,9 @@ func (d *device) fits(p product, t tiling) bool {
 	tensorCores := d.tier >= mma && p.fitsMMA()
 	switch t.Tier {
 	case wgmma:
+		if k := knob("SMALLW", 0); k > 0 && p.pass == weightsPass && (t.M != 64 || t.N != k) {
+			return false
+		}
 		return d.tier >= wgmma && p.fitsWGMMA()
 	case mma:
 		// Rows that lie across must share out evenly among the work-items.

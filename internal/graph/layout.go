@@ -73,11 +73,16 @@ func (p *Pass) liveNodes() []node {
 }
 
 // lifetimes lists, for each op, the storages that it is the first to use and those free after it.
-// A storage outlives its last use by one op, so that a device may run two neighbours as one.
+// A storage outlives its last use by one op, so that a device may run two neighbours as one. What a
+// weight's delta reads lasts until the next such op, so that a device may run it beside the others.
 func (l *Layout) lifetimes() (born, dead [][]*storage, err error) {
 	born, dead = make([][]*storage, len(l.Ops)), make([][]*storage, len(l.Ops)+1)
 	last := map[*storage]int{}
 	for i, op := range l.Ops {
+		until := i + 1
+		if isWeightDelta(op) {
+			until += max(slices.IndexFunc(l.Ops[i+1:], isWeightDelta), 0)
+		}
 		op.Operands(func(t *compute.Tensor, access compute.Access) {
 			s := owner(*t)
 			if s.bank != nil {
@@ -89,7 +94,7 @@ func (l *Layout) lifetimes() (born, dead [][]*storage, err error) {
 					err = fmt.Errorf("layer %d: %T reads a tensor that no op has written", l.Layers[i], op)
 				}
 			}
-			last[s] = i + 1
+			last[s] = max(last[s], until)
 		})
 	}
 	for _, result := range l.Results {
@@ -99,6 +104,11 @@ func (l *Layout) lifetimes() (born, dead [][]*storage, err error) {
 		dead[last[s]] = append(dead[last[s]], s)
 	}
 	return born, dead, err
+}
+
+func isWeightDelta(op compute.Op) bool {
+	_, is := op.(*compute.ConvWeightDelta)
+	return is
 }
 
 // LastWrites returns, for each offset into a bank that some op writes to, the last such op.

@@ -13,7 +13,7 @@ type Options struct {
 	CacheDir string
 }
 
-// Context is an open device with one queue, whose work is done in order.
+// Context is an open device with a queue whose work is done in order.
 // Build may be called from many goroutines; everything else from one at a time.
 type Context struct {
 	device  *Device
@@ -21,6 +21,7 @@ type Context struct {
 	options Options
 	handle  uintptr
 	queue   uintptr
+	side    uintptr // the second queue, made when an Order first asks for it
 	staging *staging
 	// arguments saves the calls of a hot loop from allocating theirs.
 	arguments [9]uintptr
@@ -70,6 +71,7 @@ func (c *Context) Close() error {
 	}
 	c.releaseStaging()
 	err := c.Finish()
+	c.api.release(releaseCommandQueue, &c.side)
 	c.api.release(releaseCommandQueue, &c.queue)
 	c.api.release(releaseContext, &c.handle)
 	return err

@@ -16,7 +16,7 @@ type Kernel struct {
 	// The driver reads these during a call. Keeping them here saves a launch from allocating.
 	value         uint64
 	global, local [3]uintptr
-	event         uintptr
+	after, event  uintptr
 }
 
 // Range is a number of work-items along up to three axes. An axis left at 0 counts as 1.
@@ -105,9 +105,9 @@ func (k *Kernel) argumentError(index int, err error) error {
 
 // Launch queues the kernel. The global range is rounded up to whole work-groups, so the kernel must
 // check its bounds. With a zero local range the driver chooses the work-groups.
-func (k *Kernel) Launch(global, local Range) error { return k.enqueue(global, local, nil) }
+func (k *Kernel) Launch(global, local Range) error { return k.LaunchInOrder(global, local, Order{}) }
 
-func (k *Kernel) enqueue(global, local Range, event *uintptr) error {
+func (k *Kernel) enqueue(queue uintptr, global, local Range, after, event *uintptr) error {
 	for axis := range global {
 		group := max(local[axis], 1)
 		k.local[axis] = uintptr(group)
@@ -118,8 +118,9 @@ func (k *Kernel) enqueue(global, local Range, event *uintptr) error {
 		groups = nil
 	}
 	c := k.context
-	if err := c.quickCall(enqueueNDRangeKernel, c.queue, k.handle, 3, 0, uintptr(unsafe.Pointer(&k.global)),
-		uintptr(unsafe.Pointer(groups)), 0, 0, uintptr(unsafe.Pointer(event))); err != nil {
+	waits, list := waitList(after)
+	if err := c.quickCall(enqueueNDRangeKernel, queue, k.handle, 3, 0, uintptr(unsafe.Pointer(&k.global)),
+		uintptr(unsafe.Pointer(groups)), waits, list, uintptr(unsafe.Pointer(event))); err != nil {
 		return fmt.Errorf("kernel %s on %s: %w", k.name, c.device.Name, err)
 	}
 	return nil
@@ -136,7 +137,7 @@ func (k *Kernel) LaunchTimed(global, local Range) (*Event, error) {
 	if !k.context.options.Profiling {
 		return nil, errors.New("timing a launch needs a context opened with Profiling")
 	}
-	if err := k.enqueue(global, local, &k.event); err != nil {
+	if err := k.enqueue(k.context.queue, global, local, nil, &k.event); err != nil {
 		return nil, err
 	}
 	return &Event{api: k.context.api, handle: k.event}, nil

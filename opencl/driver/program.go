@@ -31,8 +31,9 @@ func (e *BuildError) Unwrap() error { return e.Err }
 //
 // NVIDIA's compiler cannot target the instructions that only one architecture has, such as wgmma.
 // Write those inside inline PTX as "/*ARCH instruction; ARCH*/": Build uncovers them in the
-// compiled PTX, and loads that for the device's own architecture. In such a program, a comment
-// "/*ENTRY .maxnreg 168 ENTRY*/" gives its kernel that directive.
+// compiled PTX, and loads that for the device's own architecture. In such a program, the line
+// "/*ENTRY .maxnreg 168 ENTRY*/ exit;" gives its kernel that directive, and is dropped. Until then the
+// exit spares the driver from assembling a kernel that is never run.
 func (c *Context) Build(source, options string) (*Program, error) {
 	defer keepSignalHandlers()
 	entry := c.cacheEntry(source, options)
@@ -69,7 +70,7 @@ func (c *Context) Build(source, options string) (*Program, error) {
 const archOpen, archClose = "/*ARCH", "ARCH*/"
 
 // entryDirective matches a kernel's heading, its body up to the comment, and the directive.
-var entryDirective = regexp.MustCompile(`(?s)(\.entry[^{]*)(\n\{.*?)/\*ENTRY(.*?)ENTRY\*/`)
+var entryDirective = regexp.MustCompile(`(?s)(\.entry[^{]*)(\n\{.*?)/\*ENTRY(.*?)ENTRY\*/ exit;`)
 
 func uncoverArchitecture(ptx []byte, capability int) []byte {
 	target := fmt.Appendf(nil, ".target sm_%d", capability)

@@ -1,0 +1,74 @@
+package opencl
+
+import (
+	"slices"
+
+	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/opencl/driver"
+)
+
+// Nothing needs a weight's delta before the update, so its launches go to the side queue. There they
+// fill the gaps between the other launches, and the compute units that those leave idle.
+
+// mayOverlap reports whether two queues may write parts of one buffer at once. OpenCL leaves that
+// undefined, and NVIDIA's driver allows it.
+func (d *device) mayOverlap() bool {
+	return d.hardware.ComputeCapability > 0 && knob("SIDE", 1) > 0 || d.options.overlap
+}
+
+// overlap orders the launches of the two queues, wherever they touch the same memory.
+func (c *compiler) overlap() {
+	launches := c.program.launches
+	if knob("SIDE", 1) == 2 {
+		for i := 1; i < len(launches); i++ {
+			if a, b := launches[i-1], launches[i]; a.order.Side && !b.order.Side && b.op == a.op+1 && !conflict(c.ops[a.op], c.ops[b.op]) {
+				if _, is := c.ops[b.op].(*compute.ConvBackward); is {
+					launches[i-1], launches[i] = b, a
+					i -= 2
+				}
+			}
+		}
+	}
+	// A run starts and ends on the main queue, so that transfers and other programs need not know.
+	for i := 0; i < len(launches) && launches[i].order.Side; i++ {
+		launches[i].order.Side = false
+	}
+	for i := len(launches) - 1; i >= 0 && launches[i].order.Side; i-- {
+		launches[i].order.Side = false
+	}
+	var running []*launch // on the side queue, and not yet waited for
+	for i, l := range launches {
+		if l.order.Side {
+			if before := launches[i-1]; !before.order.Side {
+				l.waitFor(before)
+			}
+			running = append(running, l)
+			continue
+		}
+		for j, side := range slices.Backward(running) {
+			clashes := func(op compute.Op) bool { return conflict(op, c.ops[side.op]) }
+			if i == len(launches)-1 || slices.ContainsFunc(l.merged, clashes) {
+				l.waitFor(side)
+				running = running[j+1:]
+				break
+			}
+		}
+	}
+}
+
+func (l *launch) waitFor(other *launch) {
+	other.order.Done = new(driver.Signal)
+	l.order.After = other.order.Done
+}
+
+// conflict reports whether one op writes memory that the other uses.
+func conflict(a, b compute.Op) (found bool) {
+	end := func(t *compute.Tensor) int { return (t.Offset + t.Span()) * t.Type.Size() }
+	a.Operands(func(s *compute.Tensor, first compute.Access) {
+		b.Operands(func(t *compute.Tensor, second compute.Access) {
+			found = found || (first|second)&compute.Writes != 0 && s.Buffer == t.Buffer &&
+				s.Offset*s.Type.Size() < end(t) && t.Offset*t.Type.Size() < end(s)
+		})
+	})
+	return found
+}
