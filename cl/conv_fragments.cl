@@ -10,6 +10,7 @@
 //   ADDS      whether to add to out: a constant, or the argument accumulate
 //   MOMENTS   also sum each column's stored values and their squares; needs STAGED
 #include "conv_geometry.cl"
+#include "mma.cl"
 
 #define STAGING_WORDS 512
 
@@ -26,12 +27,6 @@ INLINE uint fresh_lane(void) {
 INLINE void sync_warp(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 INLINE uint fresh_lane(void) { return get_local_id(0) % 32; }
 #endif
-
-#define STRING_(word) #word
-#define STRING(word) STRING_(word)
-#define PTX_TYPE_bf16 "bf16"
-#define PTX_TYPE_fp16 "f16"
-#define PTX_TYPE JOIN(PTX_TYPE_, source_TYPE)
 
 // Rows are 8 chunks of 4 words. The XOR spreads a column's chunks over the banks.
 INLINE int staged_word(int row, int chunk) { return row * 32 + (chunk ^ (row & 7)) * 4; }

@@ -38,10 +38,8 @@ INLINE void load_slice(fragments *f, local const uint4 *stage, uint warp_m, uint
 
 INLINE void multiply(float sums[BLOCKS][32], const fragments *f) {
     UNROLL for (int i = 0; i < BLOCKS; i++) UNROLL for (int j = 0; j < 8; j++) {
-        float *c = sums[i] + 4 * j;
         const uint *a = f->left[i], *b = f->right[j / 2] + j % 2 * 2;
-        asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." PTX_TYPE "." PTX_TYPE ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-            : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+        mma(sums[i] + 4 * j, (uint4)(a[0], a[1], a[2], a[3]), (uint2)(b[0], b[1]), 0);
     }
 }
 

@@ -7,6 +7,7 @@
 //
 // In the backward pass, the channels of each tap are padded to whole steps.
 #include "conv_fragments.cl"
+#include "conv_spot.cl"
 
 #define WARPS_M (TILE_M / ITEM_M)
 #define WARPS_N (TILE_N / 64)
@@ -23,36 +24,13 @@
 
 INLINE uint chunk_at(uint width, uint row, uint chunk) { return row * width + (chunk ^ (width == 4 ? row / 2 % 4 : row % 8)); }
 
-// A row's first tap: its element in the source, and its y and x, 16 bits each with 0x8000 added.
-typedef struct { int at; uint position; } spot;
-#define TOP_BITS 0x80008000u
-
-INLINE spot spot_of(const geometry g, uint stride, int row) {
-    anchor a = anchor_of(g, row);
-    spot s = {((a.image * g.source_height + a.y) * g.source_width + a.x) * stride, row < g.rows ? a.y * 0x10000 + a.x + TOP_BITS : TOP_BITS / 2};
-    return s;
-}
-
-// A place among taps and channels, as a move from a spot. room is what the move leaves of the source.
-typedef struct { global const ushort *from; uint move, room; int count; } shift;
-
-INLINE shift shift_of(const geometry g, global const ushort *source, uint stride, reach r) {
-    uint move = r.dy * 0x10000 + r.dx;
-    shift s = {source + ((r.dy * g.source_width + r.dx) * (int)stride + r.channel), move, g.source_height * 0x10000 + g.source_width - 1 - move, r.count};
-    return s;
-}
-
-// One test covers all four edges: each top bit stays set while a coordinate is within one of them.
-INLINE bool inside(spot p, shift s) { return (~((p.position + s.move) & (s.room - p.position)) & TOP_BITS) == 0 & s.count > 0; }
-
 #if PTX
 
 // Copies a chunk, or fills it with zeros. Unless exact, what follows the first count elements comes too.
 INLINE void copy_chunk(local uint4 *to, global const ushort *from, int at, bool present, int count, bool exact) {
     // Left to itself, the compiler takes four instructions for this.
     asm("mad.wide.s32 %0, %1, 2, %0;" : "+l"(from) : "r"(at));
-    // So few channels gain from the first cache, where neighbouring taps meet.
-    if (exact) asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" :: "r"(local_address(to)), "l"(from), "r"(present ? 2 * min(count, 8) : 0));
+    if (exact) asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" :: "r"(local_address(to)), "l"(from), "r"(present ? 2 * min(count, 8) : 0));
     else asm volatile("{ .reg .pred absent; setp.eq.u32 absent, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, absent; }"
         :: "r"(local_address(to)), "l"(from), "r"((uint)present));
 }
@@ -113,9 +91,9 @@ INLINE void start_gathering(gatherer *t, TENSOR(source), TENSOR(factor), const g
         t->factor += group * g.source_channels * g.filter_taps * factor_stride + first_n + INNER(RIGHT_WIDTH);
         return;
     }
-    // Columns past the end repeat the last filter. Their sums are not stored.
     UNROLL for (int i = 0; i < RIGHT_COPIES; i++) {
-        t->filters[i] = (group * g.n + min(first_n + (int)OUTER(RIGHT_WIDTH, i), g.n - 1)) * g.filter_taps * factor_stride;
+        int filter = first_n + OUTER(RIGHT_WIDTH, i);
+        t->filters[i] = filter < g.n ? (group * g.n + filter) * g.filter_taps * factor_stride : -1;
         HOLD(t->filters[i]);
     }
 }
@@ -150,7 +128,7 @@ INLINE void gather(const gatherer *t, const geometry g, uint item, local uint4 *
     EACH_LEFT copy_chunk(TO_LEFT, s.from, t->rows[i].at, inside(t->rows[i], s), s.count, RAGGED_DEPTH);
     if (PASS_KIND == FORWARD) {
         global const ushort *from = t->factor + (r.tap * (int)t->factor_stride + r.channel);
-        EACH_RIGHT copy_chunk(TO_RIGHT, from, t->filters[i], r.count > 0, r.count, false);
+        EACH_RIGHT copy_chunk(TO_RIGHT, from, t->filters[i], r.count > 0 & t->filters[i] >= 0, r.count, false);
     } else {
         int filter = OUTER(RIGHT_WIDTH, 0), filters = t->across > 0 ? r.count - filter : 0;
         uint apart = g.filter_taps * t->factor_stride;

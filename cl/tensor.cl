@@ -17,8 +17,11 @@
 #define INLINE static inline __attribute__((always_inline))
 #if ROLLED
 #define UNROLL
+#define UNROLL_BY(n)
 #else
 #define UNROLL _Pragma("unroll")
+#define PRAGMA(words) _Pragma(#words)
+#define UNROLL_BY(n) PRAGMA(unroll n)
 #endif
 #define GROUP_SIZE(n) __attribute__((reqd_work_group_size(n, 1, 1)))
 

@@ -10,6 +10,10 @@ func (c *compiler) product(p product) {
 		c.depthwise(p)
 		return
 	}
+	if c.tier >= mma && p.narrow() && knob("NARROW", 1) > 0 {
+		c.narrowProduct(p)
+		return
+	}
 	c.tiled(p, c.bestTiling(p))
 }
 

@@ -37,7 +37,9 @@ func (c *compiler) tensorLaunch(p product, t tiling, items, lanes int) *launch {
 	tiles := ceilDiv(m, t.M)
 	lanes = ceilDiv(tiles, ceilDiv(tiles, max(lanes, 1)))
 	staged := p.staged()
-	moments := p.moments != nil && staged && p.groups == 1
+	if !staged || p.groups > 1 {
+		p.moments = nil
+	}
 	channels := p.otherChannels()
 	if p.pass == weightsPass {
 		channels = p.sourceChannels()
@@ -47,20 +49,25 @@ func (c *compiler) tensorLaunch(p product, t tiling, items, lanes int) *launch {
 	if c.accumulatesByStep(p) {
 		adds = "accumulate"
 	}
-	var totals sums
-	if moments {
-		totals = c.newSums(lanes, p.out.Shape)
-	}
 	l := c.tiledLaunch(p, t).define("STAGES", t.Stages).
 		define("STAGED", staged).define("RAGGED", staged && n%8 != 0).define("PAIRS", pairs).
-		define("AFFINE", p.affine()).define("RESIDUAL", p.hasResidual()).define("ADDS", adds).
-		define("MOMENTS", moments).pointer(totals.pairs)
+		define("AFFINE", p.affine()).define("RESIDUAL", p.hasResidual()).define("ADDS", adds)
 	l.groups(items, ceilDiv(n, t.N), lanes, p.groups*t.Splits)
-	if moments {
-		c.at++
-		c.finishMoments(p.moments, totals, compute.Tensor{})
-	}
+	c.withMoments(l, p.moments, lanes)
 	return l
+}
+
+// withMoments adds the macro MOMENTS and the argument totals, where a kernel leaves so many rows of
+// sums. It then takes care of the op, if there is one.
+func (c *compiler) withMoments(l *launch, op *compute.Moments, rows int) {
+	if op == nil {
+		l.define("MOMENTS", false).pointer(compute.Tensor{})
+		return
+	}
+	totals := c.newSums(rows, op.In.Shape)
+	l.define("MOMENTS", true).pointer(totals.pairs)
+	c.at++
+	c.finishMoments(op, totals, compute.Tensor{})
 }
 
 func (c *compiler) withRoundedWeights(p product) product {
@@ -74,7 +81,7 @@ func (c *compiler) mmaProduct(p product, t tiling) {
 	lanes := 1<<16 - 1
 	if p.moments != nil {
 		// Each lane leaves a row of sums to add up, so there are just enough to fill the device.
-		lanes = knob("LANES", 1) * t.Resident * c.hardware.ComputeUnits / ceilDiv(p.otherChannels(), t.N)
+		lanes = t.Resident * c.hardware.ComputeUnits / ceilDiv(p.otherChannels(), t.N)
 	}
 	c.tensorLaunch(c.withRoundedWeights(p), t, t.items(), lanes).define("RAGGED_DEPTH", p.sourceChannels()%8 != 0)
 }

@@ -2,6 +2,7 @@ package opencl
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -70,6 +71,18 @@ func TestTilingsAgreeWithTheHost(t *testing.T) {
 			gpuTilings, d.largeTiles = []tiling{each}, true
 			checktest.Run(t, d, awkwardProducts(native)...)
 		})
+	}
+}
+
+func TestFirstLayersAgreeWithTheHost(t *testing.T) {
+	colour := check.Convolution{In: compute.Shape{N: 3, H: 9, W: 11, C: 3}, Filters: 40, Window: window(3, 1, 1)}
+	grey := check.Convolution{In: compute.Shape{N: 2, H: 19, W: 13, C: 1}, Filters: 37, Window: window(5, 2, 2)}
+	results := checktest.Run(t, openTier(t, mma, Options{}),
+		check.Case{Name: "moments", Build: colour.WithMoments}, check.Case{Name: "weights", Build: grey.WeightDelta, Accumulate: true})
+	for _, result := range results {
+		if !slices.Contains(result.Kernels(), "conv_narrow") {
+			t.Errorf("%s ran on %v", result.Name, result.Kernels())
+		}
 	}
 }
 

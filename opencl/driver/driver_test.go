@@ -150,7 +150,7 @@ func TestInterruptStillReachesGoAfterABuild(t *testing.T) {
 }
 
 func TestArchitectureInstructionsAreUncovered(t *testing.T) {
-	got := uncoverArchitecture([]byte(".target sm_90, x\n.entry k()\n{\n/*ENTRY .maxnreg 8 ENTRY*//*ARCH fence; ARCH*/}"), 90)
+	got := uncoverArchitecture([]byte(".target sm_90, x\n.entry k()\n{\n/*ENTRY .maxnreg 8 ENTRY*/ exit;/*ARCH fence; ARCH*/}"), 90)
 	if want := ".target sm_90a, x\n.entry k()\n .maxnreg 8 \n{\n fence; }"; string(got) != want {
 		t.Errorf("got %q", got)
 	}

@@ -1,0 +1,32 @@
+package opencl
+
+// narrow reports whether conv_narrow.cl takes the product.
+func (p product) narrow() bool {
+	const mostChannels, mostTaps = 4, 128
+	if p.source.C > mostChannels || p.taps() > mostTaps || p.groups > 1 || !p.fitsMMA() {
+		return false
+	}
+	return p.pass == weightsPass || p.pass == forwardPass && p.staged() && p.out.C%8 == 0 && !p.hasResidual()
+}
+
+func (c *compiler) narrowProduct(p product) {
+	across, depth := ceilDiv(p.otherChannels(), 32), 1
+	if p.pass == weightsPass {
+		depth = ceilDiv(p.taps(), 16)
+	}
+	// No more work-groups than run at once, so that there are few partial sums.
+	lanes := min(ceilDiv(p.rows(), c.groupSize), max(knob("NLANES", 2)*c.hardware.ComputeUnits/(across*depth), 1))
+	start := func(p product) *launch {
+		l := c.productLaunch("conv_narrow", p, p.geometry(4, 1, 1)).define("CHANNELS", p.source.C)
+		l.groups(c.groupSize, across, lanes, depth)
+		return l
+	}
+	if p.pass == weightsPass {
+		partial := c.partial(p, lanes)
+		start(partial)
+		c.finishProduct(p, partial.out, lanes)
+		return
+	}
+	l := start(c.withRoundedWeights(p)).define("STEPS", ceilDiv(p.taps(), 4)).define("AFFINE", p.affine())
+	c.withMoments(l, p.moments, lanes)
+}
