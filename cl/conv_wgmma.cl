@@ -4,7 +4,6 @@
 //
 //   TILE_M, TILE_N   outputs of a work-group, which takes every get_num_groups(1)-th tile along m
 //   ITEM_M           rows of a warp group, 64 or 128; it has all TILE_N columns
-//   ITEM_N           columns of one instruction; 256 is too many for the registers of four warp groups
 //   LAG              steps of products that stay in flight while the next are started, 0 or 1
 //   REGISTERS        of each work-item at the start; the copying warp group then keeps
 //                    COPY_REGISTERS and the others get PRODUCT_REGISTERS
@@ -24,7 +23,6 @@
 #define FREE(stage) (FULL(stage) + 8)
 
 #define EACH_TILE for (int first_m = get_group_id(1) * TILE_M; first_m < g.m; first_m += get_num_groups(1) * TILE_M)
-#define EACH_PART UNROLL for (int n = 0; n < TILE_N; n += ITEM_N)
 #define ADVANCE(stage, parity) if (++stage == STAGES) { stage = 0; parity ^= 1; }
 
 INLINE void copy_left(address to, address full, global const uint *maps, global const ushort *from, const geometry g, int first_m, int d) {
@@ -108,7 +106,7 @@ kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(CONV_ARGUMENTS, VEC
         float sums[ITEM_M / 64][TILE_N / 2];
         UNROLL for (int i = 0; i < ITEM_M / 64; i++) {
             UNROLL for (int j = 0; j < TILE_N / 2; j++) sums[i][j] = 0.0f;
-            EACH_PART pin_sums(sums[i] + n / 2);
+            pin_sums(sums[i]);
         }
         uint previous = 0;
         _Pragma("unroll 1") for (int done = 0; done < s.steps; done++) {
@@ -124,9 +122,8 @@ kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(CONV_ARGUMENTS, VEC
 #endif
             left += warp / 4 * ITEM_M * ROW_BYTES;
             begin_products();
-            UNROLL for (int d = 0; d < 64; d += 16) UNROLL for (int i = 0; i < ITEM_M / 64; i++) EACH_PART
-                multiply(sums[i] + n / 2, left + i * BOX_BYTES + d * (LEFT_ACROSS ? ROW_BYTES : 2),
-                    right + n * ROW_BYTES + d * (RIGHT_ACROSS ? ROW_BYTES : 2));
+            UNROLL for (int d = 0; d < 64; d += 16) UNROLL for (int i = 0; i < ITEM_M / 64; i++)
+                multiply(sums[i], left + i * BOX_BYTES + d * (LEFT_ACROSS ? ROW_BYTES : 2), right + d * (RIGHT_ACROSS ? ROW_BYTES : 2));
             commit_products();
             AWAIT_PRODUCTS(LAG);
             if (!LAG || done > 0) RELEASE(LAG ? previous : stage);
@@ -137,7 +134,7 @@ kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(CONV_ARGUMENTS, VEC
         if (LAG) RELEASE(previous);
         const uint lane = fresh_lane();
         UNROLL for (int i = 0; i < ITEM_M / 64; i++) {
-            EACH_PART pin_sums(sums[i] + n / 2);
+            pin_sums(sums[i]);
             UNROLL for (int j = 0; j < TILE_N / 64; j++)
                 store_block(BLOCK_ARGUMENTS, sums[i] + 32 * j, lane, first_m + warp / 4 * ITEM_M + 64 * i + warp % 4 * 16, first_n + 64 * j,
                     staging, moments + j);

@@ -71,13 +71,13 @@ INLINE void begin_products(void) { asm volatile("/*ARCH wgmma.fence.sync.aligned
 INLINE void commit_products(void) { asm volatile("/*ARCH wgmma.commit_group.sync.aligned; ARCH*/" ::: "memory"); }
 #define AWAIT_PRODUCTS(pending) asm volatile("/*ARCH wgmma.wait_group.sync.aligned %0; ARCH*/" :: "n"(pending) : "memory")
 // Keeps the compiler from moving a use of the sums across the instructions around this.
-INLINE void pin_sums(float *sums) { asm volatile("" : JOIN(SUMS_FOR_, ITEM_N) :: "memory"); }
+INLINE void pin_sums(float *sums) { asm volatile("" : JOIN(SUMS_FOR_, TILE_N) :: "memory"); }
 
-// Starts to add a product of 64 x ITEM_N x 16.
+// Starts to add a product of 64 x TILE_N x 16.
 INLINE void multiply(float *sums, address left, address right) {
-    asm volatile("/*ARCH wgmma.mma_async.sync.aligned.m64n" STRING(ITEM_N) "k16.f32." PTX_TYPE "." PTX_TYPE
-        " {" JOIN(NAMES_FOR_, ITEM_N) "}, " JOIN(INPUTS_FOR_, ITEM_N) "; ARCH*/"
-        : JOIN(SUMS_FOR_, ITEM_N)
+    asm volatile("/*ARCH wgmma.mma_async.sync.aligned.m64n" STRING(TILE_N) "k16.f32." PTX_TYPE "." PTX_TYPE
+        " {" JOIN(NAMES_FOR_, TILE_N) "}, " JOIN(INPUTS_FOR_, TILE_N) "; ARCH*/"
+        : JOIN(SUMS_FOR_, TILE_N)
         : "l"(matrix_descriptor(left)), "l"(matrix_descriptor(right)), "n"(LEFT_ACROSS), "n"(RIGHT_ACROSS));
 }
 
@@ -125,7 +125,7 @@ static float matrix_element(address tile, bool across, uint along, uint d) {
 
 static void multiply(float *sums, address left, address right) {
     uint lane = get_local_id(0) % 32, warp = get_local_id(0) / 32 % 4;
-    for (int at = 0; at < ITEM_N / 2; at++) for (int d = 0; d < 16; d++)
+    for (int at = 0; at < TILE_N / 2; at++) for (int d = 0; d < 16; d++)
         sums[at] += matrix_element(left, LEFT_ACROSS, 16 * warp + lane / 4 + at / 2 % 2 * 8, d)
             * matrix_element(right, RIGHT_ACROSS, at / 4 * 8 + lane % 4 * 2 + at % 2, d);
 }

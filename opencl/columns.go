@@ -13,19 +13,16 @@ type columns struct {
 	rows, across int
 }
 
-// columns shares out pixels among no more work-groups than run at once. A work-group takes at most 64
-// channels. On NVIDIA it fills a compute unit alone, which leaves few rows of sums.
+// columns shares out pixels among no more work-groups than run at once. A work-group takes at most 64 channels.
 func (c *compiler) columns(pixels, channels, width int) columns {
-	group, resident := c.groupSize, 2
-	if c.hardware.ComputeCapability > 0 {
-		group, resident = knob("GROUP", 512), knob("RESIDENT", 1)
-	}
+	const resident = 2
+	group := c.groupSize
 	vectors := channels / width
 	laneBits := bits.TrailingZeros(uint(vectors))
 	if laneBits < 2 {
 		laneBits = bits.Len(uint(vectors - 1))
 	}
-	laneBits = min(laneBits, log2(max(min(knob("CHANNELS", 64), group)/width, 1)))
+	laneBits = min(laneBits, log2(max(min(64, group)/width, 1)))
 	across := ceilDiv(vectors, 1<<laneBits)
 	rows := min(ceilDiv(pixels, group>>laneBits), max(resident*c.hardware.ComputeUnits/across, 1))
 	return columns{group: group, width: width, laneBits: laneBits, rows: rows, across: across}
@@ -33,7 +30,7 @@ func (c *compiler) columns(pixels, channels, width int) columns {
 
 // launch starts a launch on the grid, with depth work-groups along the third axis.
 func (g columns) launch(l *launch, depth int) *launch {
-	l.redefine("GROUP", g.group).define("WIDTH", g.width).groups(g.group, g.rows, g.across, depth)
+	l.define("WIDTH", g.width).groups(g.group, g.rows, g.across, depth)
 	return l
 }
 
@@ -61,7 +58,8 @@ func (c *compiler) totals(kernel string, s sums) *launch {
 // fewRows returns sums that every work-group of the next launch can afford to add up for itself.
 // That saves a launch unless there are many rows.
 func (c *compiler) fewRows(s sums) sums {
-	if s.rows <= knob("ROWS", 270) {
+	const most = 270
+	if s.rows <= most {
 		return s
 	}
 	total := s

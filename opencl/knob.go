@@ -5,9 +5,6 @@ import (
 	"strconv"
 )
 
-// mapHook may replace a tensor map.
-var mapHook = func(words []uint32) []uint32 { return words }
-
 // knob lets DARKNET_KNOB_<name> replace a constant, to compare settings without a new build.
 func knob(name string, value int) int {
 	if set, err := strconv.Atoi(os.Getenv("DARKNET_KNOB_" + name)); err == nil {

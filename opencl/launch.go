@@ -44,12 +44,6 @@ func (l *launch) define(name string, value any) *launch {
 	return l
 }
 
-// redefine gives a macro another value.
-func (l *launch) redefine(name string, value any) *launch {
-	l.definitions += "#undef " + name + "\n"
-	return l.define(name, value)
-}
-
 // setting adds what the kernel declares as SETTING(name). Only a GPU gets a program for each value:
 // elsewhere building one costs more than it saves.
 func (l *launch) setting(name string, value int) *launch {

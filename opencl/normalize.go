@@ -45,7 +45,7 @@ func (c *compiler) normalize(op *compute.Normalize) {
 // normalizeForward leaves the MOMENTS_ARGUMENTS to its caller.
 func (c *compiler) normalizeForward(op *compute.Normalize, s sums) *launch {
 	grid := c.columns(op.Out.Pixels(), op.Out.C, vectorWidth(op.In, op.Residual, op.Out))
-	return c.normalizePass("normalize_forward", op, op.Out.Shape, grid, s, knob("FORWARD", 4)).
+	return c.normalizePass("normalize_forward", op, op.Out.Shape, grid, s, 4).
 		define("BACKWARD", false).tensor("out", op.Out)
 }
 
@@ -57,7 +57,7 @@ func (c *compiler) normalizeBackward(op *compute.NormalizeBackward) {
 	out := op.OutDelta.Shape
 	grid := c.columns(out.Pixels(), out.C, vectorWidth(forward.In, forward.Residual, op.OutDelta, op.InDelta, op.ResidualDelta))
 	pass := func(from, into sums, writes bool) {
-		l := c.normalizePass("normalize_backward", &forward, out, grid, from, knob("BACKWARD", 4)/2).
+		l := c.normalizePass("normalize_backward", &forward, out, grid, from, 2).
 			define("BACKWARD", true).define("SUMS", into.rows > 0).define("WRITES", writes).
 			tensor("out_delta", op.OutDelta).tensor("in_delta", op.InDelta).tensor("residual_delta", op.ResidualDelta).
 			setting("ADD_IN", bit(writes && op.AccumulateIn)).setting("ADD_RESIDUAL", bit(writes && op.AccumulateResidual)).
@@ -82,8 +82,11 @@ func (c *compiler) normalizeBackward(op *compute.NormalizeBackward) {
 }
 
 // normalizePass starts a launch of normalize.cl with its FORWARD_ARGUMENTS. Each work-item keeps
-// about so many of In's pixels in flight.
+// about so many of In's pixels in flight, or twice that if it has many.
 func (c *compiler) normalizePass(kernel string, op *compute.Normalize, out compute.Shape, grid columns, s sums, inFlight int) *launch {
+	if out.Pixels() >= knob("MANY", 32)*grid.rows*grid.group>>grid.laneBits {
+		inFlight *= 2
+	}
 	switch {
 	case !c.hardware.GPU:
 		inFlight = 1

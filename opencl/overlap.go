@@ -19,16 +19,6 @@ func (d *device) mayOverlap() bool {
 // overlap orders the launches of the two queues, wherever they touch the same memory.
 func (c *compiler) overlap() {
 	launches := c.program.launches
-	if knob("SIDE", 1) == 2 {
-		for i := 1; i < len(launches); i++ {
-			if a, b := launches[i-1], launches[i]; a.order.Side && !b.order.Side && b.op == a.op+1 && !conflict(c.ops[a.op], c.ops[b.op]) {
-				if _, is := c.ops[b.op].(*compute.ConvBackward); is {
-					launches[i-1], launches[i] = b, a
-					i -= 2
-				}
-			}
-		}
-	}
 	// A run starts and ends on the main queue, so that transfers and other programs need not know.
 	for i := 0; i < len(launches) && launches[i].order.Side; i++ {
 		launches[i].order.Side = false

@@ -40,7 +40,7 @@ func (c *compiler) newMap(t compute.Tensor, rows int, sizes ...int) []uint32 {
 func (c *compiler) boxMap(t compute.Tensor, taps, rows int) []uint32 {
 	words := c.newMap(t, rows, taps, t.Pixels()/taps)
 	words[14] = uint32(rows-1) << 8
-	return mapHook(words)
+	return words
 }
 
 // tapMap describes images for the engine's im2col mode. A copy walks so many rows of a product's grid.
@@ -53,7 +53,7 @@ func (c *compiler) tapMap(t compute.Tensor, y, x axis, rows int) []uint32 {
 	top, bottom := y.corners(t.H)
 	words[14] = binary.LittleEndian.Uint32([]byte{byte(left), byte(top), byte(right), byte(bottom)})
 	words[15] = uint32(rows - 1)
-	return mapHook(words)
+	return words
 }
 
 // corners returns the grid's first and last position, from the source's first and last.

@@ -56,31 +56,24 @@ func mmaTiling(m, n, d, itemM, stages, resident int) tiling {
 }
 
 func wgmmaTiling(m, n, itemM, stages, lag, resident int) tiling {
-	t := tiling{Tier: wgmma, M: m, N: n, D: 64, ItemM: itemM, ItemN: n, Stages: stages, Lag: lag, Resident: resident}
-	if m/itemM == 3 && n == 256 {
-		t.ItemN = 128
-	}
-	return t
+	return tiling{Tier: wgmma, M: m, N: n, D: 64, ItemM: itemM, ItemN: n, Stages: stages, Lag: lag, Resident: resident}
 }
 
 // The mma tilings stay within 98 KB of local memory, as all GPUs of that tier have 99 KB or more.
 var gpuTilings = []tiling{
-	portableTiling(128, 128, 8, 8, 8, 2), portableTiling(128, 128, 16, 8, 8, 2), portableTiling(128, 128, 8, 16, 8, 2),
-	portableTiling(128, 64, 16, 8, 8, 3), portableTiling(64, 128, 16, 8, 8, 3), portableTiling(64, 64, 16, 8, 8, 6),
-	portableTiling(128, 32, 16, 8, 4, 4), portableTiling(64, 64, 16, 4, 4, 4), portableTiling(32, 32, 16, 4, 4, 12),
+	portableTiling(128, 128, 16, 8, 8, 2), portableTiling(128, 128, 8, 8, 8, 2), portableTiling(128, 64, 16, 8, 8, 3),
+	portableTiling(64, 128, 16, 8, 8, 3), portableTiling(64, 64, 16, 8, 8, 6), portableTiling(128, 32, 16, 8, 4, 4),
+	portableTiling(64, 64, 16, 4, 4, 4), portableTiling(32, 32, 16, 4, 4, 12),
 
-	mmaTiling(128, 128, 64, 64, 3, 2), mmaTiling(128, 128, 32, 64, 4, 2), mmaTiling(128, 128, 64, 32, 3, 2),
-	mmaTiling(256, 128, 32, 64, 4, 1), mmaTiling(256, 64, 32, 64, 4, 2), mmaTiling(128, 64, 64, 32, 3, 3),
-	mmaTiling(128, 64, 32, 32, 3, 4), mmaTiling(64, 128, 64, 32, 3, 3), mmaTiling(64, 64, 64, 16, 4, 3),
-	mmaTiling(64, 64, 32, 16, 3, 6), mmaTiling(96, 128, 64, 48, 3, 2), mmaTiling(96, 128, 32, 48, 4, 2),
-	mmaTiling(192, 128, 32, 48, 4, 1), mmaTiling(64, 128, 64, 64, 3, 3), mmaTiling(128, 64, 64, 64, 3, 3),
+	mmaTiling(128, 128, 64, 64, 3, 2), mmaTiling(128, 128, 32, 64, 3, 2), mmaTiling(96, 128, 64, 48, 3, 2),
+	mmaTiling(96, 128, 32, 48, 3, 2), mmaTiling(256, 128, 32, 64, 4, 1), mmaTiling(256, 64, 32, 64, 4, 2),
+	mmaTiling(128, 64, 64, 32, 3, 3), mmaTiling(128, 64, 32, 32, 3, 3), mmaTiling(64, 128, 64, 32, 3, 3),
+	mmaTiling(64, 64, 64, 16, 4, 3),
 
-	wgmmaTiling(128, 256, 64, 4, 0, 1), wgmmaTiling(128, 256, 64, 4, 1, 1), wgmmaTiling(192, 256, 64, 3, 0, 1),
-	wgmmaTiling(256, 128, 128, 4, 0, 1), wgmmaTiling(256, 128, 128, 4, 1, 1), wgmmaTiling(192, 192, 64, 4, 0, 1),
-	wgmmaTiling(192, 128, 64, 5, 0, 1), wgmmaTiling(192, 128, 64, 5, 1, 1), wgmmaTiling(128, 192, 64, 5, 0, 1),
-	wgmmaTiling(128, 192, 64, 5, 1, 1), wgmmaTiling(128, 128, 64, 6, 1, 1), wgmmaTiling(128, 128, 128, 3, 0, 2),
-	wgmmaTiling(256, 64, 128, 5, 1, 1), wgmmaTiling(128, 64, 128, 4, 1, 2), wgmmaTiling(128, 64, 64, 3, 0, 2), wgmmaTiling(64, 192, 64, 6, 1, 1),
-	wgmmaTiling(64, 128, 64, 4, 1, 2), wgmmaTiling(64, 64, 64, 6, 1, 2),
+	wgmmaTiling(192, 128, 64, 5, 0, 1), wgmmaTiling(128, 256, 64, 4, 0, 1),
+	wgmmaTiling(128, 192, 64, 5, 1, 1), wgmmaTiling(128, 128, 64, 6, 1, 1),
+	wgmmaTiling(256, 64, 128, 5, 1, 1), wgmmaTiling(128, 64, 128, 4, 1, 2), wgmmaTiling(128, 64, 64, 3, 0, 2),
+	wgmmaTiling(64, 192, 64, 6, 1, 1), wgmmaTiling(64, 128, 64, 4, 1, 2), wgmmaTiling(64, 64, 64, 6, 1, 2),
 }
 
 // cpuTiling is the only one on a CPU, where each further program takes seconds to build.
@@ -98,13 +91,14 @@ func (d *device) tilings(p product) []tiling {
 	var fitting []tiling
 	for _, t := range gpuTilings {
 		if d.fits(p, t) {
+			t.Resident = d.resident(t)
 			fitting = append(fitting, d.withSplits(p, t)...)
 		}
 	}
 	if len(fitting) == 0 {
 		fitting = d.withSplits(p, d.cpuTiling())
 	}
-	slices.SortStableFunc(fitting, func(a, b tiling) int { return cmp.Compare(d.cycles(p, a), d.cycles(p, b)) })
+	slices.SortStableFunc(fitting, func(a, b tiling) int { return cmp.Compare(d.estimate(p, a), d.estimate(p, b)) })
 	return fitting
 }
 
@@ -112,9 +106,6 @@ func (d *device) fits(p product, t tiling) bool {
 	tensorCores := d.tier >= mma && p.fitsMMA()
 	switch t.Tier {
 	case wgmma:
-		if k := knob("SMALLW", 0); k > 0 && p.pass == weightsPass && (t.M != 64 || t.N != k) {
-			return false
-		}
 		return d.tier >= wgmma && p.fitsWGMMA()
 	case mma:
 		// Rows that lie across must share out evenly among the work-items.
@@ -122,6 +113,19 @@ func (d *device) fits(p product, t tiling) bool {
 	}
 	localBytes := int64(2 * t.D * (t.M + t.N + 8) * 4)
 	return !tensorCores && d.largeTiles && t.items() <= d.groupSize && localBytes <= d.hardware.LocalMemory
+}
+
+// resident allows for the GPUs of the mma tier whose compute units have less local memory than Hopper's.
+func (d *device) resident(t tiling) int {
+	capability := d.hardware.ComputeCapability
+	if t.Tier != mma || capability/10 == 9 || capability/10 == 10 {
+		return t.Resident
+	}
+	kilobytes := 100
+	if capability == 80 || capability == 87 {
+		kilobytes = 164
+	}
+	return min(t.Resident, kilobytes/(t.Stages*(t.M+t.N)*t.D/512+1))
 }
 
 // withSplits returns a tiling unsplit, and split so that it fills the device about once or twice.
@@ -142,32 +146,4 @@ func (d *device) withSplits(p product, t tiling) []tiling {
 		}
 	}
 	return all
-}
-
-// cycles estimates a tiling's time. The constants were fitted to an H100; only the order matters.
-func (d *device) cycles(p product, t tiling) float64 {
-	m, n, depth := p.size(t.unit(p.pass))
-	steps := float64(ceilDiv(ceilDiv(depth, t.D), t.Splits))
-	jobs := ceilDiv(m, t.M) * ceilDiv(n, t.N) * p.groups * t.Splits
-	perUnit := ceilDiv(jobs, d.hardware.ComputeUnits)
-	area, edge := float64(t.M*t.N), float64(t.M+t.N)
-
-	var step, latency float64 // cycles of a compute unit, and the least that a work-group waits
-	switch t.Tier {
-	case wgmma:
-		step, latency = max(area/30, area/40+edge*0.9, edge*2.6), 150
-	case mma:
-		step, latency = float64(t.D)*(area/1200+edge/28+area/float64(t.ItemM)/90), 450
-	default:
-		step, latency = float64(t.D)*(area/110+area/float64(t.ItemM)/40+area/float64(t.ItemN)/40+edge/16), 900
-	}
-	rounds := float64(ceilDiv(perUnit, t.Resident))
-	total := max(float64(perUnit)*steps*step, rounds*steps*latency) + float64(perUnit)*area/16 + rounds*800
-	if t.Splits > 1 {
-		total += 5000 + float64(t.Splits*p.out.Len())*8/(20*float64(d.hardware.ComputeUnits))
-		if p.moments != nil {
-			total += 5000
-		}
-	}
-	return total
 }

@@ -32,6 +32,9 @@ func init() {
 			Case{Name: "conv/" + name + "/fused", Inference: true, Build: c.Fused},
 			Case{Name: "conv/" + name + "/moments", Build: c.WithMoments},
 		)
+		if name == "first" {
+			register(Case{Name: "conv/first/activated", Inference: true, Build: c.Activated})
+		}
 	}
 }
 
@@ -60,6 +63,13 @@ func (c Convolution) conv(b *Builder) *compute.Conv {
 
 // Forward adds the bare convolution.
 func (c Convolution) Forward(b *Builder) { b.Add(c.conv(b)) }
+
+// Activated adds the convolution with a folded batch norm and an activation.
+func (c Convolution) Activated(b *Builder) {
+	op := c.conv(b)
+	op.Scale, op.Bias, op.Activation = b.Vector(c.Filters, Between(0.5, 1.5)), b.Vector(c.Filters), compute.Leaky
+	b.Add(op)
+}
 
 // Fused adds the convolution with every stage that inference can fold into it.
 func (c Convolution) Fused(b *Builder) {

@@ -1,0 +1,39 @@
+package opencl
+
+import "math"
+
+// costs are a tier's times in nanoseconds on one compute unit. They were fitted to what `darknet tune
+// --json` measured on an H200 for classifiers and detectors. Only the order that they give matters.
+type costs struct {
+	product, load, step float64 // of a multiply-add, of an operand's element, and of the rest of a step
+	store               float64 // of a 16-bit result
+	// A work-group cannot go faster than this share of its steps' cost, plus its waits.
+	alone, stepWait, startWait float64
+}
+
+var tierCosts = [...]costs{
+	portable: {product: 0.0042, load: 0.067, step: 14, store: 0.26, alone: 0.36, stepWait: 610, startWait: 1000},
+	mma:      {product: 0.000251, load: 0.0174, step: 25, store: 0.026, alone: 0.97, stepWait: 28, startWait: 1740},
+	wgmma:    {product: 0.000252, step: 71, store: 0.062, alone: 0.25, startWait: 810},
+}
+
+// estimate returns about how many nanoseconds a product takes in a tiling.
+func (d *device) estimate(p product, t tiling) float64 {
+	k, units := tierCosts[t.Tier], d.hardware.ComputeUnits
+	m, n, depth := p.size(t.unit(p.pass))
+	steps := float64(ceilDiv(ceilDiv(depth, t.D), t.Splits))
+	perUnit := ceilDiv(ceilDiv(m, t.M)*ceilDiv(n, t.N)*p.groups*t.Splits, units)
+	area := float64(t.M * t.N)
+
+	step := float64(t.D)*(k.product*area+k.load*float64(t.M+t.N)) + k.step
+	last := k.store * area * float64(1+bit(p.pass == weightsPass))
+	busy := float64(perUnit) * (steps*step + last)
+	waiting := float64(ceilDiv(perUnit, t.Resident)) * (steps*(k.alone*step+k.stepWait) + last + k.startWait)
+	// The longer of the two decides, but not sharply.
+	total := math.Cbrt(busy*busy*busy + waiting*waiting*waiting)
+	if t.Splits > 1 {
+		const launch, partialSum = 7000, 0.18
+		total += float64(launch*(1+bit(p.moments != nil))) + partialSum*float64(t.Splits*p.out.Len())/float64(units)
+	}
+	return total
+}
