@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,8 +28,22 @@ func refusedOrRuns(t *testing.T, layers string) (ran bool) {
 	if work > 1<<20 {
 		return false
 	}
-	model := newModel(t, small+layers, newSpy(t).aligned(1+len(layers)%2*3))
-	must(model.Forward(Input{Values: randomValues(n.Input.Len())}))(t)
+	// With gaps between the pixels, routes and reshapes are planned in other ways.
+	dense, padded := outcomeOf(t, layers, 1), outcomeOf(t, layers, 4)
+	if t.Log(layers); !slices.ContainsFunc(slices.Concat(dense, padded), notFinite) {
+		expectClose(t, padded, dense, 1e-3)
+	}
+	return true
+}
+
+// outcomeOf returns a network's outputs and, if it can be trained, its weights after a step.
+func outcomeOf(t *testing.T, layers string, align int) (values []float32) {
+	model := newModel(t, small+layers, newSpy(t).aligned(align))
+	must(0, model.Randomize(1))(t)
+	n := model.Network
+	for _, output := range must(model.Forward(Input{Values: randomValues(n.Input.Len())}))(t) {
+		values = append(values, output.Values...)
+	}
 	source := &noise{outputs: n.Outputs()}
 	if n.IsDetector() {
 		source = &noise{outputs: compute.BoxValues, boxes: true}
@@ -40,7 +55,7 @@ func refusedOrRuns(t *testing.T, layers string) (ran bool) {
 	if err != nil && strings.Contains(err.Error(), "compute.") {
 		t.Errorf("%s: the plan is at fault: %v", layers, err)
 	}
-	return true
+	return append(values, valuesOf(t, model)...)
 }
 
 func FuzzNetwork(f *testing.F) {
