@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/darknet/darknet/data"
-	"github.com/darknet/darknet/layers"
 	"github.com/darknet/darknet/nn"
 )
 
@@ -68,9 +67,7 @@ func (m *Model) classify(pictures []data.Picture, fit data.Fit, top int) ([][]Pr
 			if slices.ContainsFunc(output.Image(i-first), notFinite) {
 				continue
 			}
-			if tree, ok := m.network.Last().Layer.(*layers.TreeSoftmax); ok {
-				tree.Leaves(output.Image(i - first))
-			}
+			m.network.ToLeaves(output.Image(i - first))
 			results[i] = m.mostProbable(output.Image(i-first), top)
 		}
 		return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/data"
 	"github.com/darknet/darknet/detect"
+	"github.com/darknet/darknet/internal/collective"
 	"github.com/darknet/darknet/nn"
 	"github.com/darknet/darknet/opencl"
 	"github.com/darknet/darknet/weights"
@@ -111,12 +112,12 @@ func (t *training) joinOthers(network *nn.Network, values *weights.File, set *da
 	if values != nil {
 		start = fmt.Append(start, " ", crc32.ChecksumIEEE(compute.Bytes(values.Values)))
 	}
-	return o.Worker, o.Worker.Agree(
-		cluster.Fact{Name: "program's version", Value: buildFingerprint()},
-		cluster.Fact{Name: "cfg", Value: fmt.Append(nil, network.Dialect, network.File.String())},
-		cluster.Fact{Name: "data set", Value: dataFingerprint(set, source, network.Input.C)},
-		cluster.Fact{Name: "starting weights or the checkpoint", Value: start},
-		cluster.Fact{Name: "seed, steps or validation", Value: fmt.Append(nil, o.Seed, o.Steps, o.Validate)},
+	return o.Worker, collective.Agree(o.Worker,
+		collective.Fact{Name: "program's version", Value: buildFingerprint()},
+		collective.Fact{Name: "cfg", Value: fmt.Append(nil, network.Dialect, network.File.String())},
+		collective.Fact{Name: "data set", Value: dataFingerprint(set, source, network.Input.C)},
+		collective.Fact{Name: "starting weights or the checkpoint", Value: start},
+		collective.Fact{Name: "seed, steps or validation", Value: fmt.Append(nil, o.Seed, o.Steps, o.Validate)},
 	)
 }
 
@@ -158,7 +159,7 @@ func (t *training) stoppingTogether(interrupt context.Context) context.Context {
 	}
 	together, stop := context.WithCancel(context.WithoutCancel(interrupt))
 	t.agreeToStop = func() error {
-		interrupted, err := worker.Any(interrupt.Err() != nil)
+		interrupted, err := collective.Any(worker, interrupt.Err() != nil)
 		if interrupted {
 			stop()
 		}
@@ -187,7 +188,7 @@ func (j *judge) pool() error {
 	if err := gob.NewEncoder(&own).Encode(tally{j.result.Images, j.result.Skipped, j.top1, j.topK, j.scenes}); err != nil {
 		return err
 	}
-	messages, err := j.options.worker.Gather(own.Bytes())
+	messages, err := collective.Gather(j.options.worker, own.Bytes())
 	j.result.Images, j.result.Skipped, j.top1, j.topK = 0, 0, 0, 0
 	for _, message := range messages {
 		var part tally

@@ -52,7 +52,7 @@ func TestBadTextIsRefusedWithItsLine(t *testing.T) {
 		"\n[convolutional]": "a.cfg:2: a cfg starts with [net]",
 		"[net]\n[maxpool":   "a.cfg:2: the section name",
 		"[net]\n\nbatch 64": "a.cfg:3: \"batch 64\" is neither",
-		"[net]\n" + strings.Repeat("[a]\n", MaxSections): "more than 20000 sections",
+		"[net]\n" + strings.Repeat("[a]\n", maxSections): "more than 20000 sections",
 		"[net]\n" + strings.Repeat("a=1\n", maxKeys+1):   "more than 1000 keys",
 	} {
 		if _, err := Parse("a.cfg", strings.NewReader(content)); err == nil || !strings.Contains(err.Error(), want) {
@@ -127,7 +127,8 @@ func FuzzParse(f *testing.F) {
 		file.Net.Known("batch")
 		file.Warnings()
 		for _, section := range file.Sections() {
-			for _, key := range section.Keys() {
+			for _, e := range section.entries {
+				key := e.key
 				section.Int(key, 0)
 				section.Floats(key)
 			}
@@ -151,7 +152,8 @@ func FuzzData(f *testing.F) {
 			return
 		}
 		s.Warnings()
-		for _, key := range s.Keys() {
+		for _, e := range s.entries {
+			key := e.key
 			if key == "" || s.String(key, "absent") != s.Peek(key) {
 				t.Errorf("the key %q is listed but cannot be read", key)
 			}

@@ -14,8 +14,8 @@ import (
 
 // The limits on one file. The largest published cfg has 30 kB and about 500 sections.
 const (
-	MaxBytes    = 8 << 20
-	MaxSections = 20000
+	maxBytes    = 8 << 20
+	maxSections = 20000
 	maxKeys     = 1000 // in one section
 )
 
@@ -29,7 +29,7 @@ type File struct {
 // Load reads the cfg at a path. Where no such file exists, "NAME.cfg" and "cfg/NAME.cfg" name a
 // bundled network.
 func Load(path string) (*File, error) {
-	content, err := text.ReadFile(path, MaxBytes)
+	content, err := text.ReadFile(path, maxBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		if raw, found := bundledAt(path); found {
 			content, err = text.Decode(raw)
@@ -43,7 +43,7 @@ func Load(path string) (*File, error) {
 
 // Parse reads a cfg from a stream. The name is for messages, and for finding files that it names.
 func Parse(name string, r io.Reader) (*File, error) {
-	content, err := text.Read(r, name, MaxBytes)
+	content, err := text.Read(r, name, maxBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -59,8 +59,8 @@ func parse(name, content string) (*File, error) {
 			if !strings.HasSuffix(line, "]") {
 				return nil, text.Errorf(name, number, "the section name %.40q lacks its closing bracket", line)
 			}
-			if len(sections) == MaxSections {
-				return nil, text.Errorf(name, number, "more than %d sections", MaxSections)
+			if len(sections) == maxSections {
+				return nil, text.Errorf(name, number, "more than %d sections", maxSections)
 			}
 			sections = append(sections, newSection(name, text.Trim(line[1:len(line)-1]), number))
 		case len(sections) == 0:
@@ -82,7 +82,7 @@ func parse(name, content string) (*File, error) {
 
 // LoadData reads a .data file, which is one section without a name.
 func LoadData(path string) (*Section, error) {
-	content, err := text.ReadFile(path, MaxBytes)
+	content, err := text.ReadFile(path, maxBytes)
 	if err != nil {
 		return nil, err
 	}

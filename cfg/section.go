@@ -68,15 +68,6 @@ func (s *Section) Peek(key string) string {
 	return ""
 }
 
-// Keys returns the keys in the file's order.
-func (s *Section) Keys() []string {
-	keys := make([]string, len(s.entries))
-	for i, e := range s.entries {
-		keys[i] = e.key
-	}
-	return keys
-}
-
 // Set gives a key a value, in place of the file's. Call it before the section is read.
 func (s *Section) Set(key, value string) {
 	e := entry{strings.ToLower(text.Trim(key)), text.Trim(value), s.Line}

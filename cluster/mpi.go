@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/darknet/darknet/internal/collective"
 )
 
 // defaultPatience is how long a worker waits for the others, unless DARKNET_MPI_TIMEOUT says otherwise.
@@ -69,7 +71,7 @@ func (w *Worker) findNeighbours() error {
 	machine, _ := os.Hostname()                   // machines without a name count as one
 	status, _ := os.ReadFile("/proc/self/status") // elsewhere than on Linux, ranks count as unbound
 	own := machine + "\n" + string(allowedCores.Find(status))
-	places, err := w.Gather([]byte(own))
+	places, err := collective.Gather(w, []byte(own))
 	for rank, place := range places {
 		if rank < w.rank && strings.HasPrefix(string(place), machine+"\n") {
 			w.localRank++

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/darknet/darknet/internal/collective"
 )
 
 // together runs a job on each of count workers, and returns their errors.
@@ -39,7 +41,7 @@ func TestEveryWorkerGetsTheSum(t *testing.T) {
 					}
 				}
 			}
-			if yes, err := w.Any(w.Rank() == 2); err != nil || yes != (count > 2) {
+			if yes, err := collective.Any(w, w.Rank() == 2); err != nil || yes != (count > 2) {
 				t.Errorf("%d workers: Any gives %v, %v", count, yes, err)
 			}
 			return nil
@@ -54,7 +56,7 @@ func TestEveryWorkerGetsTheSum(t *testing.T) {
 func TestGatherCarriesMessagesOfAnyLength(t *testing.T) {
 	message := func(rank int) []byte { return bytes.Repeat([]byte{255, byte(rank), 128}, rank*33333) }
 	together(3, func(w *Worker) error {
-		messages, err := w.Gather(message(w.Rank()))
+		messages, err := collective.Gather(w, message(w.Rank()))
 		for rank := range 3 {
 			if err != nil || !bytes.Equal(messages[rank], message(rank)) {
 				t.Errorf("worker %d got worker %d's message wrong: %v", w.Rank(), rank, err)
@@ -66,7 +68,7 @@ func TestGatherCarriesMessagesOfAnyLength(t *testing.T) {
 
 func TestAllHearOfADisagreement(t *testing.T) {
 	for _, err := range together(3, func(w *Worker) error {
-		return w.Agree(Fact{"version", []byte("1")}, Fact{"cfg", []byte{byte(w.Rank() / 2)}})
+		return collective.Agree(w, collective.Fact{Name: "version"}, collective.Fact{Name: "cfg", Value: []byte{byte(w.Rank() / 2)}})
 	}) {
 		if err == nil || !strings.HasSuffix(err.Error(), ": worker 2 differs from worker 0 in the cfg") {
 			t.Errorf("got %v", err)

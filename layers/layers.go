@@ -1,5 +1,7 @@
 // Package layers gives cfg sections their meaning. Each kind of section has one file, which reads its
 // keys, declares its parameters and emits its ops. Layers compute nothing and name no device.
+//
+// The package serves nn. A layer is written against an internal package, so new ones go here.
 package layers
 
 import (
@@ -9,6 +11,7 @@ import (
 	"github.com/darknet/darknet/cfg"
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/internal/graph"
+	"github.com/darknet/darknet/internal/text"
 )
 
 // Layer is one parsed section.
@@ -107,7 +110,7 @@ func kindOf(section *cfg.Section) (kind, error) {
 	case section.Name == "net" || section.Name == "network":
 		return k, section.Errorf("", "a second [%s] section", section.Name)
 	}
-	if nearest := cfg.Nearest(section.Name, slices.Sorted(maps.Keys(kinds))); nearest != "" {
+	if nearest := text.Nearest(section.Name, slices.Sorted(maps.Keys(kinds))); nearest != "" {
 		return k, section.Errorf("", "unknown section [%s]; the nearest known one is [%s]", section.Name, nearest)
 	}
 	return k, section.Errorf("", "unknown section [%.40s]", section.Name)

@@ -14,7 +14,6 @@ import (
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/data"
 	"github.com/darknet/darknet/host"
-	"github.com/darknet/darknet/layers"
 	"github.com/darknet/darknet/nn"
 )
 
@@ -89,7 +88,7 @@ func TestRareLayersGiveKnownValues(t *testing.T) {
 
 func TestTreeGivesTheLeavesTheirWholeProbability(t *testing.T) {
 	output := []float32{0.75, 0.25, 0.25, 0.25, 0.5}
-	sure(sketch(t, "inputs=5 [softmax] tree=five.tree"))(t).Last().Layer.(*layers.TreeSoftmax).Leaves(output)
+	sure(sketch(t, "inputs=5 [softmax] tree=five.tree"))(t).ToLeaves(output)
 	if want := []float32{0, 0.25, 0.1875, 0.1875, 0.375}; !slices.Equal(output, want) {
 		t.Errorf("got %v, want %v", output, want)
 	}

@@ -54,8 +54,8 @@ func (m *Model) Detect(input Input, threshold float32) ([][]compute.Candidate, e
 
 // LastHead returns the head whose settings stand for the network's, or nil if there is none.
 func (n *Network) LastHead() *layers.Head {
-	for _, layer := range slices.Backward(n.Layers) {
-		if head, ok := layer.Layer.(*layers.Head); ok {
+	for _, node := range slices.Backward(n.nodes) {
+		if head, ok := node.Layer.(*layers.Head); ok {
 			return head
 		}
 	}
@@ -92,7 +92,7 @@ func (m *Model) emitHeads(pass *graph.Pass, key planKey) {
 		Out:       d.found.Vector(0, compute.Float32, max(d.found.Size/4, compute.CandidateValues)),
 	}
 	for _, result := range pass.TakeResults() {
-		head, isHead := m.Network.Layers[result.Layer].Layer.(*layers.Head)
+		head, isHead := m.Network.nodes[result.Layer].Layer.(*layers.Head)
 		switch {
 		case isHead && key.purpose == detecting:
 			list.Heads = append(list.Heads, head.Reading(result.Tensor, key.shape))

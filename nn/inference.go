@@ -55,20 +55,6 @@ func (m *Model) readDense(t compute.Tensor, room []float32) ([]float32, error) {
 	return values[:t.Len()], nil
 }
 
-// Run is Forward without the wait and the read. It returns the outputs as float32 tensors on the
-// device, which hold until the model or its trainer is used again.
-func (m *Model) Run(input Input) ([]compute.Tensor, error) {
-	p, err := m.infer(inferring, input, nil)
-	if err != nil {
-		return nil, err
-	}
-	tensors := make([]compute.Tensor, len(p.Results))
-	for i, result := range p.Results {
-		tensors[i] = result.Tensor
-	}
-	return tensors, nil
-}
-
 // infer uploads an input and queues its plan.
 func (m *Model) infer(purpose purpose, input Input, launches *[]Launch) (*plan, error) {
 	shape, form, staged, err := input.examine(m.Network)

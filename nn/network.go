@@ -53,7 +53,6 @@ type LayerInfo struct {
 	Parameters    int64         // its values in a .weights file
 	FLOPs         int64         // of its convolutions, for one image
 	Head          bool          // it predicts boxes
-	Layer         layers.Layer
 }
 
 // maxSide limits the input's width and height.
@@ -118,7 +117,7 @@ func (n *Network) readInput(net *cfg.Section) {
 func (n *Network) add(index int, node *layers.Node) error {
 	info := LayerInfo{
 		Index: index, Type: node.Type, Section: node.Section, Input: node.Input, Output: node.Output,
-		Sources: node.Sources, FLOPs: node.FLOPs, Head: node.Head, Layer: node.Layer,
+		Sources: node.Sources, FLOPs: node.FLOPs, Head: node.Head,
 	}
 	for _, param := range node.Params {
 		if int64(n.sizes.Of(param.Role).Size/4)+int64(param.Shape.Len()) > maxBankValues {
@@ -164,6 +163,14 @@ func (n *Network) Last() LayerInfo {
 
 // Outputs is the number of values that the network gives for one image.
 func (n *Network) Outputs() int { return n.Last().Output.Len() }
+
+// ToLeaves matters for a network that ends in a softmax tree. It turns one image's output, in place,
+// into the probabilities of the classes without children, and the others into 0.
+func (n *Network) ToLeaves(output []float32) {
+	if tree, ok := n.nodes[n.Last().Index].Layer.(*layers.TreeSoftmax); ok {
+		tree.Leaves(output)
+	}
+}
 
 // WeightsBytes is the size of the network's .weights file.
 func (n *Network) WeightsBytes() int64 {

@@ -65,7 +65,7 @@ func TestRatePolicies(t *testing.T) {
 	} {
 		n := must(parse("[net] inputs=1 learning_rate=2 max_batches=100 "+keys+" [softmax]", Options{}))(t)
 		for step, factor := range factors {
-			if got := n.Rate(step, 0); math.Abs(float64(got)-2*factor) > 1e-6 {
+			if got := n.rate(step, 0); math.Abs(float64(got)-2*factor) > 1e-6 {
 				t.Errorf("%s: step %d has the rate %v, want %v", keys, step, got, 2*factor)
 			}
 		}

@@ -1,7 +1,6 @@
 package nn
 
 import (
-	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -15,6 +14,22 @@ import (
 func (m *Model) Initialize(seed uint64) error {
 	m.Seen, m.loaded = 0, 0
 	return m.initialize(seed, func(*graph.Param) bool { return true })
+}
+
+// Randomize gives the model random weights that can run inference, for timing. After Initialize alone
+// the rolling variances are 0, and the values overflow within a few layers.
+func (m *Model) Randomize(seed uint64) error {
+	if err := m.Initialize(seed); err != nil {
+		return err
+	}
+	isVariance := func(param *graph.Param) bool { return param.Name == "rolling variances" }
+	return m.upload(isVariance, func(_ *graph.Param, buffer func() []float32) []float32 {
+		values := buffer()
+		for i := range values {
+			values[i] = 1
+		}
+		return values
+	})
 }
 
 func (m *Model) initialize(seed uint64, chosen func(*graph.Param) bool) error {
@@ -58,55 +73,6 @@ func (m *Model) LoadBackbone(file *weights.File, seed uint64) (layers int, err e
 	return layers, m.load(file, sources)
 }
 
-// Reach returns what LoadBackbone would, without loading anything.
-func (n *Network) Reach(file *weights.File) (layers int, err error) {
-	sources, layers, left := n.divide(file.Values, true)
-	whole, skips := int64(len(file.Values)) == n.storedValues(len(n.Layers)), false
-	for _, c := range n.controls {
-		skips = skips || c.skipLoad || c.skipStatistics
-	}
-	if len(sources) == 0 && !whole || left > 0 && (!skips || layers < len(n.Layers)) {
-		return 0, n.sizeError(file)
-	}
-	return layers, nil
-}
-
-// divide hands a file's values to the arrays of as many whole layers as they fill.
-func (n *Network) divide(values []float32, obeySkips bool) (sources map[*graph.Param][]float32, layers, left int) {
-	sources = map[*graph.Param][]float32{}
-	for i, node := range n.nodes {
-		var wanted []*graph.Param
-		need := 0
-		for _, param := range node.Params {
-			c := n.controls[i]
-			skipped := c.skipLoad || c.skipStatistics && (param.Role == graph.Scales || param.Role == graph.Rolling)
-			if param.Role.Stored() && (!skipped || !obeySkips) {
-				wanted, need = append(wanted, param), need+param.Shape.Len()
-			}
-		}
-		if need > len(values) {
-			return sources, i, len(values)
-		}
-		for _, param := range wanted {
-			sources[param], values = values[:param.Shape.Len()], values[param.Shape.Len():]
-		}
-	}
-	return sources, len(n.nodes), len(values)
-}
-
-func (n *Network) sizeError(file *weights.File) error {
-	need := int64(file.Header.Size()) + 4*n.storedValues(len(n.Layers))
-	cause := "it is too long, so it was made for another cfg or another number of classes"
-	if file.Size() < need {
-		sources, layers, left := n.divide(file.Values, false)
-		cause = fmt.Sprintf("it ends inside layer %d, so it is cut short or was made for another cfg", layers)
-		if left == 0 && len(sources) > 0 {
-			cause = fmt.Sprintf("it ends before layer %d, so it is a backbone, which only training can start from", layers)
-		}
-	}
-	return fmt.Errorf("%s has %d bytes, but %s needs %d: %s", file.Name, file.Size(), n.File.Name, need, cause)
-}
-
 func (m *Model) load(file *weights.File, sources map[*graph.Param][]float32) error {
 	inFile := func(param *graph.Param) bool { return sources[param] != nil }
 	return m.upload(inFile, func(param *graph.Param, buffer func() []float32) []float32 {
@@ -139,23 +105,12 @@ func (m *Model) upload(chosen func(*graph.Param) bool, produce func(param *graph
 
 // Weights returns the parameters as a file of the network's dialect.
 func (m *Model) Weights() (*weights.File, error) {
-	file, err := m.PartialWeights(len(m.Network.Layers))
-	if err == nil {
-		file.Seen = m.Seen
-	}
-	return file, err
-}
-
-// PartialWeights returns the parameters of the first layers, as a backbone that has seen no images.
-func (m *Model) PartialWeights(layers int) (*weights.File, error) {
 	n := m.Network
 	if m.plans == nil {
 		return nil, errClosed
 	}
-	if layers < 1 || layers > len(n.Layers) {
-		return nil, fmt.Errorf("cannot keep %d layers: %s has %d", layers, n.File.Name, len(n.Layers))
-	}
-	file := &weights.File{Header: n.header(), Values: make([]float32, n.storedValues(layers))}
+	file := &weights.File{Header: n.header(), Values: make([]float32, n.storedValues(len(n.Layers)))}
+	file.Seen = m.Seen
 	targets, _, _ := n.divide(file.Values, false)
 	var device sync.Mutex
 	inFile := func(param *graph.Param) bool { return targets[param] != nil }

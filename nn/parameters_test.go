@@ -23,7 +23,7 @@ func TestWeightsComeBackAsTheyWereLoaded(t *testing.T) {
 
 func TestABackboneIsForTrainingOnly(t *testing.T) {
 	donor, model := settled(t, "", newSpy(t)), newModel(t, small+classifier, newSpy(t))
-	backbone := must(donor.PartialWeights(2))(t)
+	backbone := must(donor.Network.Backbone(must(donor.Weights())(t), 2))(t)
 	expectError(t, model.Load(backbone), fmt.Sprint(backbone.Size()), fmt.Sprint(model.Network.WeightsBytes()), "backbone")
 	want := slices.Concat(backbone.Values, valuesOf(t, model)[len(backbone.Values):])
 	if layers := must(model.LoadBackbone(backbone, 1))(t); layers != 3 || model.Seen != 0 || !slices.Equal(valuesOf(t, model), want) {

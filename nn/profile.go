@@ -19,7 +19,7 @@ type Launch struct {
 	FLOPs, Bytes int64
 }
 
-// Profile is Run, or for a detector Detect at its last threshold, but waits and reports each launch.
+// Profile is Forward, or for a detector Detect at its last threshold, but reports each launch in place of the results.
 func (m *Model) Profile(input Input) ([]Launch, error) {
 	var launches []Launch
 	purpose := inferring

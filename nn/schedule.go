@@ -52,8 +52,8 @@ func readSchedule(net *cfg.Section, maxBatches int) schedule {
 	return s
 }
 
-// Rate returns the learning rate of a step, counted from 1. Only policy=random uses the seed.
-func (n *Network) Rate(step int, seed uint64) float32 {
+// rate returns the learning rate of a step, counted from 1. Only policy=random uses the seed.
+func (n *Network) rate(step int, seed uint64) float32 {
 	return float32(n.schedule.rate * n.schedule.factor(step, seed))
 }
 

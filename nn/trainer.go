@@ -116,7 +116,7 @@ func (t *Trainer) place(pass int) compute.Step {
 	first := (t.firstPass + pass) * images
 	return compute.Step{
 		Seed: t.seed, Number: number, FirstImage: first, Seen: t.model.Seen + int64(first+images),
-		Rate: t.network.Rate(number, t.seed), Accumulate: pass > 0,
+		Rate: t.network.rate(number, t.seed), Accumulate: pass > 0,
 	}
 }
 

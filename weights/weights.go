@@ -15,8 +15,8 @@ import (
 	"unsafe"
 )
 
-// MaxBytes limits a file's size. The largest published Darknet weights have about 1 GB.
-const MaxBytes int64 = 16 << 30
+// maxBytes limits a file's size. The largest published Darknet weights have about 1 GB.
+const maxBytes int64 = 16 << 30
 
 // Header is the start of a file.
 type Header struct {
@@ -65,11 +65,11 @@ func Read(name string, r io.Reader) (*File, error) {
 	return f, nil
 }
 
-var errTooLarge = fmt.Errorf("weights of more than %d bytes are not supported", MaxBytes)
+var errTooLarge = fmt.Errorf("weights of more than %d bytes are not supported", maxBytes)
 
 func read(r io.Reader) (*File, error) {
 	size := knownSize(r)
-	if size > MaxBytes || size != int64(int(size)) {
+	if size > maxBytes || size != int64(int(size)) {
 		return nil, errTooLarge
 	}
 	buffered := bufio.NewReader(r)
@@ -89,7 +89,7 @@ func read(r io.Reader) (*File, error) {
 		n, err := io.ReadFull(buffered, memory(values)[filled:])
 		filled += n
 		switch {
-		case err == nil && int64(filled) < MaxBytes:
+		case err == nil && int64(filled) < maxBytes:
 		case err == nil:
 			return nil, errTooLarge
 		case !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):

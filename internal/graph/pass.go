@@ -88,7 +88,7 @@ func (p *Pass) AddLayer(mode Mode, forward func(*Pass) compute.Tensor) (out comp
 		out = forward(p)
 		if mode >= Blocked && p.NeedsDelta(out) {
 			// The output may be a view, through which a delta would flow.
-			out = p.Copied(out, p.New(out.Shape))
+			out = p.copied(out, p.New(out.Shape))
 			out.Buffer.(*storage).learns = false
 			for i := first; i < len(p.nodes); i++ {
 				p.nodes[i].derived = false
@@ -184,7 +184,7 @@ func (p *Pass) Emit(op compute.Op) {
 }
 
 // OnBackward has training call backward when the backward pass gets here. It uses Delta, NeedsDelta,
-// DeltaInto and Emit. Keep any tensor that it reads but no op given to Emit has read or written.
+// DeltaInto and Emit. It may read the tensors that ops given to Emit have read or written: others may be merged away.
 func (p *Pass) OnBackward(backward func()) {
 	if p.Training {
 		p.nodes = append(p.nodes, node{layer: p.layer, backward: backward})
@@ -202,9 +202,6 @@ func (p *Pass) Loss(backward func(losses compute.Tensor)) {
 // Prepare adds an op on parameters alone, which inference runs only after they have changed.
 func (p *Pass) Prepare(op compute.Op) { p.prepared = append(p.prepared, op) }
 
-// Keep stops a tensor from being merged away.
-func (p *Pass) Keep(t compute.Tensor) { storageOf(t).kept = true }
-
 // Return has inference hand back a tensor, as an output of the current layer.
 func (p *Pass) Return(t compute.Tensor) { p.ReturnAs(p.layer, t) }
 
@@ -214,7 +211,7 @@ func (p *Pass) ReturnAs(layer int, t compute.Tensor) {
 		if t.Type != compute.Int32 {
 			t = p.Float32(t)
 		}
-		p.Keep(t)
+		storageOf(t).kept = true
 		p.results = append(p.results, Result{layer, t})
 	}
 }

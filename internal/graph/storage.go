@@ -121,8 +121,8 @@ func (p *Pass) NewTable(length int, fill func(table []int32)) []int32 {
 	return table
 }
 
-// Copied emits a copy of in to out, and returns out.
-func (p *Pass) Copied(in, out compute.Tensor) compute.Tensor {
+// copied emits a copy of in to out, and returns out.
+func (p *Pass) copied(in, out compute.Tensor) compute.Tensor {
 	p.Apply(&compute.Copy{In: in, Out: out, Scale: 1})
 	return out
 }
@@ -132,7 +132,7 @@ func (p *Pass) Copied(in, out compute.Tensor) compute.Tensor {
 func (p *Pass) Float32(t compute.Tensor) compute.Tensor {
 	s := storageOf(t)
 	if s.element != compute.Float32 && (!movable(t) || s.holds) {
-		t = p.Copied(t, p.New(t.Shape))
+		t = p.copied(t, p.New(t.Shape))
 		s = storageOf(t)
 	}
 	s.element, s.fixed, s.kept = compute.Float32, true, true
@@ -148,7 +148,7 @@ func (p *Pass) Reshape(t compute.Tensor, shape compute.Shape) compute.Tensor {
 	}
 	base := storageOf(t)
 	if t.Shape != base.shape || base.parent != nil || base.bank != nil || base.stride != t.C {
-		t = p.Copied(t, p.NewDense(base.element, t.Shape))
+		t = p.copied(t, p.NewDense(base.element, t.Shape))
 		base = storageOf(t)
 	}
 	base.fixed, base.kept = true, true
@@ -182,7 +182,7 @@ func (p *Pass) Concat(parts ...compute.Tensor) compute.Tensor {
 			route.learns = route.learns || s.learns
 			route.holds = true
 		} else {
-			p.Copied(part, out.Channels(channel, part.C))
+			p.copied(part, out.Channels(channel, part.C))
 		}
 		channel += part.C
 	}

@@ -32,6 +32,7 @@ func (hollow) Info() compute.Info {
 
 func (hollow) Alloc(bytes int) (compute.Buffer, error) { return &hollowBuffer{bytes}, nil }
 func (hollow) Write(compute.Buffer, int, []byte) error { return nil }
+func (hollow) Read(compute.Buffer, int, []byte) error  { return nil }
 func (hollow) Supports(compute.Op) bool                { return true }
 func (hollow) Wait() error                             { return nil }
 
@@ -67,7 +68,7 @@ func TestPublishedCfgsCanBePlanned(t *testing.T) {
 			file.Net.Set("subdivisions", "1")
 			network := must(nn.NewNetwork(file, nn.Options{}))(t)
 			model := must(nn.NewModel(network, hollow{t: t}, nn.ModelOptions{}))(t)
-			must(model.Run(nn.Input{Patches: make([]compute.Patch, 1)}))(t)
+			must(model.Forward(nn.Input{Patches: make([]compute.Patch, 1)}))(t)
 
 			source := truthOnly{values: network.Outputs()}
 			if network.IsDetector() {

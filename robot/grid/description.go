@@ -8,7 +8,6 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/darknet/darknet/cfg"
 	"github.com/darknet/darknet/internal/text"
 )
 
@@ -84,7 +83,7 @@ func (k *keys) gather(written map[string]yaml.Node) {
 		k.require(key, !repeated, "given once")
 	}
 	for _, key := range slices.Sorted(maps.Keys(k.values)) {
-		meant := cfg.Nearest(key, descriptionKeys)
+		meant := text.Nearest(key, descriptionKeys)
 		if _, present := k.values[meant]; meant != "" && meant != "mode" && !present {
 			k.require(key, false, "spelt "+meant)
 		}
