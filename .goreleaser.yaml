@@ -10,13 +10,16 @@ builds:
     flags: [-trimpath]
     ldflags: ["-s -w -X main.release={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
-    targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64, windows_arm64]
+    targets: [linux_amd64, linux_arm64, linux_arm_7, darwin_amd64, darwin_arm64, windows_amd64, windows_arm64]
+    overrides:
+      # Go names the soft-float loader, which armhf systems lack.
+      - {goos: linux, goarch: arm, goarm: "7", ldflags: ["-s -w -X main.release={{ .Version }} -I /lib/ld-linux-armhf.so.3"]}
 archives:
   - wrap_in_directory: true
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [README.md, LICENSE, docs/*, completions/*, examples/cat.jpg, examples/README.md]
+    files: [README.md, LICENSE, docs/**, completions/*, examples/cat.jpg, examples/README.md, weights/cifar-default.md]
 nfpms:
   - formats: [deb]
     # Debian's own package of the original is called darknet, and has the same binary.
@@ -32,7 +35,8 @@ nfpms:
     suggests: [ffmpeg]
     contents:
       - {src: LICENSE, dst: /usr/share/doc/darknet-opencl/copyright}
-      - {src: docs/*, dst: /usr/share/doc/darknet-opencl/}
+      - {src: README.md, dst: /usr/share/doc/darknet-opencl/README.md}
+      - {src: docs, dst: /usr/share/doc/darknet-opencl/docs, type: tree}
       - {src: examples/cat.jpg, dst: /usr/share/doc/darknet-opencl/examples/cat.jpg}
       - {src: examples/README.md, dst: /usr/share/doc/darknet-opencl/examples/README.md}
       - {src: completions/darknet.bash, dst: /usr/share/bash-completion/completions/darknet}

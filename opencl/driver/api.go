@@ -2,6 +2,8 @@ package driver
 
 import (
 	"fmt"
+	"runtime"
+	"slices"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -72,7 +74,7 @@ type api [enqueueMarker + 1]uintptr
 //
 //go:uintptrescapes
 func (a *api) call(f function, args ...uintptr) error {
-	status, _, _ := purego.SyscallN(a[f], args...)
+	status, _, _ := purego.SyscallN(a[f], inWords(f, args)...)
 	return statusError(f, int32(status))
 }
 
@@ -81,7 +83,7 @@ func (a *api) call(f function, args ...uintptr) error {
 //go:uintptrescapes
 func (a *api) create(f function, args ...uintptr) (uintptr, error) {
 	status := new(int32)
-	handle := callWithStatus(a[f], uintptr(unsafe.Pointer(status)), args)
+	handle := callWithStatus(a[f], uintptr(unsafe.Pointer(status)), inWords(f, args))
 	return handle, statusError(f, *status)
 }
 
@@ -89,6 +91,25 @@ func (a *api) create(f function, args ...uintptr) (uintptr, error) {
 func callWithStatus(address, status uintptr, args []uintptr) uintptr {
 	handle, _, _ := purego.SyscallN(address, append(args, status)...)
 	return handle
+}
+
+// bitfieldAt is the place of the one argument of 64 bits that some functions take.
+var bitfieldAt = map[function]int{getDeviceIDs: 1, createCommandQueue: 2, createBuffer: 1, enqueueMapBuffer: 3}
+
+// inWords gives such an argument its two words on a 32-bit machine. On ARM the first has an even place.
+func inWords(f function, args []uintptr) []uintptr {
+	if unsafe.Sizeof(uintptr(0)) == 8 {
+		return args
+	}
+	at, found := bitfieldAt[f]
+	if !found {
+		return args
+	}
+	var padding []uintptr
+	if runtime.GOARCH == "arm" {
+		padding = make([]uintptr, at%2)
+	}
+	return slices.Concat(args[:at], padding, []uintptr{args[at], 0}, args[at+1:])
 }
 
 // release drops a handle. That fails only for an invalid handle, and nothing could be done about it.
