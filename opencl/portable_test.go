@@ -85,6 +85,7 @@ func underOclgrind(t *testing.T, test, cases string) string {
 	log := filepath.Join(t.TempDir(), "oclgrind.log")
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+test+"$", "-test.v")
 	child.Env = append(os.Environ(), "DARKNET_OPENCL_LIBRARY="+oclgrindLibrary, oclgrindVariable+"="+cases,
+		"GOMAXPROCS=1", // Oclgrind may crash if two programs are built at once
 		"OCLGRIND_DATA_RACES=1", "OCLGRIND_UNIFORM_WRITES=1", "OCLGRIND_MAX_ERRORS=10", "OCLGRIND_LOG="+log)
 	output, err := child.CombinedOutput()
 	if err != nil || !strings.Contains(string(output), "--- PASS: "+test+" ") {
