@@ -1,9 +1,6 @@
+# scripts/release.sh makes the completions and THIRD-PARTY-LICENSES, and then runs this.
 version: 2
 project_name: darknet
-before:
-  hooks:
-    - mkdir -p completions
-    - sh -c 'for shell in bash zsh fish; do go run ./cmd/darknet completion $shell >completions/darknet.$shell; done'
 builds:
   - main: ./cmd/darknet
     env: [CGO_ENABLED=0]
@@ -19,7 +16,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [README.md, LICENSE, docs/**, completions/*, examples/cat.jpg, examples/README.md, weights/cifar-default.md]
+    files: [README.md, LICENSE, THIRD-PARTY-LICENSES, docs/**, completions/*, examples/cat.jpg, examples/README.md, weights/cifar-default.md]
 nfpms:
   - formats: [deb]
     # Debian's own package of the original is called darknet, and has the same binary.
@@ -35,6 +32,7 @@ nfpms:
     suggests: [ffmpeg]
     contents:
       - {src: LICENSE, dst: /usr/share/doc/darknet-opencl/copyright}
+      - {src: THIRD-PARTY-LICENSES, dst: /usr/share/doc/darknet-opencl/THIRD-PARTY-LICENSES}
       - {src: README.md, dst: /usr/share/doc/darknet-opencl/README.md}
       - {src: docs, dst: /usr/share/doc/darknet-opencl/docs, type: tree}
       - {src: examples/cat.jpg, dst: /usr/share/doc/darknet-opencl/examples/cat.jpg}
