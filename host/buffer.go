@@ -60,10 +60,17 @@ func (d *device) Alloc(bytes int) (compute.Buffer, error) {
 
 // floats returns zeros that start on a cache line, with the slack after them that vector routines read.
 func floats(count int) []float32 {
-	all := make([]float32, count+lineFloats+simd.Slack)
-	preferHugePages(compute.Bytes(all))
-	skip := int(-uintptr(unsafe.Pointer(&all[0]))%cacheLine) / 4
-	return all[skip : skip+count]
+	align, room := cacheLine, count+simd.Slack
+	huge := hugePage > 0 && 4*count >= hugePage
+	if huge {
+		align, room = hugePage, roundUp(room, hugePage/4)
+	}
+	all := make([]float32, room+align/4)
+	all = all[int(-uintptr(unsafe.Pointer(&all[0]))%uintptr(align))/4:][:room]
+	if huge {
+		preferHugePages(compute.Bytes(all))
+	}
+	return all[:count]
 }
 
 func (d *device) Write(to compute.Buffer, offset int, data []byte) error {

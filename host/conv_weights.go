@@ -44,6 +44,9 @@ type panel struct {
 	before         int // the sum of Tile.Columns over the panels before this one
 }
 
+// groupColumns is the width of the panels that one task does together, where they are narrower.
+const groupColumns = 64
+
 // panels cuts columns into panels of nearly equal width. It also returns the sum of their tiles' widths.
 func (b *filterBank) panels(set *simd.Set) (panels []panel, width int) {
 	vectors, count := ceilDiv(b.columns, set.Lanes), ceilDiv(b.columns, set.Widest().Columns)
@@ -95,28 +98,24 @@ func transpose(to []float32, toStride int, from []float32, fromStride, rows, cou
 // packRows is how many rows of a panel are packed at a time.
 const packRows = 16
 
-// packed is weights in the order that a routine reads them.
+// packed is weights in the order that a routine reads them: a part of memory that Compile allocates.
 type packed struct {
-	device *device
-	own    []float32
+	memory     *[]float32
+	start, end int
 }
 
-func (p *packed) data() []float32 {
-	if p.own != nil {
-		return p.own
-	}
-	return p.device.shared
-}
+func (p *packed) data() []float32 { return (*p.memory)[p.start:p.end] }
 
 // keepPacked finds room for packed weights and returns the kernel that keeps them fresh. A program
 // that trains must pack them in every run anyway, so there all convolutions share one place.
 func (d *device) keepPacked(p *packed, weights compute.Tensor, size int, pack kernel) kernel {
-	p.device = d
 	if d.building.trains {
+		*p = packed{&d.shared, 0, size}
 		d.needShared(size)
 		return pack
 	}
-	p.own = floats(size)
+	start := d.building.packedNeed
+	*p, d.building.packedNeed = packed{&d.building.packed, start, start + size}, start+roundUp(size, lineFloats)
 	source := d.building.watch(weights)
 	return func(step *compute.Step) {
 		if source.changed {

@@ -72,7 +72,7 @@ type winogradConv struct {
 
 const (
 	// A block's sums for a group of panels fit the second cache.
-	winogradTiles, groupColumns = 24, 64
+	winogradTiles = 24
 	// lateTiles is the most tiles whose weights are transformed late, lateFloats of each tap at a time.
 	lateTiles, lateFloats = 32, 1024
 )

@@ -1,10 +1,6 @@
 package host
 
-import (
-	"unsafe"
-
-	"github.com/darknet/darknet/compute"
-)
+import "github.com/darknet/darknet/compute"
 
 func init() {
 	accelerate(fastCopy)
@@ -39,8 +35,7 @@ func (d *device) copyBytes(op *compute.Copy) kernel {
 			pixels = end - first
 		}
 		for p := first; p < end; p += pixels {
-			levels := operand{Data: (*float32)(unsafe.Pointer(&in[p*op.In.Stride]))}
-			w.with(op.Scale).apply(w.Widen, 1, pixels*out.C, out.from(p), levels)
+			w.with(op.Scale).apply(w.Widen, 1, pixels*out.C, out.from(p), bytesFrom(&in[p*op.In.Stride]))
 		}
 	})
 }

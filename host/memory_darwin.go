@@ -11,4 +11,6 @@ func physicalMemory() int64 {
 	return int64(bytes)
 }
 
+const hugePage = 0
+
 func preferHugePages([]byte) {}

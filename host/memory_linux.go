@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"sync"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -39,11 +38,9 @@ func firstNumber(path string) (number int64) {
 	return number
 }
 
+const hugePage = 2 << 20
+
 // preferHugePages spares large tensors most page faults and misses of the address cache.
 func preferHugePages(memory []byte) {
-	const hugePage = 2 << 20
-	skip := int(-uintptr(unsafe.Pointer(&memory[0])) % hugePage)
-	if whole := (len(memory) - skip) / hugePage; whole > 0 {
-		_ = unix.Madvise(memory[skip:][:whole*hugePage], unix.MADV_HUGEPAGE) // only a hint
-	}
+	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // only a hint
 }

@@ -24,6 +24,9 @@ type program struct {
 	released bool
 	trains   bool // it computes weight deltas, so its weights will change between runs
 	watches  []*watch
+	// All packed weights share one allocation, which is then large enough for huge pages.
+	packed     []float32
+	packedNeed int
 }
 
 func (d *device) Supports(op compute.Op) bool {
@@ -62,7 +65,7 @@ func (d *device) Compile(ops []compute.Op) (compute.Program, error) {
 	for i, op := range ops {
 		p.launches[i].name, p.launches[i].run = d.build(snapshot(op))
 	}
-	d.building = nil
+	d.building, p.packed = nil, floats(p.packedNeed)
 	d.growScratch()
 	return p, nil
 }
@@ -153,7 +156,7 @@ func (p *program) Release() {
 	for _, own := range p.watches {
 		own.buffer.watches = slices.DeleteFunc(own.buffer.watches, func(w *watch) bool { return w == own })
 	}
-	p.launches, p.watches, p.released = nil, nil, true
+	p.launches, p.watches, p.packed, p.released = nil, nil, nil, true
 }
 
 func (l *launch) start(step *compute.Step) {

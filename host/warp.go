@@ -6,7 +6,7 @@ func init() { accelerate(fastWarp) }
 
 func fastWarp(d *device, op *compute.Warp) (string, kernel) {
 	out, pixels, patches := viewOf(op.Out), elements[uint8](op.Pixels), patchesOf(op)
-	d.needScratch(2 * out.W * out.C)
+	d.needScratch((1 + 2*mostShrinking) * out.W * out.C)
 	const work = 8 // a painted element takes as long as this many of a map
 	return "warp", d.eachRow(&out, work, func(w *worker, _ *compute.Step, n, y int) {
 		start := (n*out.H + y) * out.W
@@ -22,7 +22,9 @@ func fastWarp(d *device, op *compute.Warp) (string, kernel) {
 			if patch.Width == 0 {
 				w.with(patch.Fill).apply(w.Fill, 1, len(colours), everyRow(colours))
 			} else {
-				sampleRow(patch, pixels, left, y, out.C, colours)
+				if !w.stretchRow(patch, pixels, left, y, out.C, colours, w.scratch[len(colours):]) {
+					sampleRow(patch, pixels, left, y, out.C, colours)
+				}
 				w.distortRow(patch, out.C, colours, w.scratch[len(colours):])
 			}
 			w.with(1-patch.Transparency, patch.Transparency).apply(w.Blend, right-left, out.C, to, rowsOf(colours, out.C), to)
@@ -46,6 +48,39 @@ func (w *worker) distortRow(patch *compute.Patch, channels int, colours, room []
 			*(*[3]float32)(colours[3*x:]) = [3]float32{red[x], green[x], blue[x]}
 		}
 	}
+}
+
+// mostShrinking is the most source pixels for each output pixel that are worth converting in whole lines.
+const mostShrinking = 8
+
+// stretchRow is sampleRow for a row of three colours that is not turned, and reports whether it is
+// one. It blends two lines of the picture in room, and then goes along the result.
+func (w *worker) stretchRow(patch *compute.Patch, pixels []uint8, left, y, channels int, colours, room []float32) bool {
+	m, count, line := &patch.Matrix, len(colours)/channels, int(patch.Width)*channels
+	across, v, lastX := m[1]*float32(y), m[4]*float32(y)+m[5], float32(patch.Width-1)
+	from, to := m[0]*float32(left)+across+m[2], m[0]*float32(left+count-1)+across+m[2]
+	from, to = max(min(from, to), 0), min(max(from, to)+1, lastX)
+	inside := from < to && v >= 0 && v < float32(patch.Height-1) && int(patch.Offset)+int(patch.Height)*line <= len(pixels)
+	if channels != 3 || m[3] != 0 || !inside || to-from+2 > float32(mostShrinking*count) {
+		return false
+	}
+	first, row := int(from), int(v)
+	size, start, lower := 3*(int(to)+1-first), int(patch.Offset)+row*line+3*first, v-float32(row)
+	blend, below := everyRow(room), everyRow(room[size:])
+	w.with(1).apply(w.Widen, 1, size, blend, bytesFrom(&pixels[start]))
+	w.apply(w.Widen, 1, size, below, bytesFrom(&pixels[start+line]))
+	w.with((1-lower)/255, lower/255).apply(w.Blend, 1, size, blend, blend, below)
+	least, limit := float32(first), float32(int(to))
+	for i := range count {
+		colour, u := (*[3]float32)(colours[3*i:]), m[0]*float32(left+i)+across+m[2]
+		if u < least || u >= limit {
+			sampleRow(patch, pixels, left+i, y, channels, colour[:])
+			continue
+		}
+		pair, right := (*[6]float32)(room[3*(int(u)-first):]), u-float32(int(u))
+		colour[0], colour[1], colour[2] = pair[0]+right*(pair[3]-pair[0]), pair[1]+right*(pair[4]-pair[1]), pair[2]+right*(pair[5]-pair[2])
+	}
+	return true
 }
 
 // byteLevels spares a conversion and a division for each byte.

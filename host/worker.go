@@ -75,6 +75,9 @@ func rowsOf(data []float32, stride int) operand { return operand{Data: &data[0],
 // everyRow returns an operand that is the same for every row.
 func everyRow(data []float32) operand { return rowsOf(data, 0) }
 
+// bytesFrom returns the input of Widen.
+func bytesFrom(first *uint8) operand { return operand{Data: (*float32)(unsafe.Pointer(first))} }
+
 // from returns the tensor's pixels from one on.
 func (v *view) from(pixel int) operand { return rowsOf(v.data[pixel*v.stride:], v.stride) }
 
