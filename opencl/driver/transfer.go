@@ -1,6 +1,10 @@
 package driver
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/darknet/darknet/internal/parallel"
+)
 
 const (
 	segmentBytes  = 2 << 20
@@ -28,7 +32,7 @@ func (c *Context) Write(to *Buffer, offset int, data []byte) error {
 		if err != nil {
 			return err
 		}
-		copy(room, data)
+		copyQuickly(room, data[:len(room)])
 		const blocking = 0
 		if err := c.quickCall(enqueueWriteBuffer, c.queue, to.handle, blocking, uintptr(offset), uintptr(len(room)),
 			uintptr(unsafe.Pointer(&room[0])), 0, 0, 0); err != nil {
@@ -51,9 +55,19 @@ func (c *Context) Read(from *Buffer, offset int, data []byte) error {
 			uintptr(unsafe.Pointer(&room[0])), 0, 0, 0); err != nil {
 			return err
 		}
-		data, offset = data[copy(data, room):], offset+len(room)
+		copyQuickly(data, room)
+		data, offset = data[len(room):], offset+len(room)
 	}
 	return nil
+}
+
+// copyQuickly spreads a whole segment over threads, because one thread is slower than the bus.
+func copyQuickly(to, from []byte) {
+	if len(from) < segmentBytes {
+		copy(to, from)
+		return
+	}
+	parallel.For(0, len(from), segmentBytes/4, func(start, end int) { copy(to[start:end], from[start:end]) })
 }
 
 func (c *Context) prepareTransfer(b *Buffer, offset, bytes int) error {
