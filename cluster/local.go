@@ -3,6 +3,7 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 )
 
@@ -67,17 +68,8 @@ func (s seat) sum(values []float32) error {
 			return errors.Join(fmt.Errorf("worker %d sums %d values, but worker %d sums %d", s.rank, len(values), rank, len(other)), s.meet())
 		}
 	}
-	share := (len(values) + len(s.values) - 1) / len(s.values)
-	start, end := min(s.rank*share, len(values)), min((s.rank+1)*share, len(values))
-	total := s.values[0][start:end]
-	for _, other := range s.values[1:] {
-		for i, value := range other[start:end] {
-			total[i] += value
-		}
-	}
-	for _, other := range s.values[1:] {
-		copy(other[start:end], total)
-	}
+	start, end := shareOf(len(values), s.rank, len(s.values))
+	addUp(max(runtime.GOMAXPROCS(0)/len(s.values), 1), start, end, s.values, s.values...)
 	return s.meet()
 }
 

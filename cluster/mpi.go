@@ -61,7 +61,13 @@ func Join() (*Worker, error) {
 		return nil, fmt.Errorf("the launcher started %d ranks, but the MPI library sees %d: "+
 			"they are of different families, so set DARKNET_MPI_LIBRARY to the launcher's own", expected, w.size)
 	}
-	return w, w.findNeighbours()
+	if err := w.findNeighbours(); err != nil {
+		return nil, err
+	}
+	return w, m.call(func() (err error) {
+		m.window, err = m.library.openWindow(w.rank, w.size, w.Threads())
+		return err
+	})
 }
 
 var allowedCores = regexp.MustCompile(`Cpus_allowed:.*`)
@@ -86,6 +92,7 @@ func (w *Worker) findNeighbours() error {
 // mpi makes every call on one thread, which is all that some libraries allow.
 type mpi struct {
 	library  *library
+	window   *window // may be nil
 	calls    chan func() error
 	results  chan error
 	patience time.Duration
@@ -116,7 +123,12 @@ func (m *mpi) call(call func() error) error {
 }
 
 func (m *mpi) sum(values []float32) error {
-	return m.call(func() error { return m.library.sum(values) })
+	return m.call(func() error {
+		if m.window != nil {
+			return m.window.sum(values)
+		}
+		return m.library.sum(m.library.world, values)
+	})
 }
 
 func (m *mpi) leave(cause error) error {

@@ -24,31 +24,47 @@ func together(count int, job func(w *Worker) error) []error {
 	return failures
 }
 
+func expectSums(t *testing.T, w *Worker, sum func([]float32) error) error {
+	for _, length := range []int{0, 1, 3, 1001, 5*threadValues + 7} {
+		values := make([]float32, length)
+		for i := range values {
+			values[i] = float32(i * (w.Rank() + 1))
+		}
+		if err := sum(values); err != nil {
+			return err
+		}
+		for i, value := range values {
+			if value != float32(i*w.Size()*(w.Size()+1)/2) {
+				t.Errorf("%d workers: value %d of %d is %v", w.Size(), i, length, value)
+				break
+			}
+		}
+	}
+	return nil
+}
+
 func TestEveryWorkerGetsTheSum(t *testing.T) {
 	for count := 1; count <= 5; count++ {
-		for _, err := range together(count, func(w *Worker) error {
-			for _, length := range []int{0, 1, 3, 1001} {
-				values := make([]float32, length)
-				for i := range values {
-					values[i] = float32(i * (w.Rank() + 1))
-				}
-				if err := w.Sum(values); err != nil {
-					return err
-				}
-				for i, value := range values {
-					if value != float32(i*count*(count+1)/2) {
-						t.Errorf("%d workers: value %d of %d is %v", count, i, length, value)
-					}
-				}
-			}
+		if err := errors.Join(together(count, func(w *Worker) error {
 			if yes, err := collective.Any(w, w.Rank() == 2); err != nil || yes != (count > 2) {
 				t.Errorf("%d workers: Any gives %v, %v", count, yes, err)
 			}
-			return nil
-		}) {
-			if err != nil {
-				t.Error(err)
-			}
+			return expectSums(t, w, w.Sum)
+		})...); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestAWindowSumsMoreThanItHolds(t *testing.T) {
+	for count := 2; count <= 5; count++ {
+		memory := make([]float32, 10*threadValues+3)
+		if err := errors.Join(together(count, func(w *Worker) error {
+			shared := newWindow(memory, w.Rank(), count, 3)
+			shared.fence = w.transport.(seat).meet
+			return expectSums(t, w, shared.sum)
+		})...); err != nil {
+			t.Error(err)
 		}
 	}
 }

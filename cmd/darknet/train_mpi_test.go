@@ -139,6 +139,15 @@ func TestRanksGiveTheWeightsOfSubdivisions(t *testing.T) {
 	}
 }
 
+// MPICH can treat the ranks of one machine as several machines'. Of three machines, one has two ranks.
+func TestRanksOnSeveralMachinesGiveTheSameWeights(t *testing.T) {
+	for _, machines := range []string{"2", "3"} {
+		j := newJob(t)
+		launcher := slices.Concat(launchers["MPICH"], []string{"-genv", "MPIR_CVAR_NUM_CLIQUES", machines})
+		j.expectWeightsOfSubdivisions(4, j.command(launcher, 4, "--steps 4"))
+	}
+}
+
 func TestTwoDevicesGiveTheWeightsOfSubdivisions(t *testing.T) {
 	if found, _ := filepath.Glob("/etc/OpenCL/vendors/pocl*"); found == nil && os.Getenv("CI") != "true" {
 		t.Skip("needs PoCL")
