@@ -2,8 +2,6 @@ package opencl
 
 import (
 	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,10 +10,10 @@ import (
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/internal/check"
 	"github.com/darknet/darknet/internal/check/checktest"
+	"github.com/darknet/darknet/internal/oclgrind"
 )
 
 const (
-	oclgrindLibrary = "/usr/lib/oclgrind/liboclgrind-rt.so"
 	// Setting this runs every small case in each precision, and under Oclgrind. That takes many minutes on a CPU.
 	allCasesVariable = "DARKNET_TEST_ALL_CASES"
 	// This hands the names of the cases to the process that runs under Oclgrind.
@@ -79,24 +77,8 @@ func TestKernelsIn16Bits(t *testing.T) {
 // underOclgrind runs a test of this binary in a process that has Oclgrind as its OpenCL, and returns what that reported.
 func underOclgrind(t *testing.T, test, cases string) string {
 	t.Helper()
-	if _, err := os.Stat(oclgrindLibrary); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("needs Oclgrind")
-	}
-	log := filepath.Join(t.TempDir(), "oclgrind.log")
-	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+test+"$", "-test.v")
-	child.Env = append(os.Environ(), "DARKNET_OPENCL_LIBRARY="+oclgrindLibrary, oclgrindVariable+"="+cases,
-		"GOMAXPROCS=1", // Oclgrind may crash if two programs are built at once
-		"OCLGRIND_DATA_RACES=1", "OCLGRIND_UNIFORM_WRITES=1", "OCLGRIND_MAX_ERRORS=10", "OCLGRIND_LOG="+log)
-	output, err := child.CombinedOutput()
-	if err != nil || !strings.Contains(string(output), "--- PASS: "+test+" ") {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	t.Logf("%s", output)
-	report, err := os.ReadFile(log)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return strings.TrimSpace(string(report))
+	// Oclgrind may crash if two programs are built at once.
+	return oclgrind.Run(t, test, oclgrindVariable+"="+cases, "OCLGRIND_UNIFORM_WRITES=1", "GOMAXPROCS=1")
 }
 
 func openOclgrind(t *testing.T) *device {
