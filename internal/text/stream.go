@@ -11,8 +11,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// maxStreamLine is the longest line that EachLine takes, in bytes.
-const maxStreamLine = 1 << 20
+const (
+	maxStreamLine  = 1 << 20 // bytes
+	maxStreamLines = 1 << 25
+)
 
 // EachLine calls use with what Lines would yield for Read's text, but holds only a part of the text
 // at a time. It stops at use's first error, which it returns with the line's place.
@@ -40,7 +42,9 @@ func EachLine(r io.Reader, name string, limit int64, use func(line string) error
 				return &Error{File: name, Line: passed + number, Err: err}
 			}
 		}
-		passed += strings.Count(decoded, "\n")
+		if passed += strings.Count(decoded, "\n"); passed > maxStreamLines {
+			return Errorf(name, 0, "longer than the limit of %d lines", maxStreamLines)
+		}
 	}
 	switch err := blocks.Err(); {
 	case limited.N == 0:

@@ -57,6 +57,8 @@ func TestReadingMaps(t *testing.T) {
 		{name: "a bad threshold", yaml: plainYAML + "occupied_thresh: 65", fault: "m.yaml:4: occupied_thresh"},
 		{name: "turned", yaml: strings.Replace(plainYAML, "0]", "1]", 1), fault: "m.yaml:3: origin"},
 		{name: "no picture", yaml: strings.Replace(plainYAML, "m.", "gone.", 1), fault: "gone.pgm"},
+		{name: "a folder", yaml: strings.Replace(plainYAML, "m.pgm", ".", 1), fault: "not a plain file"},
+		{name: "endless", yaml: plainYAML + strings.Repeat("#", 1<<15), fault: "larger than the limit"},
 		{name: "cut short", yaml: plainYAML, picture: plainPGM[:12], fault: "cut-off"},
 		{name: "huge", yaml: plainYAML, picture: "P5 99999 99999 255 x", fault: "the limit is"},
 		{name: "too long", yaml: plainYAML, picture: "P5 20000 1 255 " + strings.Repeat("x", 20000), fault: "each side"},

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/darknet/darknet/opencl/driver"
@@ -77,8 +78,8 @@ type Grid struct {
 
 // store is the part of a grid that differs between the host and a device.
 type store interface {
-	load(logOdds []float32) error
-	logOdds() ([]float32, error)
+	load(logOdds []float32) error // may keep the slice
+	logOdds() ([]float32, error)  // may be the store's own memory
 	trace(rays []ray, touched box, hit, miss float32) error
 	decay(factor float32) error
 	// shift moves cell (x+dx, y+dy) to (x, y).
@@ -165,12 +166,16 @@ func (g *Grid) LogOdds() ([]float32, error) {
 	if g.store == nil {
 		return nil, errClosed
 	}
-	return g.store.logOdds()
+	logOdds, err := g.store.logOdds()
+	return slices.Clone(logOdds), err
 }
 
 // Map returns a snapshot of the cells' states.
 func (g *Grid) Map() (*Map, error) {
-	logOdds, err := g.LogOdds()
+	if g.store == nil {
+		return nil, errClosed
+	}
+	logOdds, err := g.store.logOdds()
 	if err != nil {
 		return nil, err
 	}

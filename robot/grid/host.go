@@ -2,7 +2,6 @@ package grid
 
 import (
 	"math"
-	"slices"
 
 	"github.com/darknet/darknet/internal/parallel"
 )
@@ -32,11 +31,11 @@ func newHostStore(geometry Geometry, options Options) *hostStore {
 func (h *hostStore) release() {}
 
 func (h *hostStore) load(logOdds []float32) error {
-	copy(h.cells, logOdds)
+	h.cells = logOdds
 	return nil
 }
 
-func (h *hostStore) logOdds() ([]float32, error) { return slices.Clone(h.cells), nil }
+func (h *hostStore) logOdds() ([]float32, error) { return h.cells, nil }
 
 // eachRow hands rows to the threads in runs that are worth a hand-over.
 func (h *hostStore) eachRow(rows int, body func(from, to int)) {

@@ -18,7 +18,8 @@ import (
 	"github.com/darknet/darknet/internal/text"
 )
 
-const maxYAMLBytes = 1 << 20
+// maxYAMLBytes is small because the YAML parser compares every key with every other.
+const maxYAMLBytes = 1 << 15
 
 // ReadMap reads a ROS map_server map: a YAML file, and the picture that it names in any format that
 // package data decodes.
@@ -31,7 +32,11 @@ func ReadMap(path string) (*Map, error) {
 	if err != nil {
 		return nil, err
 	}
-	picture, err := data.ReadPicture(findPicture(filepath.Dir(path), d.image), 4)
+	picturePath := findPicture(filepath.Dir(path), d.image)
+	if info, err := os.Stat(picturePath); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("the picture of %s: %s is not a plain file", path, picturePath)
+	}
+	picture, err := data.ReadPicture(picturePath, 4)
 	if err != nil {
 		return nil, fmt.Errorf("the picture of %s: %w", path, err)
 	}

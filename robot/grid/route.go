@@ -24,7 +24,10 @@ func (g *Grid) Route(from, to Point, radius, margin float64) ([]Point, error) {
 		corner := g.geometry.inMetres(float64(g.geometry.Width), float64(g.geometry.Height))
 		return nil, fmt.Errorf("%w from %.2f to %.2f: the map reaches from %.2f to %.2f", ErrNoRoute, from, to, g.geometry.Origin, corner)
 	}
-	distances, err := g.Distances(nil)
+	if _, err := g.Field(); err != nil {
+		return nil, err
+	}
+	distances, err := g.store.distances()
 	if err != nil {
 		return nil, err
 	}

@@ -189,7 +189,7 @@ func (c *Config) check() error {
 	}
 	for _, l := range limits {
 		if !(l.value >= l.low && l.value <= l.high) {
-			return fmt.Errorf("%s is %v: it must be from %v to %v", l.name, l.value, l.low, l.high)
+			return fmt.Errorf("%s is %.7g: it must be from %.7g to %.7g", l.name, l.value, l.low, l.high)
 		}
 	}
 	if n := c.Network; n != nil {
