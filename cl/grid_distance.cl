@@ -21,7 +21,7 @@ kernel void grid_pack(global const float *cells, global uint *words, int width, 
     const int x = get_global_id(0), band = get_global_id(1);
     if (x >= width) return;
     uint word = 0;
-    UNROLL_ALL
+    GPU_UNROLL
     for (int bit = 0; bit < 32; bit++) {
         const int y = band * 32 + bit;
         word |= (uint)((y < height) & (cells[min(y, height - 1) * width + x] >= obstacle)) << bit;
@@ -40,7 +40,7 @@ kernel void grid_lift(global const uint *words, global int *lifts, int width, in
     if (x < width) {
         own = words[band * width + x];
         // No early exit, so that the loads need not wait for each other.
-        UNROLL_BY(8)
+        GPU_UNROLL_BY(8)
         for (int other = 0; other < bands; other++) {
             const uint word = words[other * width + x];
             if (word && other < band) below = other * 32 + highest_bit(word);
@@ -67,7 +67,7 @@ kernel void grid_anchor(global const int8 *lifts, global int *winners, int block
     const int anchor = get_global_id(0), y = get_global_id(1);
     if (anchor >= anchors) return;
     int lowest = INT_MAX, winner = 0;
-    UNROLL_BY(4)
+    GPU_UNROLL_BY(4)
     for (int block = 0; block < blocks; block++) {
         const int value = lowest_in_block(lifts + y * blocks, block, anchor * SPAN);
         winner = value < lowest ? block : winner;
@@ -82,7 +82,7 @@ kernel void grid_measure(global const int8 *lifts, global const int *winners, gl
     if (x >= width) return;
     const int first = winners[y * anchors + x / SPAN], last = winners[y * anchors + x / SPAN + 1];
     int lowest = INT_MAX;
-    UNROLL_BY(4)
+    GPU_UNROLL_BY(4)
     for (int block = first; block <= last; block++) lowest = min(lowest, lowest_in_block(lifts + y * blocks, block, x));
     const int squared = lowest + x * x;
     metres[y * width + x] = squared >= NO_OBSTACLE * NO_OBSTACLE ? INFINITY : sqrt((float)squared) * resolution;

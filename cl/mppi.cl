@@ -63,7 +63,7 @@ INLINE State mppi_advance(const MppiSetup *p, State s, Control u, global const f
 // The gap between the footprint and the nearest obstacle. Off the map it is as on an obstacle.
 INLINE float mppi_clearance(const MppiSetup *p, global const float *metres, const State s, float2 heading) {
     float least = MAXFLOAT;
-    UNROLL_ALL
+    GPU_UNROLL
     for (int c = 0; c < MPPI_CIRCLES; c++) {
         const float x = (s.x - p->origin_x + heading.x * p->circle_x[c] - heading.y * p->circle_y[c]) * p->per_resolution;
         const float y = (s.y - p->origin_y + heading.y * p->circle_x[c] + heading.x * p->circle_y[c]) * p->per_resolution;
@@ -105,7 +105,7 @@ INLINE float mppi_rollout(const MppiSetup *p, local const float2 *plan, global c
         const float2 from = to;
         to = mppi_knot(p, stream, rollout, knot + 1);
 #if !MPPI_DYNAMICS && !MPPI_COST && MPPI_STRIDE <= 16
-        UNROLL_ALL
+        GPU_UNROLL
 #endif
         for (int i = 0; i < MPPI_STRIDE; i++) {
             const int t = knot * MPPI_STRIDE + i;
@@ -156,7 +156,7 @@ kernel void mppi_rollouts(const MppiSetup setup, global const float2 *planned, g
 
     for (int column = lane; column < MPPI_COLUMNS; column += MPPI_LANES) {
         float sum = 0.0f;
-        UNROLL_BY(8)
+        GPU_UNROLL_BY(8)
         for (int other = 0; other < MPPI_LANES; other++) {
             const float noise = mppi_noise(streams[other], first + other, column - MPPI_NOISE), pace = paces[other];
             sum += weights[other] * (column == MPPI_WEIGHT ? 1.0f : column == MPPI_PACE ? pace : noise);
@@ -180,7 +180,7 @@ kernel void mppi_update(const MppiSetup setup, global float2 *planned, global co
     for (int other = 0; other < MPPI_LANES; other++) least = fmin(least, lanes[other]);
     for (int column = lane; column < MPPI_COLUMNS; column += MPPI_LANES) {
         float sum = 0.0f;
-        UNROLL_BY(16)
+        GPU_UNROLL_BY(16)
         for (int group = 0; group < groups; group++) {
             global const float *summary = summaries + group * MPPI_COLUMNS;
             sum += native_exp(fmax((least - summary[MPPI_LEAST]) * setup.per_temperature, -80.0f)) * summary[column];
