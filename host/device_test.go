@@ -150,6 +150,20 @@ func TestNaNIsNotLost(t *testing.T) {
 	})
 }
 
+// Short Winograd tiles skip some products, and leave in their place whatever the scratch memory held.
+func TestNaNDoesNotOutliveItsRun(t *testing.T) {
+	eachFastDevice(t, func(t *testing.T, device compute.Device) {
+		run := func(side int, value float32) []float32 {
+			forward, _, weights := threePasses(t, device, check.Convolution{In: shape(8, side, side, 32), Filters: 32, Window: square(3, 1, 1)})
+			return results(t, device, []compute.Op{&compute.Fill{Out: forward.In, Value: value}, forward, weights})
+		}
+		run(8, float32(math.NaN()))
+		if slices.ContainsFunc(run(7, 1), func(value float32) bool { return math.IsNaN(float64(value)) }) {
+			t.Error("NaN from the run before reached a result")
+		}
+	})
+}
+
 var smallestNormal float32 = 0x1p-126
 
 func TestRunLeavesTheCallersArithmeticAlone(t *testing.T) {

@@ -3,6 +3,7 @@ package host_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/darknet/darknet/compute"
@@ -128,6 +129,46 @@ func TestRandomConvolutionsAgreeWithThePlainLoops(t *testing.T) {
 			c.In.C, c.Filters = c.Groups*between(1, 9), c.Groups*between(1, 9)
 		}
 		cases = append(cases, passes(fmt.Sprint(i), c, i)...)
+	}
+	eachFastDevice(t, func(t *testing.T, device compute.Device) { checktest.Run(t, device, cases...) })
+}
+
+func TestUprightWarpsAgreeWithThePlainLoops(t *testing.T) {
+	const width, height = 61, 9
+	var cases []check.Case
+	for i, zoom := range []float32{0.3, 1, -1, -2.5, 7, 20} {
+		cases = append(cases, check.Case{Name: fmt.Sprint(zoom), Layout: check.Layout(i % 3), Build: func(b *check.Builder) {
+			pixels, out := make([]byte, width*height*3), shape(9, 12, 7, 3)
+			for i := range pixels {
+				pixels[i] = byte(b.Rand.Uint32())
+			}
+			patches := make([]compute.Patch, out.N)
+			for n := range patches {
+				centre := []float32{0.25, 30, width - 1}[n/3]
+				patches[n] = compute.Patch{
+					Width: width, Height: height, Border: compute.Border(n % 3), Fill: 0.5, Saturation: 1, Exposure: 1,
+					Left: int32(n % 2), Right: int32(out.W), Bottom: int32(out.H), Matrix: [6]float32{zoom, 0, centre - 3*zoom, 0, 0.875, -0.75},
+				}
+			}
+			b.Add(&compute.Warp{
+				Pixels: b.Raw(compute.Uint8, pixels), Patches: b.Raw(compute.Int32, compute.Bytes(patches)), PatchesPerImage: 1, Out: b.Tensor(out),
+			})
+		}})
+	}
+	eachFastDevice(t, func(t *testing.T, device compute.Device) { checktest.Run(t, device, cases...) })
+}
+
+func TestGatheredRunsAgreeWithThePlainLoops(t *testing.T) {
+	in, out := shape(2, 1, 6, 19), shape(2, 1, 3, 30)
+	table := slices.Repeat([]int32{-1}, out.W*out.C)
+	for i := range out.W * in.C {
+		table[i/in.C*out.C+i%in.C] = int32(i/in.C*2*in.C + i%in.C)
+	}
+	var cases []check.Case
+	for i := range 6 {
+		cases = append(cases, check.Case{Name: fmt.Sprint(i), Layout: check.Layout(i % 3), Accumulate: i%2 == 1, Build: func(b *check.Builder) {
+			b.Add(&compute.Gather{In: b.Tensor(in), Out: b.Tensor(out), Table: table, Scale: 1.5, Accumulate: b.Accumulate})
+		}})
 	}
 	eachFastDevice(t, func(t *testing.T, device compute.Device) { checktest.Run(t, device, cases...) })
 }

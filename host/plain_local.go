@@ -38,19 +38,10 @@ func localProduct(a, b []float32) float32 {
 
 func plainLocalBackward(d *device, op *compute.LocalBackward) kernel {
 	in, weights, out := viewOf(op.InDelta), viewOf(op.Weights), viewOf(op.OutDelta)
-	return d.each(in.Pixels(), func(_ *compute.Step, p int) {
-		n, inY, inX := in.place(p)
-		pixel := in.pixel(p)
-		if !op.Accumulate {
-			clear(pixel)
-		}
-		for cell := range op.Cells() {
-			if y, x, ok := covering(&op.Window, &out, cell, inY, inX); ok {
-				for f, delta := range out.at(n, y, x) {
-					for c, weight := range weights.pixel(((y*out.W+x)*out.C+f)*op.Cells() + cell) {
-						pixel[c] += delta * weight
-					}
-				}
+	return d.eachCovering(&op.Window, &in, &out, op.Accumulate, func(pixel []float32, cell, n, y, x int) {
+		for f, delta := range out.at(n, y, x) {
+			for c, weight := range weights.pixel(((y*out.W+x)*out.C+f)*op.Cells() + cell) {
+				pixel[c] += delta * weight
 			}
 		}
 	})

@@ -18,17 +18,20 @@ func plainSoftmax(d *device, op *compute.Softmax) kernel {
 	length := in.C / op.Groups
 	return d.each(in.Pixels()*op.Groups, func(_ *compute.Step, run int) {
 		p, first := run/op.Groups, run%op.Groups*length
-		from, to := in.pixel(p)[first:][:length], out.pixel(p)[first:][:length]
-		largest := slices.Max(from)
-		var sum float64
-		for i, value := range from {
-			to[i] = float32(math.Exp(float64((value - largest) / op.Temperature)))
-			sum += float64(to[i])
-		}
-		for i := range to {
-			to[i] /= float32(sum)
-		}
+		softmax(out.pixel(p)[first:][:length], in.pixel(p)[first:][:length], op.Temperature)
 	})
+}
+
+func softmax(to, from []float32, temperature float32) {
+	largest := slices.Max(from)
+	var sum float64
+	for i, value := range from {
+		to[i] = float32(math.Exp(float64((value - largest) / temperature)))
+		sum += float64(to[i])
+	}
+	for i := range to {
+		to[i] /= float32(sum)
+	}
 }
 
 func plainCost(d *device, op *compute.Cost) kernel {

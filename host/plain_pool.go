@@ -60,22 +60,28 @@ func plainMaxPool(d *device, op *compute.MaxPool) kernel {
 	})
 }
 
-func plainMaxPoolBackward(d *device, op *compute.MaxPoolBackward) kernel {
-	in, out, won := viewOf(op.InDelta), viewOf(op.OutDelta), winnersOf(op.Winners)
+// eachCovering starts every pixel of an input's delta, and calls add for each cell of a window that lies on it.
+func (d *device) eachCovering(w *compute.Window, in, out *view, accumulate bool, add func(pixel []float32, cell, n, y, x int)) kernel {
 	return d.each(in.Pixels(), func(_ *compute.Step, p int) {
 		n, inY, inX := in.place(p)
-		pixel := in.pixel(p)
-		if !op.Accumulate {
-			clear(pixel)
+		if !accumulate {
+			clear(in.pixel(p))
 		}
-		for cell := range op.Cells() {
-			if y, x, ok := covering(&op.Window, &out, cell, inY, inX); ok {
-				q := (n*out.H+y)*out.W + x
-				for c, delta := range out.pixel(q) {
-					if won.get(q, c) == cell {
-						pixel[c] += delta
-					}
-				}
+		for cell := range w.Cells() {
+			if y, x, ok := covering(w, out, cell, inY, inX); ok {
+				add(in.pixel(p), cell, n, y, x)
+			}
+		}
+	})
+}
+
+func plainMaxPoolBackward(d *device, op *compute.MaxPoolBackward) kernel {
+	in, out, won := viewOf(op.InDelta), viewOf(op.OutDelta), winnersOf(op.Winners)
+	return d.eachCovering(&op.Window, &in, &out, op.Accumulate, func(pixel []float32, cell, n, y, x int) {
+		q := (n*out.H+y)*out.W + x
+		for c, delta := range out.pixel(q) {
+			if won.get(q, c) == cell {
+				pixel[c] += delta
 			}
 		}
 	})
@@ -115,19 +121,10 @@ func plainAveragePool(d *device, op *compute.AveragePool) kernel {
 
 func plainAveragePoolBackward(d *device, op *compute.AveragePoolBackward) kernel {
 	in, out := viewOf(op.InDelta), viewOf(op.OutDelta)
-	return d.each(in.Pixels(), func(_ *compute.Step, p int) {
-		n, inY, inX := in.place(p)
-		pixel := in.pixel(p)
-		if !op.Accumulate {
-			clear(pixel)
-		}
-		for cell := range op.Cells() {
-			if y, x, ok := covering(&op.Window, &out, cell, inY, inX); ok {
-				count := float32(cellsInside(&op.Window, &in, y, x))
-				for c, delta := range out.at(n, y, x) {
-					pixel[c] += delta / count
-				}
-			}
+	return d.eachCovering(&op.Window, &in, &out, op.Accumulate, func(pixel []float32, _, n, y, x int) {
+		count := float32(cellsInside(&op.Window, &in, y, x))
+		for c, delta := range out.at(n, y, x) {
+			pixel[c] += delta / count
 		}
 	})
 }

@@ -16,16 +16,7 @@ func plainTreeSoftmax(d *device, op *compute.TreeSoftmax) kernel {
 	in, out, starts := viewOf(op.In), viewOf(op.Out), compute.Siblings(op.Parents)
 	return d.each(in.Pixels(), func(_ *compute.Step, p int) {
 		for run, end := range starts[1:] {
-			from, to := in.pixel(p)[starts[run]:end], out.pixel(p)[starts[run]:end]
-			largest := slices.Max(from)
-			var sum float64
-			for i, value := range from {
-				to[i] = float32(math.Exp(float64((value - largest) / op.Temperature)))
-				sum += float64(to[i])
-			}
-			for i := range to {
-				to[i] /= float32(sum)
-			}
+			softmax(out.pixel(p)[starts[run]:end], in.pixel(p)[starts[run]:end], op.Temperature)
 		}
 	})
 }

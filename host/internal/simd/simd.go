@@ -138,7 +138,7 @@ type Slide struct {
 	RowStride, WeightStride, OutStride int
 	Epilogue                           // without Residual
 
-	state [2]int
+	state [2]int //nolint:unused // the assembly keeps its counters here
 }
 
 // SlidePixels is how many pixels a Slider sums at a time.
