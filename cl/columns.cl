@@ -5,8 +5,6 @@
 //   grid:       axis 0 shares out the pixels, axis 1 the channels
 #include "tensor.cl"
 
-#define EPSILON 1e-5f  // compute.Epsilon
-
 typedef struct { int channel, first_pixel, pixel_step; } column;
 
 INLINE column column_of(int lane_bits) {

@@ -4,18 +4,23 @@
 #include "conv_geometry.cl"
 #include "conv_last_stage.cl"
 
+// With no branch round a load, several can be in flight.
+INLINE vec reached(TENSOR(source), run found) {
+    vec value = LOAD(source, 0, found.count > 0 ? found.at : 0);
+    return found.count > 0 ? value : (vec)(0.0f);
+}
+
 #if PASS_KIND != WEIGHTS
 
-kernel void conv_depthwise(CONV_ARGUMENTS, divisor vectors) {
+kernel void conv_depthwise(CONV_ARGUMENTS, divisor vectors, SETTING(TAPS)) {
     uint row = get_global_id(0);
     int channel = take(&row, vectors) * WIDTH;
     if ((int)row >= g.rows) return;
     lanes sum;
     sum.all = 0.0f;
-    for (int tap = 0; tap < g.taps; tap++) {
+    UNROLL_BY(9) for (int tap = 0; tap < TAPS; tap++) {
         reach r = reach_of(g, tap);
-        run found = gathered(g, source_stride, channel, row, r);
-        if (found.count > 0) sum.all += LOAD(source, 0, found.at) * LOAD(factor, r.tap, channel);
+        sum.all += reached(PASS(source), gathered(g, source_stride, channel, row, r)) * LOAD(factor, r.tap, channel);
     }
     share whole = {channel, 0, 0, 0};
     place p = place_of(g, whole, row, 0);
@@ -30,12 +35,12 @@ kernel GROUP_SIZE(GROUP) void conv_depthwise(CONV_ARGUMENTS, int channels, int l
     column c = column_of(lane_bits);
     int tap = 2 * get_group_id(2);
     vec first = 0.0f, second = 0.0f;
-    for (int row = c.first_pixel; row < g.rows && c.channel < channels; row += c.pixel_step) {
+    if (c.channel < channels) UNROLL_BY(2) for (int row = c.first_pixel; row < g.rows; row += c.pixel_step) {
         run a = gathered(g, source_stride, c.channel, row, reach_of(g, tap));
         run b = gathered(g, source_stride, c.channel, row, reach_of(g, tap + 1));
         vec delta = LOAD(factor, row, c.channel);
-        if (a.count > 0) first += delta * LOAD(source, 0, a.at);
-        if (b.count > 0) second += delta * LOAD(source, 0, b.at);
+        first += delta * reached(PASS(source), a);
+        second += delta * reached(PASS(source), b);
     }
     sum_rows(shared, lane_bits, &first, &second);
     if (get_local_id(0) >> lane_bits != 0 || c.channel >= channels) return;

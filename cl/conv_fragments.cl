@@ -8,7 +8,9 @@
 //   AFFINE    there is a scale, a bias or an activation
 //   RESIDUAL  there is a residual or an After
 //   ADDS      whether to add to out: a constant, or the argument accumulate
-//   MOMENTS   also sum each column's stored values and their squares; needs STAGED
+//   MOMENTS   also leave two sums for each column; needs STAGED. Forward, they are of the stored values
+//             and their squares. Backward, they are those of normalize.cl for the batch norm that out is
+//             the OutDelta of: residual is its In, and scale, bias and ACTIVATION are its own too.
 #include "conv_geometry.cl"
 #include "mma.cl"
 
@@ -23,7 +25,14 @@ INLINE uint fresh_lane(void) {
     asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
     return lane % 32;
 }
+INLINE uint load_pair_if(bool present, global const ushort *from, int at) {
+    uint pair = 0;
+    asm volatile("{ .reg .pred p; .reg .b64 a; setp.ne.u32 p, %3, 0; mad.wide.s32 a, %2, 2, %1; @p ld.global.u32 %0, [a]; }"
+        : "+r"(pair) : "l"(from), "r"(at), "r"((uint)present));
+    return pair;
+}
 #else
+INLINE uint load_pair_if(bool present, global const ushort *from, int at) { return present ? *(global const uint *)(from + at) : 0; }
 INLINE void sync_warp(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 INLINE uint fresh_lane(void) { return get_local_id(0) % 32; }
 #endif
@@ -32,16 +41,32 @@ INLINE uint fresh_lane(void) { return get_local_id(0) % 32; }
 INLINE int staged_word(int row, int chunk) { return row * 32 + (chunk ^ (row & 7)) * 4; }
 
 // Keeps the scales and biases of a tile's columns in local memory: both of two columns in each float4.
-#define AFFINE_PAIRS (AFFINE ? TILE_N / 2 : 1)
+// A batch norm's means follow them, four in each.
+#define DELTA_SUMS (MOMENTS && PASS_KIND == BACKWARD)
+#define AFFINE_SIZE (DELTA_SUMS ? TILE_N * 3 / 4 : AFFINE ? TILE_N / 2 : 1)
 #define LOAD_AFFINE(item, items) \
-    for (int pair = item; AFFINE && pair < AFFINE_PAIRS; pair += items) { \
+    UNROLL_BY(1) for (int pair = item; (AFFINE || DELTA_SUMS) && pair < TILE_N / 2; pair += items) { \
         int even = s.group * g.n + min(first_n + 2 * pair, g.n - 1), odd = s.group * g.n + min(first_n + 2 * pair + 1, g.n - 1); \
         affine[pair] = (float4)(VALUE(scale, even, 1.0f), VALUE(scale, odd, 1.0f), VALUE(bias, even, 0.0f), VALUE(bias, odd, 0.0f)); \
+        if (!DELTA_SUMS) continue; \
+        affine[pair].xy *= rsqrt((float2)(VALUE(variance, even, 0.0f), VALUE(variance, odd, 0.0f)) + EPSILON); \
+        ((local float2 *)affine)[TILE_N + pair] = (float2)(VALUE(mean, even, 0.0f), VALUE(mean, odd, 0.0f)); \
     }
 
+#define TENSOR_ARGUMENTS CONV_ARGUMENTS, VECTOR(mean), VECTOR(variance), VECTOR(totals)
 #define BLOCK_PARAMETERS \
     TENSOR(out), TENSOR(residual), local const float4 *affine, const geometry g, share s, SETTING(ACTIVATION), SETTING(AFTER), int accumulate
 #define BLOCK_ARGUMENTS PASS(out), PASS(residual), affine, g, s, ACTIVATION, AFTER, accumulate
+
+// Has the second cache fetch the batch norm's input that a warp's last stage will read.
+INLINE void prefetch_normalized(TENSOR(residual), const geometry g, int lane, int first_m, int rows, int first_n, int columns) {
+#if PTX
+    if (DELTA_SUMS) UNROLL for (int i = 0; i < rows * columns / 64; i += 32) {
+        int m = first_m + (i + lane) / (columns / 64), n = first_n + (i + lane) % (columns / 64) * 64;
+        if (i + lane < rows * columns / 64 && m < g.m && n < g.n) asm volatile("prefetch.global.L2 [%0];" :: "l"(AT(residual, m, n)));
+    }
+#endif
+}
 
 INLINE void activate_block(BLOCK_PARAMETERS, float *sums, int lane, int first_n) {
     UNROLL for (int j = 0; j < 8; j++) {
@@ -58,7 +83,7 @@ INLINE void activate_block(BLOCK_PARAMETERS, float *sums, int lane, int first_n)
 // In local memory, a lane moves chunk lane%8 of rows lane/8 + 4*i.
 #define EACH_CHUNK UNROLL for (int i = 0; i < 4; i++)
 #define CHUNK (staging + staged_word(4 * i + lane / 8, lane % 8))
-#define EACH_RAGGED(count) _Pragma("unroll 1") for (int e = 0; RAGGED && e < (count); e++)
+#define EACH_RAGGED(count) UNROLL_BY(1) for (int e = 0; RAGGED && e < (count); e++)
 #define PAIR(j, h) staging[staged_word(lane / 4 + 8 * (h), j) + lane % 4]
 #define ADDED(p) (RESIDUAL ? (global ushort *)AT(residual, p.pixel, p.channel) : AT(out, p.pixel, p.channel))
 
@@ -69,6 +94,11 @@ INLINE void store_block(BLOCK_PARAMETERS, float *sums, int lane, int first_m, in
     EACH_CHUNK {
         places[i] = place_of(g, s, first_m + 4 * i + lane / 8, first_n + lane % 8 * 8);
         added[i] = adds && places[i].count >= 8 ? *(global uint4 *)ADDED(places[i]) : (uint4)(0);
+    }
+    uint normalized[16];
+    if (DELTA_SUMS) UNROLL for (int row = 0; row < 16; row++) {
+        int rows = first_n + 2 * lane < g.n ? g.m - first_m : 0;
+        normalized[row] = load_pair_if(row < rows, (global ushort *)AT(residual, first_m, first_n + 2 * lane), row * residual_stride);
     }
     if (AFFINE) activate_block(BLOCK_ARGUMENTS, sums, lane, first_n);
     sync_warp();
@@ -92,9 +122,15 @@ INLINE void store_block(BLOCK_PARAMETERS, float *sums, int lane, int first_m, in
         else EACH_RAGGED(places[i].count) to[e] = CHUNK[e / 2] >> e % 2 * 16;
     }
     // Rows past the end are 0, as their inputs were.
+    const int own = DELTA_SUMS ? (first_n - (int)get_group_id(0) * TILE_N) / 2 + lane : 0;
     if (MOMENTS) UNROLL for (int row = 0; row < 16; row++) {
-        float2 pair = JOIN(unpack_, out_TYPE)(staging[staged_word(row, lane / 4) + lane % 4]);
-        *moments += (float4)(pair.x, pair.x * pair.x, pair.y, pair.y * pair.y);
+        float2 pair = JOIN(unpack_, out_TYPE)(staging[staged_word(row, lane / 4) + lane % 4]), by = pair;
+        if (DELTA_SUMS) {
+            by = JOIN(unpack_, out_TYPE)(normalized[row]) - ((local const float2 *)affine)[TILE_N + own];
+            float2 before = fma(by, affine[own].xy, affine[own].zw);
+            pair *= (float2)(activation_at(ACTIVATION, before.x).y, activation_at(ACTIVATION, before.y).y);
+        }
+        *moments += (float4)(pair.x, pair.x * by.x, pair.y, pair.y * by.y);
     }
 }
 

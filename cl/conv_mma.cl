@@ -88,9 +88,9 @@ static void multiply(float sums[BLOCKS][32], const fragments *f) {
     multiply(sums, &f[1]); \
 }
 
-kernel GROUP_SIZE(ITEMS) void conv_mma(CONV_ARGUMENTS, VECTOR(totals)) {
+kernel GROUP_SIZE(ITEMS) void conv_mma(TENSOR_ARGUMENTS) {
     local uint4 stages[STAGES * STAGE_CHUNKS] __attribute__((aligned(128)));
-    local float4 affine[AFFINE_PAIRS];
+    local float4 affine[AFFINE_SIZE];
     const uint item = get_local_id(0), lane = item % 32, warp = item / 32;
     const uint warp_m = warp / WARPS_N * ITEM_M, warp_n = warp % WARPS_N * 64;
     const int first_n = get_group_id(0) * TILE_N;
@@ -101,11 +101,12 @@ kernel GROUP_SIZE(ITEMS) void conv_mma(CONV_ARGUMENTS, VECTOR(totals)) {
     for (int first_m = get_group_id(1) * TILE_M; first_m < g.m; first_m += get_num_groups(1) * TILE_M) {
         gatherer t;
         start_gathering(&t, PASS(source), PASS(factor), g, s.group, item, first_m, first_n);
-        _Pragma("unroll 1") for (int ahead = 0; ahead < STAGES - 1; ahead++) {
+        UNROLL_BY(1) for (int ahead = 0; ahead < STAGES - 1; ahead++) {
             if (ahead < s.steps) gather(&t, g, item, stages + ahead * STAGE_CHUNKS, (s.first_step + ahead) * TILE_D, 0, 1);
             commit_copies();
         }
         if (first_m == get_group_id(1) * TILE_M) LOAD_AFFINE(item, ITEMS)
+        prefetch_normalized(PASS(residual), g, lane, first_m + warp_m, ITEM_M, first_n + warp_n, 64);
         float sums[BLOCKS][32];
         UNROLL for (int i = 0; i < BLOCKS; i++) UNROLL for (int j = 0; j < 32; j++) sums[i][j] = 0.0f;
         fragments f[2];
@@ -114,9 +115,9 @@ kernel GROUP_SIZE(ITEMS) void conv_mma(CONV_ARGUMENTS, VECTOR(totals)) {
         load_slice(&f[0], stage, warp_m, warp_n, 0, lane);
         int done = 0;
 #if PTX
-        _Pragma("unroll 1") for (; done + STAGES - 1 < s.steps; done++) STEP(true)
+        UNROLL_BY(1) for (; done + STAGES - 1 < s.steps; done++) STEP(true)
 #endif
-        _Pragma("unroll 1") for (; done < s.steps; done++) STEP(!PTX && done + STAGES - 1 < s.steps)
+        UNROLL_BY(1) for (; done < s.steps; done++) STEP(!PTX && done + STAGES - 1 < s.steps)
         barrier(CLK_LOCAL_MEM_FENCE);
         const uint lane = fresh_lane();
         UNROLL for (int i = 0; i < BLOCKS; i++)

@@ -2,18 +2,31 @@
 // a lane loads a pixel's channels straight into its fragment. A work-group takes 32 filters, and in each
 // round one row for each work-item. Axis 1 of the grid shares out the rounds.
 //
-//   STEPS     forward: the taps over 4
+//   STEPS, AHEAD      forward: the taps over 4, and how many of these steps are loaded at once
 //   AFFINE, MOMENTS   as in conv_fragments.cl
+//
+// Loads come last in a loop, for its next turn. Within one turn the compiler would wait for each in turn.
 #include "conv_spot.cl"
 #include "mma.cl"
 
-#define EACH_ROUND for (int first = get_group_id(1) * GROUP; first < g.rows; first += get_num_groups(1) * GROUP)
+#define FIRST_ROUND ((int)get_group_id(1) * GROUP)
+#define NEXT_ROUND (first + (int)get_num_groups(1) * GROUP)
+#define EACH_ROUND UNROLL_BY(1) for (int first = FIRST_ROUND; first < g.rows; first = NEXT_ROUND)
 #define FOR(i, count) UNROLL for (int i = 0; i < (count); i++)
 
-INLINE uint2 load_pixel(spot p, shift s) {
-    const uint2 channels = as_uint2(~0ul >> (64 - 16 * CHANNELS));
-    return inside(p, s) ? *(global const uint2 *)(s.from + p.at) & channels : (uint2)(0);
+// Returns four elements, or zeros.
+INLINE uint2 load_if(bool present, global const ushort *from, int at) {
+#if PTX
+    uint low = 0, high = 0;
+    asm volatile("{ .reg .pred p; .reg .b64 a; setp.ne.u32 p, %4, 0; mad.wide.s32 a, %3, 2, %2; @p ld.global.nc.v2.u32 {%0, %1}, [a]; }"
+        : "+r"(low), "+r"(high) : "l"(from), "r"(at), "r"((uint)present));
+    return (uint2)(low, high);
+#else
+    return present ? *(global const uint2 *)(from + at) : (uint2)(0);
+#endif
 }
+
+INLINE uint2 load_pixel(spot p, shift s) { return load_if(inside(p, s), s.from, p.at); }
 
 INLINE spot spot_from_lane(spot own, uint lane, local uint *exchange) {
     spot s = {from_lane(own.at, lane, exchange), from_lane(own.position, lane, exchange)};
@@ -46,29 +59,38 @@ kernel GROUP_SIZE(GROUP) void conv_narrow(CONV_ARGUMENTS, VECTOR(totals)) {
     barrier(CLK_LOCAL_MEM_FENCE);
 
     float8 total = 0.0f, squares = 0.0f;
+    spot own, rows[4];
+    uint2 x[AHEAD][4];
+#define FIND_ROWS(first) own = spot_of(g, source_stride, first + item); FOR(i, 4) rows[i] = spot_from_lane(own, lane / 4 + 8 * i, exchange);
+#define LOAD_STEPS(step) FOR(j, AHEAD) FOR(i, 4) x[j][i] = load_pixel(rows[i], taps[4 * (step + j) + lane % 4]);
+#define MULTIPLY(step) FOR(j, AHEAD) FOR(i, 2) FOR(block, 4) { \
+        uint2 upper = x[j][2 * i] & channels, lower = x[j][2 * i + 1] & channels; \
+        mma(sums[i][block], (uint4)(upper.x, lower.x, upper.y, lower.y), weights[step + j][block / 2][lane][block % 2], exchange); \
+    }
+    const uint2 channels = as_uint2(~0ul >> (64 - 16 * CHANNELS));
+    FIND_ROWS(FIRST_ROUND)
+    LOAD_STEPS(0)
     EACH_ROUND {
-        spot own = spot_of(g, source_stride, first + item), rows[4];
-        FOR(i, 4) rows[i] = spot_from_lane(own, lane / 4 + 8 * i, exchange);
         float sums[2][4][4];
         FOR(i, 2) FOR(block, 4) FOR(e, 4) sums[i][block][e] = 0.0f;
-        UNROLL_BY(3) for (int step = 0; step < STEPS; step++) {
-            shift tap = taps[4 * step + lane % 4];
-            uint2 x[4];
-            FOR(i, 4) x[i] = load_pixel(rows[i], tap);
-            FOR(i, 2) FOR(block, 4)
-                mma(sums[i][block], (uint4)(x[2 * i].x, x[2 * i + 1].x, x[2 * i].y, x[2 * i + 1].y), weights[step][block / 2][lane][block % 2], exchange);
+        UNROLL_BY(1) for (int step = AHEAD; step < STEPS; step += AHEAD) {
+            MULTIPLY(step - AHEAD)
+            LOAD_STEPS(step)
         }
+        MULTIPLY(STEPS - AHEAD)
+        FIND_ROWS(NEXT_ROUND)
+        LOAD_STEPS(0)
         FOR(i, 4) {
             float v[8];
             FOR(e, 8) {
                 v[e] = sums[i / 2][e / 2][i % 2 * 2 + e % 2];
                 if (AFFINE) v[e] = activate(ACTIVATION, fma(v[e], scales[e], biases[e]));
             }
-            uint4 packed = JOIN(pack8_, out_TYPE)((float8)(v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]));
+            uint4 packed = JOIN(narrow8_, out_TYPE)((float8)(v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]));
             int row = first + item - lane + lane / 4 + 8 * i;
             if (row < g.rows && channel < g.n) *(global uint4 *)AT(out, row, channel) = packed;
             // Rows past the end are 0, as their inputs were.
-            float8 stored = JOIN(unpack8_, out_TYPE)(packed);
+            float8 stored = JOIN(widen8_, out_TYPE)(packed);
             total += stored;
             squares += stored * stored;
         }
@@ -88,7 +110,12 @@ kernel GROUP_SIZE(GROUP) void conv_narrow(CONV_ARGUMENTS, VECTOR(totals)) {
 // Element e of two rows, as a pair along the depth.
 INLINE uint pair_of(uint2 first, uint2 second, int e) {
     uint a = e < 2 ? first.x : first.y, b = e < 2 ? second.x : second.y;
-    return as_uint(e % 2 ? (ushort2)(as_ushort2(a).y, as_ushort2(b).y) : (ushort2)(as_ushort2(a).x, as_ushort2(b).x));
+#if PTX
+    asm("prmt.b32 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(e % 2 ? 0x7632 : 0x5410));
+    return a;
+#else
+    return e % 2 ? a >> 16 | (b & 0xffff0000) : (a & 0xffff) | b << 16;
+#endif
 }
 
 // The depth is 16 rows, 4 to a lane, which has 4 filters on the left and one of 8 taps on the right.
@@ -103,20 +130,24 @@ kernel GROUP_SIZE(GROUP) void conv_narrow(CONV_ARGUMENTS) {
 
     float sums[CHANNELS][2][2][4];
     FOR(c, CHANNELS) FOR(h, 2) FOR(m, 2) FOR(e, 4) sums[c][h][m][e] = 0.0f;
+    uint2 deltas[8], x[2][8];
+#define LOAD_ROUND(first) { \
+        const int row = first + item - lane + lane % 4, rows = filter < g.m ? g.rows - row : 0; \
+        FOR(i, 8) deltas[i] = load_if(4 * i < rows, AT(factor, row, filter), 4 * i * factor_stride); \
+        spot own = spot_of(g, source_stride, first + item); \
+        FOR(i, 8) { \
+            spot p = spot_from_lane(own, lane % 4 + 4 * i, exchange); \
+            FOR(h, 2) x[h][i] = load_pixel(p, taps[h]); \
+        } \
+    }
+    LOAD_ROUND(FIRST_ROUND)
     EACH_ROUND {
-        spot own = spot_of(g, source_stride, first + item);
-        uint2 deltas[8], x[2][8];
-        FOR(i, 8) {
-            int from = lane % 4 + 4 * i, row = first + item - lane + from;
-            deltas[i] = row < g.rows && filter < g.m ? *(global const uint2 *)AT(factor, row, filter) : (uint2)(0);
-            spot p = spot_from_lane(own, from, exchange);
-            FOR(h, 2) x[h][i] = load_pixel(p, taps[h]);
-        }
         FOR(k, 2) FOR(c, CHANNELS) FOR(h, 2) FOR(m, 2) {
             const uint2 *d = deltas + 4 * k, *p = x[h] + 4 * k;
             mma(sums[c][h][m], (uint4)(pair_of(d[0], d[1], 2 * m), pair_of(d[0], d[1], 2 * m + 1), pair_of(d[2], d[3], 2 * m), pair_of(d[2], d[3], 2 * m + 1)),
                 (uint2)(pair_of(p[0], p[1], c), pair_of(p[2], p[3], c)), exchange);
         }
+        LOAD_ROUND(NEXT_ROUND)
     }
     FOR(c, CHANNELS) FOR(h, 2) FOR(m, 2) FOR(e, 4) of_warps[item / 32][16 * c + 8 * h + 4 * m + e][lane] = sums[c][h][m][e];
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -41,10 +41,11 @@ INLINE void copy_right(address to, address full, global const uint *maps, global
 }
 
 // maps holds the tensor maps of source and factor.
-kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(CONV_ARGUMENTS, VECTOR(totals), global const uint *maps) {
-    local uint4 memory[(1024 + RING_BYTES + STAGING_BYTES) / 16 + STAGES];
-    local float4 affine[AFFINE_PAIRS];
-    local uchar *aligned = (local uchar *)memory + (-(uint)(ulong)memory & 1023);
+kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(TENSOR_ARGUMENTS, global const uint *maps) {
+    // Only NVIDIA's compiler is known to keep so large an alignment.
+    local uint4 memory[(1024 * !PTX + RING_BYTES + STAGING_BYTES) / 16 + STAGES + AFFINE_SIZE] __attribute__((aligned(PTX ? 1024 : 16)));
+    local uchar *aligned = (local uchar *)memory + (PTX ? 0 : -(uint)(ulong)memory & 1023);
+    local float4 *affine = (local float4 *)(aligned + RING_BYTES + STAGING_BYTES) + STAGES;
     const uint item = get_local_id(0), lane = item % 32;
     const int first_n = get_group_id(0) * TILE_N;
     const share s = share_of(g);
@@ -67,14 +68,14 @@ kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(CONV_ARGUMENTS, VEC
         asm volatile("/*ARCH setmaxnreg.dec.sync.aligned.u32 %0; ARCH*/" :: "n"(COPY_REGISTERS));
         if (lane != 0) return;
         if (warp == WARPS) {
-            EACH_TILE _Pragma("unroll 1") for (int done = 0; done < s.steps; done++) {
+            EACH_TILE UNROLL_BY(1) for (int done = 0; done < s.steps; done++) {
                 await(FREE(stage), parity ^ 1);
                 expect_bytes(FULL(stage), LEFT_BYTES);
                 copy_left(ring + stage * STAGE_BYTES, FULL(stage), maps, LEFT, g, first_m, (s.first_step + done) * 64);
                 ADVANCE(stage, parity)
             }
         } else if (warp == WARPS + 1) {
-            EACH_TILE _Pragma("unroll 1") for (int done = 0; done < s.steps; done++) {
+            EACH_TILE UNROLL_BY(1) for (int done = 0; done < s.steps; done++) {
                 await(FREE(stage), parity ^ 1);
                 expect_bytes(FULL(stage), RIGHT_BYTES);
                 copy_right(ring + stage * STAGE_BYTES + LEFT_BYTES, FULL(stage), maps, RIGHT, g, first_n, (s.first_step + done) * 64);
@@ -99,17 +100,18 @@ kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(CONV_ARGUMENTS, VEC
 
     local uint *all_staging = (local uint *)(aligned + RING_BYTES), *staging = all_staging + warp * STAGING_WORDS;
     LOAD_AFFINE(item, 32 * WARPS)
-    if (AFFINE) SYNC_MULTIPLIERS();
+    if (AFFINE || DELTA_SUMS) SYNC_MULTIPLIERS();
     float4 moments[TILE_N / 64];
     UNROLL for (int j = 0; j < TILE_N / 64; j++) moments[j] = 0.0f;
     EACH_TILE {
         float sums[ITEM_M / 64][TILE_N / 2];
         UNROLL for (int i = 0; i < ITEM_M / 64; i++) {
+            prefetch_normalized(PASS(residual), g, fresh_lane(), first_m + warp / 4 * ITEM_M + 64 * i + warp % 4 * 16, 16, first_n, TILE_N);
             UNROLL for (int j = 0; j < TILE_N / 2; j++) sums[i][j] = 0.0f;
             pin_sums(sums[i]);
         }
         uint previous = 0;
-        _Pragma("unroll 1") for (int done = 0; done < s.steps; done++) {
+        UNROLL_BY(1) for (int done = 0; done < s.steps; done++) {
             address left = ring + stage * STAGE_BYTES, right = left + LEFT_BYTES;
 #if PTX
             await(FULL(stage), parity);

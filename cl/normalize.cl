@@ -31,13 +31,35 @@
     const float factor = owns ? VALUE(scale, channel, 1.0f) : 0.0f, addend = owns ? VALUE(bias, channel, 0.0f) : 0.0f;
 #define SHARE_CONSTANTS \
     barrier(CLK_LOCAL_MEM_FENCE); \
-    column c = column_of(lane_bits); \
     lanes centre, gain, shift, offset, tilt; \
     EACH_LANE { \
         float4 own = constants[2 * (c.channel - first + lane)], more = constants[2 * (c.channel - first + lane) + BACKWARD]; \
         centre.at[lane] = own.x, gain.at[lane] = own.y, shift.at[lane] = own.z; \
         offset.at[lane] = more.x, tilt.at[lane] = more.y; \
     }
+
+// A work-item's loads run AHEAD pixels before its arithmetic, and start before it has its constants.
+// PIXEL says which pixel comes after so many others.
+#define START_LOADS \
+    const column c = column_of(lane_bits); \
+    const int count = c.channel < channels ? pixels : 0; \
+    RAW(in) next_x[AHEAD][CELLS]; \
+    RAW(residual) next_added[AHEAD]; \
+    EACH_AHEAD FETCH(i, c.first_pixel + i * c.pixel_step)
+#define FETCH(i, done) if ((done) < count) { \
+    const int wanted = PIXEL(done); \
+    EACH_CELL next_x[i][cell] = LOAD_RAW(in, input_pixel(wanted, cell, out_width), c.channel); \
+    if (RESIDUAL) next_added[i] = LOAD_RAW(residual, wanted, c.channel); \
+    FETCH_DELTA(i, wanted); \
+}
+#define EACH_PIXEL \
+    UNROLL_BY(1) for (int done = c.first_pixel; done < count;) UNROLL for (int i = 0; i < AHEAD; i++, done += c.pixel_step) if (done < count)
+#define TAKE_PIXEL \
+    const int at = PIXEL(done); \
+    lanes x[CELLS], added; \
+    EACH_CELL x[cell].all = WIDEN(in, next_x[i][cell]); \
+    added.all = RESIDUAL ? WIDEN(residual, next_added[i]) : (vec)(0.0f); \
+    FETCH(i, done + AHEAD * c.pixel_step)
 
 INLINE uint input_pixel(uint pixel, int cell, divisor out_width) {
     if (!POOL) return pixel;
@@ -61,8 +83,13 @@ INLINE vec dropout_mask(uint pixel, int channel, int channels, divisor area, uin
 
 #if !BACKWARD
 
+// Last pixels first: the cache still has those from the convolution, and the next wants the first.
+#define PIXEL(done) (pixels - 1 - (done))
+#define FETCH_DELTA(i, pixel)
+
 // Given sums, it also finishes the compute.Moments before it.
 kernel GROUP_SIZE(GROUP) void normalize_forward(FORWARD_ARGUMENTS, TENSOR(out), MOMENTS_ARGUMENTS) {
+    START_LOADS
     OWN_CHANNEL
     float2 old = stores ? OLD_MOMENTS(channel) : (float2)(0.0f);
     float2 moments = !owns ? (float2)(0.0f) : sums_in ? (float2)(VALUE(origin, channel, 0.0f), 0.0f)
@@ -72,34 +99,30 @@ kernel GROUP_SIZE(GROUP) void normalize_forward(FORWARD_ARGUMENTS, TENSOR(out), 
     if (owns) constants[2 * item] = (float4)(moments.x, variance ? factor * rsqrt(moments.y + EPSILON) : factor, addend, 0.0f);
     if (sums_in && stores) STORE_MOMENTS(channel, moments, old);
     SHARE_CONSTANTS
-    if (c.channel >= channels) return;
-    // Last pixels first: the cache still has those from the convolution, and the next wants the first.
-    for (int pixel = pixels - 1 - c.first_pixel; pixel >= 0; pixel -= AHEAD * c.pixel_step) {
-        lanes x[AHEAD][CELLS], added[AHEAD];
-        EACH_AHEAD {
-            int at = max(pixel - i * c.pixel_step, 0);
-            EACH_CELL x[i][cell].all = LOAD(in, input_pixel(at, cell, out_width), c.channel);
-            added[i].all = RESIDUAL ? LOAD(residual, at, c.channel) : (vec)(0.0f);
+    EACH_PIXEL {
+        TAKE_PIXEL
+        lanes best;
+        EACH_CELL EACH_LANE {
+            float value = activate(ACTIVATION, fma(x[cell].at[lane] - centre.at[lane], gain.at[lane], shift.at[lane]));
+            value = activate(AFTER, RESIDUAL ? value + added.at[lane] : value);
+            best.at[lane] = cell == 0 || value > best.at[lane] ? value : best.at[lane];
         }
-        EACH_AHEAD {
-            int at = pixel - i * c.pixel_step;
-            lanes best;
-            EACH_CELL EACH_LANE {
-                float value = activate(ACTIVATION, fma(x[i][cell].at[lane] - centre.at[lane], gain.at[lane], shift.at[lane]));
-                value = activate(AFTER, RESIDUAL ? value + added[i].at[lane] : value);
-                best.at[lane] = cell == 0 || value > best.at[lane] ? value : best.at[lane];
-            }
-            if (DROPOUT) best.all *= MASK(max(at, 0));
-            if (at >= 0) STORE(out, at, c.channel, best.all);
-        }
+        if (DROPOUT) best.all *= MASK(at);
+        STORE(out, at, c.channel, best.all);
     }
 }
 
 #else
 
+// Each launch sweeps against the one before, and so starts on what the cache has.
+#define PIXEL(done) (backwards ? pixels - 1 - (done) : (done))
+#define FETCH_DELTA(i, pixel) next_delta[i] = LOAD_RAW(out_delta, pixel, c.channel)
+
 // Given the sums of the first launch, it also stores the parameters' deltas.
 kernel GROUP_SIZE(GROUP) void normalize_backward(FORWARD_ARGUMENTS, TENSOR(out_delta), TENSOR(in_delta), TENSOR(residual_delta),
-        SETTING(ADD_IN), SETTING(ADD_RESIDUAL), VECTOR(sums), DELTAS_ARGUMENTS) {
+        SETTING(ADD_IN), SETTING(ADD_RESIDUAL), int backwards, VECTOR(sums), DELTAS_ARGUMENTS) {
+    RAW(out_delta) next_delta[AHEAD];
+    START_LOADS
     OWN_CHANNEL
     float middle = owns ? VALUE(mean, channel, 0.0f) : 0.0f, inverse = owns ? INVERSE_DEVIATION(channel) : 0.0f;
     float2 total = SUMS ? (float2)(0.0f) : TOTAL(first, bits);
@@ -110,52 +133,39 @@ kernel GROUP_SIZE(GROUP) void normalize_backward(FORWARD_ARGUMENTS, TENSOR(out_d
     if (!SUMS && sums_in && stores) STORE_DELTAS(channel, total, inverse);
     SHARE_CONSTANTS
     vec sum = 0.0f, weighted = 0.0f;
-    if (c.channel < channels) {
-        for (int pixel = c.first_pixel; pixel < pixels; pixel += AHEAD * c.pixel_step) {
-            lanes x[AHEAD][CELLS], added[AHEAD], delta[AHEAD];
-            int at[AHEAD];
-            EACH_AHEAD {
-                // The two launches sweep in opposite directions, so each starts on what the cache has.
-                at[i] = min(pixel + i * c.pixel_step, pixels - 1);
-                if (SUMS) at[i] = pixels - 1 - at[i];
-                EACH_CELL x[i][cell].all = LOAD(in, input_pixel(at[i], cell, out_width), c.channel);
-                added[i].all = RESIDUAL ? LOAD(residual, at[i], c.channel) : (vec)(0.0f);
-                delta[i].all = LOAD(out_delta, at[i], c.channel);
+    EACH_PIXEL {
+        lanes delta, g[CELLS], passed;
+        delta.all = WIDEN(out_delta, next_delta[i]);
+        TAKE_PIXEL
+        if (DROPOUT) delta.all *= MASK(at);
+        EACH_LANE {
+            float best = 0.0f, best_g = 0.0f;
+            int winner = 0;
+            EACH_CELL {
+                x[cell].at[lane] -= centre.at[lane];
+                float2 inner = activation_at(ACTIVATION, fma(x[cell].at[lane], gain.at[lane], shift.at[lane]));
+                float2 outer = activation_at(AFTER, RESIDUAL ? inner.x + added.at[lane] : inner.x);
+                passed.at[lane] = delta.at[lane] * outer.y;
+                bool wins = cell == 0 || outer.x > best;
+                best = wins ? outer.x : best;
+                best_g = wins ? passed.at[lane] * inner.y : best_g;
+                winner = wins ? cell : winner;
             }
-            EACH_AHEAD {
-                bool inside = pixel + i * c.pixel_step < pixels;
-                if (DROPOUT) delta[i].all *= MASK(at[i]);
-                lanes g[CELLS], passed;
-                EACH_LANE {
-                    float arriving = SUMS && !inside ? 0.0f : delta[i].at[lane], best = 0.0f, best_g = 0.0f;
-                    int winner = 0;
-                    EACH_CELL {
-                        x[i][cell].at[lane] -= centre.at[lane];
-                        float2 inner = activation_at(ACTIVATION, fma(x[i][cell].at[lane], gain.at[lane], shift.at[lane]));
-                        float2 outer = activation_at(AFTER, RESIDUAL ? inner.x + added[i].at[lane] : inner.x);
-                        passed.at[lane] = arriving * outer.y;
-                        bool wins = cell == 0 || outer.x > best;
-                        best = wins ? outer.x : best;
-                        best_g = wins ? passed.at[lane] * inner.y : best_g;
-                        winner = wins ? cell : winner;
-                    }
-                    EACH_CELL g[cell].at[lane] = cell == winner ? best_g : 0.0f;
-                }
-                EACH_CELL {
-                    sum += g[cell].all;
-                    weighted += g[cell].all * x[i][cell].all;
-                    if (WRITES && in_delta && inside) {
-                        uint to = input_pixel(at[i], cell, out_width);
-                        vec value = gain.all * (SUMS ? g[cell].all : g[cell].all - offset.all - x[i][cell].all * tilt.all);
-                        if (ADD_IN) value += LOAD(in_delta, to, c.channel);
-                        STORE(in_delta, to, c.channel, value);
-                    }
-                }
-                if (WRITES && !POOL && residual_delta && inside) {
-                    if (ADD_RESIDUAL) passed.all += LOAD(residual_delta, at[i], c.channel);
-                    STORE(residual_delta, at[i], c.channel, passed.all);
-                }
+            EACH_CELL g[cell].at[lane] = cell == winner ? best_g : 0.0f;
+        }
+        EACH_CELL {
+            sum += g[cell].all;
+            weighted += g[cell].all * x[cell].all;
+            if (WRITES && in_delta) {
+                uint to = input_pixel(at, cell, out_width);
+                vec value = gain.all * (SUMS ? g[cell].all : g[cell].all - offset.all - x[cell].all * tilt.all);
+                if (ADD_IN) value += LOAD(in_delta, to, c.channel);
+                STORE(in_delta, to, c.channel, value);
             }
+        }
+        if (WRITES && !POOL && residual_delta) {
+            if (ADD_RESIDUAL) passed.all += LOAD(residual_delta, at, c.channel);
+            STORE(residual_delta, at, c.channel, passed.all);
         }
     }
 #if SUMS

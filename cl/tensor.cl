@@ -12,12 +12,14 @@
 #define WIDTH 1
 #endif
 
+#define EPSILON 1e-5f  // compute.Epsilon
+
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 #define INLINE static inline __attribute__((always_inline))
 #if ROLLED
 #define UNROLL
-#define UNROLL_BY(n)
+#define UNROLL_BY(n) _Pragma("unroll 1")
 #else
 #define UNROLL _Pragma("unroll")
 #define PRAGMA(words) _Pragma(#words)
@@ -48,6 +50,10 @@ typedef int element_int32;
 #define STORE(t, pixel, channel, value) STORE_N(WIDTH, t, pixel, channel, value)
 #define LOAD1(t, pixel, channel) LOAD_N(1, t, pixel, channel)
 #define STORE1(t, pixel, channel, value) STORE_N(1, t, pixel, channel, value)
+// A load in two halves. A GPU waits for memory only at the second.
+#define RAW(t) JOIN(JOIN(JOIN(raw, WIDTH), _), t##_TYPE)
+#define LOAD_RAW(t, pixel, channel) (*(global const RAW(t) *)AT(t, pixel, channel))
+#define WIDEN(t, value) JOIN(JOIN(JOIN(widen, WIDTH), _), t##_TYPE)(value)
 
 #if WIDTH == 1
 typedef float vec;
@@ -87,35 +93,24 @@ INLINE uint pack_fp16(float2 v) {
 INLINE float2 unpack_fp16(uint pair) { return vload_half2(0, (const half *)&pair); }
 #endif
 
+#define ACCESS(type, c_type, n, kept, result, widened, narrowed) \
+    typedef kept raw##n##_##type; \
+    INLINE result widen##n##_##type(kept w) { return widened; } \
+    INLINE kept narrow##n##_##type(result v) { return narrowed; } \
+    INLINE result load##n##_##type(global const c_type *p) { return widen##n##_##type(*(global const kept *)p); } \
+    INLINE void store##n##_##type(global c_type *p, result v) { *(global kept *)p = narrow##n##_##type(v); }
+
 #define HALF_ACCESS(type) \
-    INLINE float8 unpack8_##type(uint4 w) { \
-        return (float8)(unpack_##type(w.x), unpack_##type(w.y), unpack_##type(w.z), unpack_##type(w.w)); \
-    } \
-    INLINE uint4 pack8_##type(float8 v) { \
-        return (uint4)(pack_##type(v.s01), pack_##type(v.s23), pack_##type(v.s45), pack_##type(v.s67)); \
-    } \
-    INLINE float load1_##type(global const ushort *p) { return unpack_##type(*p).x; } \
-    INLINE float4 load4_##type(global const ushort *p) { \
-        uint2 w = *(global const uint2 *)p; \
-        return (float4)(unpack_##type(w.x), unpack_##type(w.y)); \
-    } \
-    INLINE float8 load8_##type(global const ushort *p) { return unpack8_##type(*(global const uint4 *)p); } \
-    INLINE void store1_##type(global ushort *p, float v) { *p = (ushort)pack_##type((float2)(v, 0.0f)); } \
-    INLINE void store4_##type(global ushort *p, float4 v) { \
-        *(global uint2 *)p = (uint2)(pack_##type(v.lo), pack_##type(v.hi)); \
-    } \
-    INLINE void store8_##type(global ushort *p, float8 v) { *(global uint4 *)p = pack8_##type(v); }
+    ACCESS(type, ushort, 1, ushort, float, unpack_##type(w).x, (ushort)pack_##type((float2)(v, 0.0f))) \
+    ACCESS(type, ushort, 4, uint2, float4, (float4)(unpack_##type(w.x), unpack_##type(w.y)), (uint2)(pack_##type(v.lo), pack_##type(v.hi))) \
+    ACCESS(type, ushort, 8, uint4, float8, (float8)(widen4_##type(w.lo), widen4_##type(w.hi)), (uint4)(narrow4_##type(v.lo), narrow4_##type(v.hi)))
 HALF_ACCESS(bf16)
 HALF_ACCESS(fp16)
 
-#define VECTOR_ACCESS(type, c_type, n) \
-    INLINE float##n load##n##_##type(global const c_type *p) { return convert_float##n(*(global const c_type##n *)p); } \
-    INLINE void store##n##_##type(global c_type *p, float##n v) { *(global c_type##n *)p = convert_##c_type##n(v); }
 #define PLAIN_ACCESS(type, c_type) \
-    INLINE float load1_##type(global const c_type *p) { return (float)*p; } \
-    INLINE void store1_##type(global c_type *p, float v) { *p = (c_type)v; } \
-    VECTOR_ACCESS(type, c_type, 4) \
-    VECTOR_ACCESS(type, c_type, 8)
+    ACCESS(type, c_type, 1, c_type, float, (float)w, (c_type)v) \
+    ACCESS(type, c_type, 4, c_type##4, float4, convert_float4(w), convert_##c_type##4(v)) \
+    ACCESS(type, c_type, 8, c_type##8, float8, convert_float8(w), convert_##c_type##8(v))
 PLAIN_ACCESS(fp32, float)
 PLAIN_ACCESS(uint8, uchar)
 PLAIN_ACCESS(int32, int)

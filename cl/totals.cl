@@ -17,7 +17,7 @@ INLINE float2 total_of(global const float *sums, int rows, int channels, int fir
     }
     shared[item] = sum;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (item >> bits == 0) for (int i = 1; i < min(apart, rows); i++) sum += shared[item + (i << bits)];
+    if (item >> bits == 0) UNROLL_BY(4) for (int i = 1; i < min(apart, rows); i++) sum += shared[item + (i << bits)];
     return sum;
 }
 

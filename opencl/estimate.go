@@ -3,7 +3,7 @@ package opencl
 import "math"
 
 // costs are a tier's times in nanoseconds on one compute unit. They were fitted to what `darknet tune
-// --json` measured on an H200 for classifiers and detectors. Only the order that they give matters.
+// --json` measured on an H100 and an H200 for classifiers and detectors. Only the order that they give matters.
 type costs struct {
 	product, load, step float64 // of a multiply-add, of an operand's element, and of the rest of a step
 	store               float64 // of a 16-bit result
@@ -13,8 +13,8 @@ type costs struct {
 
 var tierCosts = [...]costs{
 	portable: {product: 0.0042, load: 0.067, step: 14, store: 0.26, alone: 0.36, stepWait: 610, startWait: 1000},
-	mma:      {product: 0.000251, load: 0.0174, step: 25, store: 0.026, alone: 0.97, stepWait: 28, startWait: 1740},
-	wgmma:    {product: 0.000252, step: 71, store: 0.062, alone: 0.25, startWait: 810},
+	mma:      {product: 0.000248, load: 0.0178, step: 22, store: 0.045, alone: 0.93, stepWait: 48, startWait: 1520},
+	wgmma:    {product: 0.000242, step: 84, store: 0.057, alone: 0.25, startWait: 650},
 }
 
 // estimate returns about how many nanoseconds a product takes in a tiling.
@@ -33,7 +33,7 @@ func (d *device) estimate(p product, t tiling) float64 {
 	total := math.Cbrt(busy*busy*busy + waiting*waiting*waiting)
 	if t.Splits > 1 {
 		const launch, partialSum = 7000, 0.18
-		total += float64(launch*(1+bit(p.moments != nil))) + partialSum*float64(t.Splits*p.out.Len())/float64(units)
+		total += float64(launch*(1+bit(p.moments != nil || p.takesDeltaSums()))) + partialSum*float64(t.Splits*p.out.Len())/float64(units)
 	}
 	return total
 }

@@ -45,55 +45,59 @@ func (c *compiler) normalize(op *compute.Normalize) {
 // normalizeForward leaves the MOMENTS_ARGUMENTS to its caller.
 func (c *compiler) normalizeForward(op *compute.Normalize, s sums) *launch {
 	grid := c.columns(op.Out.Pixels(), op.Out.C, vectorWidth(op.In, op.Residual, op.Out))
-	return c.normalizePass("normalize_forward", op, op.Out.Shape, grid, s, 4).
+	return c.normalizePass("normalize_forward", op, op.Out.Shape, grid, s, knob("FORWARD", 4)).
 		define("BACKWARD", false).tensor("out", op.Out)
 }
 
 func (c *compiler) normalizeBackward(op *compute.NormalizeBackward) {
-	forward := op.Forward
+	writes := op.InDelta.Present() || op.ResidualDelta.Present()
+	normalized := op.Forward.Mean.Present()
+	if !normalized && !op.ScaleDelta.Present() && !op.BiasDelta.Present() {
+		c.deltaPass(op, sums{}, sums{}, writes, false)
+		return
+	}
+	_, grid := c.deltaGrid(op)
+	s := c.newSums(grid.rows, op.Forward.In.Shape)
+	c.deltaPass(op, sums{}, s, writes && !normalized, true)
+	if writes && normalized {
+		c.deltaPass(op, c.fewRows(s), sums{}, true, false)
+		return
+	}
+	c.totals("finish_deltas", s).pointer(op.Forward.Variance, op.ScaleDelta, op.BiasDelta).accumulates(op.AccumulateParameters)
+}
+
+// deltaGrid returns the grid of a backward pass, and what it reads of the forward one.
+func (c *compiler) deltaGrid(op *compute.NormalizeBackward) (compute.Normalize, columns) {
+	forward, out := op.Forward, op.OutDelta
 	if forward.After == compute.Linear {
 		forward.Residual = compute.Tensor{}
 	}
-	out := op.OutDelta.Shape
-	grid := c.columns(out.Pixels(), out.C, vectorWidth(forward.In, forward.Residual, op.OutDelta, op.InDelta, op.ResidualDelta))
-	pass := func(from, into sums, writes bool) {
-		l := c.normalizePass("normalize_backward", &forward, out, grid, from, 2).
-			define("BACKWARD", true).define("SUMS", into.rows > 0).define("WRITES", writes).
-			tensor("out_delta", op.OutDelta).tensor("in_delta", op.InDelta).tensor("residual_delta", op.ResidualDelta).
-			setting("ADD_IN", bit(writes && op.AccumulateIn)).setting("ADD_RESIDUAL", bit(writes && op.AccumulateResidual)).
-			pointer(into.pairs, op.ScaleDelta, op.BiasDelta).accumulates(op.AccumulateParameters)
-		if !writes {
-			l.label = "normalize_sums"
-		}
+	return forward, c.columns(out.Pixels(), out.C, vectorWidth(forward.In, forward.Residual, out, op.InDelta, op.ResidualDelta))
+}
+
+// deltaPass emits one launch of the backward kernel, which may be given sums, and may leave some.
+func (c *compiler) deltaPass(op *compute.NormalizeBackward, from, into sums, writes, backwards bool) {
+	forward, grid := c.deltaGrid(op)
+	l := c.normalizePass("normalize_backward", &forward, op.OutDelta.Shape, grid, from, knob("BACKWARD", 3)).
+		define("BACKWARD", true).define("SUMS", into.rows > 0).define("WRITES", writes).
+		tensor("out_delta", op.OutDelta).tensor("in_delta", op.InDelta).tensor("residual_delta", op.ResidualDelta).
+		setting("ADD_IN", bit(writes && op.AccumulateIn)).setting("ADD_RESIDUAL", bit(writes && op.AccumulateResidual)).
+		args(backwards).pointer(into.pairs, op.ScaleDelta, op.BiasDelta).accumulates(op.AccumulateParameters)
+	if !writes {
+		l.label = "normalize_sums"
 	}
-	writes := op.InDelta.Present() || op.ResidualDelta.Present()
-	normalized := forward.Mean.Present()
-	if !normalized && !op.ScaleDelta.Present() && !op.BiasDelta.Present() {
-		pass(sums{}, sums{}, writes)
-		return
-	}
-	s := c.newSums(grid.rows, forward.In.Shape)
-	pass(sums{}, s, writes && !normalized)
-	if writes && normalized {
-		pass(c.fewRows(s), sums{}, true)
-		return
-	}
-	c.totals("finish_deltas", s).pointer(forward.Variance, op.ScaleDelta, op.BiasDelta).accumulates(op.AccumulateParameters)
 }
 
 // normalizePass starts a launch of normalize.cl with its FORWARD_ARGUMENTS. Each work-item keeps
-// about so many of In's pixels in flight, or twice that if it has many.
+// about so many of In's pixels in flight.
 func (c *compiler) normalizePass(kernel string, op *compute.Normalize, out compute.Shape, grid columns, s sums, inFlight int) *launch {
-	if out.Pixels() >= knob("MANY", 32)*grid.rows*grid.group>>grid.laneBits {
-		inFlight *= 2
-	}
 	switch {
 	case !c.hardware.GPU:
 		inFlight = 1
 	case op.Pool:
 		inFlight /= 4
 	case op.Residual.Present():
-		inFlight /= 2
+		inFlight -= inFlight / 3
 	}
 	dropout := op.Dropout
 	l := grid.launch(c.launch("normalize.cl", kernel), 1).define("POOL", op.Pool).define("AHEAD", max(inFlight, 1)).

@@ -44,6 +44,8 @@ type product struct {
 	activation, after     compute.Activation
 	accumulate            bool
 	moments               *compute.Moments // of out, which the kernel may take as well
+	// normalization has out as its OutDelta. The kernel may take its sums as well.
+	normalization *compute.NormalizeBackward
 }
 
 func forwardAxes(w compute.Window, out compute.Shape) (y, x axis) {
@@ -87,6 +89,9 @@ func (c *compiler) convBackward(op *compute.ConvBackward) {
 	p := product{
 		pass: backwardPass, window: op.Window, groups: op.Groups,
 		source: op.OutDelta, factor: op.Weights, out: op.InDelta, accumulate: op.Accumulate,
+	}
+	if next, is := c.following().(*compute.NormalizeBackward); is && op.StrideY*op.StrideX == 1 && next.OutDelta == op.InDelta && knob("FUSE", 1) > 0 {
+		p.normalization = next
 	}
 	for y := range min(op.StrideY, p.out.H) {
 		for x := range min(op.StrideX, p.out.W) {

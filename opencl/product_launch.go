@@ -10,7 +10,7 @@ func (c *compiler) product(p product) {
 		c.depthwise(p)
 		return
 	}
-	if c.tier >= mma && p.narrow() && knob("NARROW", 1) > 0 {
+	if c.tier >= mma && p.narrow() {
 		c.narrowProduct(p)
 		return
 	}
@@ -104,7 +104,7 @@ func (c *compiler) depthwise(p product) {
 		p.factor = c.byTap(p.factor)
 		width := vectorWidth(p.source, p.out, p.residual)
 		c.productLaunch("conv_depthwise", p, p.geometry(1, 1, 1)).define("WIDTH", width).
-			divisor(p.groups / width).over(p.rows() * p.groups / width)
+			divisor(p.groups/width).setting("TAPS", p.taps()).over(p.rows() * p.groups / width)
 		return
 	}
 	pairs := ceilDiv(p.taps(), 2)

@@ -15,7 +15,7 @@ func (c *compiler) narrowProduct(p product) {
 		depth = ceilDiv(p.taps(), 16)
 	}
 	// No more work-groups than run at once, so that there are few partial sums.
-	lanes := min(ceilDiv(p.rows(), c.groupSize), max(knob("NLANES", 2)*c.hardware.ComputeUnits/(across*depth), 1))
+	lanes := min(ceilDiv(p.rows(), c.groupSize), max(2*c.hardware.ComputeUnits/(across*depth), 1))
 	start := func(p product) *launch {
 		l := c.productLaunch("conv_narrow", p, p.geometry(4, 1, 1)).define("CHANNELS", p.source.C)
 		l.groups(c.groupSize, across, lanes, depth)
@@ -27,6 +27,9 @@ func (c *compiler) narrowProduct(p product) {
 		c.finishProduct(p, partial.out, lanes)
 		return
 	}
-	l := start(c.withRoundedWeights(p)).define("STEPS", ceilDiv(p.taps(), 4)).define("AFFINE", p.affine())
-	c.withMoments(l, p.moments, lanes)
+	const mostAhead = 7
+	steps := ceilDiv(p.taps(), 4)
+	ahead := ceilDiv(steps, ceilDiv(steps, mostAhead))
+	l := start(c.withRoundedWeights(p)).define("STEPS", roundUp(steps, ahead)).define("AHEAD", ahead).define("AFFINE", p.affine())
+	c.withSums(l, p, lanes)
 }

@@ -30,6 +30,17 @@ func (p product) staged() bool {
 		(!p.residual.Present() || p.residual.Type == p.out.Type && p.aligned(p.residual, 8))
 }
 
+func (p product) takesMoments() bool { return p.moments != nil && p.staged() && p.groups == 1 }
+
+func (p product) takesDeltaSums() bool {
+	op := p.normalization
+	if op == nil || !p.staged() || p.groups > 1 || p.out.C%8 != 0 || !op.InDelta.Present() {
+		return false
+	}
+	f := op.Forward
+	return f.Mean.Present() && !f.Pool && f.Dropout.Probability == 0 && f.After == compute.Linear && f.In.Type == p.out.Type && p.aligned(f.In, 2)
+}
+
 // tensorLaunch emits a kernel built on conv_fragments.cl, whose work-groups each take some of the
 // tiles along m. There are at most lanes such work-groups.
 func (c *compiler) tensorLaunch(p product, t tiling, items, lanes int) *launch {
@@ -37,9 +48,6 @@ func (c *compiler) tensorLaunch(p product, t tiling, items, lanes int) *launch {
 	tiles := ceilDiv(m, t.M)
 	lanes = ceilDiv(tiles, ceilDiv(tiles, max(lanes, 1)))
 	staged := p.staged()
-	if !staged || p.groups > 1 {
-		p.moments = nil
-	}
 	channels := p.otherChannels()
 	if p.pass == weightsPass {
 		channels = p.sourceChannels()
@@ -49,25 +57,34 @@ func (c *compiler) tensorLaunch(p product, t tiling, items, lanes int) *launch {
 	if c.accumulatesByStep(p) {
 		adds = "accumulate"
 	}
-	l := c.tiledLaunch(p, t).define("STAGES", t.Stages).
+	operands, norm := p, compute.Normalize{}
+	if p.takesDeltaSums() {
+		norm = p.normalization.Forward
+		operands.residual, operands.scale, operands.bias, operands.activation = norm.In, norm.Scale, norm.Bias, norm.Activation
+	}
+	l := c.tiledLaunch(operands, t).pointer(norm.Mean, norm.Variance).define("STAGES", t.Stages).
 		define("STAGED", staged).define("RAGGED", staged && n%8 != 0).define("PAIRS", pairs).
 		define("AFFINE", p.affine()).define("RESIDUAL", p.hasResidual()).define("ADDS", adds)
 	l.groups(items, ceilDiv(n, t.N), lanes, p.groups*t.Splits)
-	c.withMoments(l, p.moments, lanes)
+	c.withSums(l, p, lanes)
 	return l
 }
 
-// withMoments adds the macro MOMENTS and the argument totals, where a kernel leaves so many rows of
-// sums. It then takes care of the op, if there is one.
-func (c *compiler) withMoments(l *launch, op *compute.Moments, rows int) {
-	if op == nil {
+// withSums adds the macro MOMENTS and the argument totals, where a kernel leaves so many rows of
+// sums. It then emits the rest of the op that they are for.
+func (c *compiler) withSums(l *launch, p product, rows int) {
+	if !p.takesMoments() && !p.takesDeltaSums() {
 		l.define("MOMENTS", false).pointer(compute.Tensor{})
 		return
 	}
-	totals := c.newSums(rows, op.In.Shape)
+	totals := c.newSums(rows, p.out.Shape)
 	l.define("MOMENTS", true).pointer(totals.pairs)
 	c.at++
-	c.finishMoments(op, totals, compute.Tensor{})
+	if p.takesMoments() {
+		c.finishMoments(p.moments, totals, compute.Tensor{})
+	} else {
+		c.deltaPass(p.normalization, c.fewRows(totals), sums{}, true, true)
+	}
 }
 
 func (c *compiler) withRoundedWeights(p product) product {
@@ -79,7 +96,7 @@ func (c *compiler) withRoundedWeights(p product) product {
 
 func (c *compiler) mmaProduct(p product, t tiling) {
 	lanes := 1<<16 - 1
-	if p.moments != nil {
+	if p.takesMoments() || p.takesDeltaSums() {
 		// Each lane leaves a row of sums to add up, so there are just enough to fill the device.
 		lanes = t.Resident * c.hardware.ComputeUnits / ceilDiv(p.otherChannels(), t.N)
 	}

@@ -49,6 +49,7 @@ func awkwardProducts(gpu bool) []check.Case {
 		{Name: "moments", Build: ragged.WithMoments, Large: gpu},
 		{Name: "fused", Build: strided.Fused, Inference: true, Layout: check.View, Large: gpu},
 		{Name: "backward", Build: strided.Backward, Accumulate: true, Large: gpu},
+		{Name: "through norm", Build: ragged.BackwardThroughNorm, Accumulate: true, Large: gpu},
 		{Name: "weights", Build: ragged.WeightDelta, Accumulate: true, Large: gpu},
 	}
 }

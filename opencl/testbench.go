@@ -22,6 +22,7 @@ type testBench struct {
 
 func (d *device) newTestBench(p product) (*testBench, error) {
 	b := &testBench{device: d}
+	p.normalization = nil // its operands are the network's
 	var err error
 	place := func(t compute.Tensor) compute.Tensor {
 		if t.Present() && err == nil {

@@ -85,10 +85,21 @@ func (c Convolution) WithMoments(b *Builder) {
 	b.Add(op, moments(b, op.Out))
 }
 
-// Backward adds the input's delta.
-func (c Convolution) Backward(b *Builder) {
-	b.Add(&compute.ConvBackward{
+func (c Convolution) backward(b *Builder) *compute.ConvBackward {
+	return &compute.ConvBackward{
 		Filter: c.filter(), OutDelta: b.Tensor(c.Out()), InDelta: b.Tensor(c.In), Weights: c.weights(b), Accumulate: b.Accumulate,
+	}
+}
+
+// Backward adds the input's delta.
+func (c Convolution) Backward(b *Builder) { b.Add(c.backward(b)) }
+
+// BackwardThroughNorm adds the input's delta, and the backward pass of the batch norm that made the input.
+func (c Convolution) BackwardThroughNorm(b *Builder) {
+	op := c.backward(b)
+	forward := Normalization{In: c.In, Statistics: true, Bias: true, Activation: compute.Leaky}.op(b)
+	b.Add(op, &compute.NormalizeBackward{
+		Forward: forward, OutDelta: op.InDelta, InDelta: b.Tensor(c.In), ScaleDelta: b.Vector(c.In.C), BiasDelta: b.Vector(c.In.C),
 	})
 }
 

@@ -18,6 +18,7 @@ func init() {
 			Case{Name: "conv/large-" + name + "/moments", Large: true, Build: c.WithMoments},
 			Case{Name: "conv/large-" + name + "/fused", Large: true, Inference: true, Layout: View, Build: c.Fused},
 			Case{Name: "conv-backward/large-" + name, Large: true, Build: c.Backward},
+			Case{Name: "conv-backward/large-" + name + "/norm", Large: true, Build: c.BackwardThroughNorm},
 			Case{Name: "conv-weights/large-" + name, Large: true, Build: c.WeightDelta},
 		)
 	}
