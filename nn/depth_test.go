@@ -5,23 +5,27 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/darknet/darknet/compute"
 )
 
 var joints = []string{"[shortcut] from=-2 ", "[route] layers=-1,0 "}
 
 // runDeep goes from a cfg's text to the end of one inference and one step.
-func runDeep(t testing.TB, joint string, layers int) {
+func runDeep(t testing.TB, device compute.Device, joint string, layers int) {
 	text := small + normalized + strings.Repeat(normalized+joint, layers/2) + "[conv] filters=5 [avgpool] [softmax]"
-	model := newModel(t, text, newSpy(t).Device)
+	model := newModel(t, text, device)
 	must(model.Forward(Input{Values: randomValues(model.Network.Input.Len())}))(t)
 	must(must(NewTrainer(model, &noise{outputs: 5}, TrainerOptions{}))(t).Step())(t)
 }
 
 func TestTenTimesTheLayersAllocateTenTimesTheBytes(t *testing.T) {
+	device := newSpy(t)
+	device.plansOnly = true // the host rounds its scratch memory up
 	allocated := func(joint string, layers int) float64 {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		runDeep(t, joint, layers)
+		runDeep(t, device, joint, layers)
 		runtime.ReadMemStats(&after)
 		return float64(after.TotalAlloc - before.TotalAlloc)
 	}
@@ -38,7 +42,7 @@ func BenchmarkDepth(b *testing.B) {
 			b.Run(fmt.Sprint(strings.Fields(joint)[0], layers), func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					runDeep(b, joint, layers)
+					runDeep(b, newSpy(b).Device, joint, layers)
 				}
 			})
 		}
