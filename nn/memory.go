@@ -42,13 +42,18 @@ type want struct {
 	bytes int
 }
 
-// fits returns a *MemoryError unless the device has room for the wants.
-func (m *Model) fits(wants ...want) error {
+// need is DeviceBytes once the wants are met.
+func (m *Model) need(wants []want) int64 {
 	need := m.DeviceBytes()
 	for _, w := range wants {
 		need += int64(max(w.bytes-w.bank.Size, 0))
 	}
-	if m.info.Memory > 0 && need > m.info.Memory {
+	return need
+}
+
+// fits returns a *MemoryError unless the device has room for the wants.
+func (m *Model) fits(wants ...want) error {
+	if need := m.need(wants); m.info.Memory > 0 && need > m.info.Memory {
 		return &MemoryError{Device: m.info.Name, Need: need, Supply: m.info.Memory}
 	}
 	for _, w := range wants {

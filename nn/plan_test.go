@@ -121,6 +121,16 @@ func TestASmallDeviceIsToldWhatWouldFit(t *testing.T) {
 	}
 }
 
+func TestABatchBeyondATensorsLimitIsToldWhatWouldFit(t *testing.T) {
+	for memory, want := range map[int64]string{1 << 30: "but big has 1073741824", 1 << 50: "values that a tensor can hold; subdivisions=4 "} {
+		device := newSpy(t)
+		device.info.Name, device.info.Memory = "big", memory
+		model := newModel(t, "[net] width=16 height=16 channels=3 batch=2097152 "+classifier, device)
+		_, err := NewTrainer(model, &noise{outputs: 5}, TrainerOptions{})
+		expectError(t, err, want, "would fit")
+	}
+}
+
 func TestLimitsOfADeviceChangeNoResult(t *testing.T) {
 	const text = small + normalized + "[route] layers=-1,-1 " + classifier
 	trained := func(device *spy, options ModelOptions) []float32 {

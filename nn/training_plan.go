@@ -11,7 +11,6 @@ import (
 
 // allocate reserves all that training needs at its largest input, so that it cannot run out later.
 func (t *Trainer) allocate(workers int) error {
-	n := t.network
 	if t.feed.layout.TruthPerImage < 1 {
 		return errors.New("the source has no truth")
 	}
@@ -19,14 +18,8 @@ func (t *Trainer) allocate(workers int) error {
 	if err == nil {
 		err = t.model.reserve(wants...)
 	}
-	var tooLarge *MemoryError
-	if errors.As(err, &tooLarge) {
-		for passes := fewestPasses(n.Batch, t.passes+1, workers); passes > 0; passes = fewestPasses(n.Batch, passes+1, workers) {
-			if wants, err := t.wants(passes); err == nil && t.model.fits(wants...) == nil {
-				tooLarge.Subdivisions = passes
-				break
-			}
-		}
+	if errors.Is(err, graph.ErrTooLarge) || errors.As(err, new(*MemoryError)) {
+		return t.advise(err, workers)
 	}
 	if err != nil {
 		return err
@@ -38,6 +31,38 @@ func (t *Trainer) allocate(workers int) error {
 		return t.model.writePixels(nil)
 	}
 	return nil
+}
+
+// advise adds the subdivisions that would fit to the error of a pass that is too large. One whose
+// tensors cannot even be indexed gets its need from the largest pass that can be planned.
+func (t *Trainer) advise(cause error, workers int) error {
+	m, batch := t.model, t.network.Batch
+	tooLarge, _ := errors.AsType[*MemoryError](cause)
+	for passes := fewestPasses(batch, t.passes+1, workers); passes > 0; passes = fewestPasses(batch, passes+1, workers) {
+		wants, err := t.wants(passes)
+		if err != nil {
+			continue
+		}
+		need := m.need(wants)
+		for _, w := range wants {
+			if slices.Contains(m.chunks, w.bank) {
+				need += int64(w.bytes) * int64(passes-t.passes) / int64(t.passes)
+			}
+		}
+		if tooLarge == nil && m.info.Memory > 0 && need > m.info.Memory {
+			tooLarge = &MemoryError{Device: m.info.Name, Need: need, Supply: m.info.Memory}
+			cause = tooLarge
+		}
+		switch {
+		case m.fits(wants...) != nil:
+		case tooLarge == nil:
+			return fmt.Errorf("%w; subdivisions=%d in [net] would fit", cause, passes)
+		default:
+			tooLarge.Subdivisions = passes
+			return cause
+		}
+	}
+	return cause
 }
 
 // wants lists the memory for batches that are divided into so many passes.

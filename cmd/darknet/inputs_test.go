@@ -126,7 +126,7 @@ func TestWhatUsersBring(t *testing.T) {
 		{"an empty label file", writing("", "set/train/red/3.txt"), trainDetector, 0, `\A[^\n]*dialect\n.*: 32 images`},
 		{"an output folder that cannot be made", nil, trainFolders + " --out colours.names/run", 1, `\Adarknet: cannot write in the folder`},
 		{"a loss that turns NaN", nil, "train classifier.cfg --data set --set learning_rate=1e6", 1, `NaN .* step \d+, first in layer \d`},
-		{"a batch too large for any device", nil, trainFolders + " --set batch=1048576 --set width=256 --set height=256", 1, "more subdivisions"},
+		{"a batch too large for any device", nil, trainFolders + " --set batch=1048576 --set width=256 --set height=256", 1, `needs \d+ bytes.* has \d+.*subdivisions=\d+`},
 		{"a device that is not there", nil, classify + " --device opencl:99", 1, "OpenCL"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

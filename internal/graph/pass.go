@@ -102,15 +102,16 @@ func (p *Pass) AddLayer(mode Mode, forward func(*Pass) compute.Tensor) (out comp
 
 // Failure is a layer's refusal of its input.
 type Failure struct {
-	Layer  int
-	Reason string
+	Layer int
+	Cause error
 }
 
-func (f *Failure) Error() string { return f.Reason }
+func (f *Failure) Error() string { return f.Cause.Error() }
+func (f *Failure) Unwrap() error { return f.Cause }
 
 // Failf abandons the layer, for an input that it cannot take. It does not return.
 func (p *Pass) Failf(format string, args ...any) {
-	panic(&Failure{Layer: p.layer, Reason: fmt.Sprintf(format, args...)})
+	panic(&Failure{Layer: p.layer, Cause: fmt.Errorf(format, args...)})
 }
 
 // Try runs code that may call Failf, and returns the *Failure.

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -9,6 +10,9 @@ import (
 
 // MaxElements limits one tensor, because kernels index with 32 bits.
 const MaxElements = math.MaxInt32
+
+// ErrTooLarge is wrapped by the failure of a tensor beyond MaxElements.
+var ErrTooLarge = fmt.Errorf("more than the %d values that a tensor can hold", MaxElements)
 
 // storage stands in for a buffer until the pass is laid out. A virtual tensor's Offset counts from
 // its storage's start; for an activation that is its first channel. Type and Stride may still change.
@@ -80,8 +84,7 @@ func (p *Pass) newStorage(element compute.Type, shape compute.Shape, align int) 
 	padded := shape
 	padded.C = roundUp(shape.C, align)
 	if !Fits(shape) || !Fits(padded) {
-		p.Failf("%d images of %dx%dx%d are more than the %d values that a tensor can hold: use fewer at once, by a smaller batch or more subdivisions",
-			shape.N, shape.W, shape.H, shape.C, MaxElements)
+		p.Failf("a batch of %d at %dx%dx%d has %w", shape.N, shape.W, shape.H, shape.C, ErrTooLarge)
 	}
 	return &storage{shape: shape, element: element, stride: padded.C}
 }
