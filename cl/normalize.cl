@@ -38,28 +38,36 @@
         offset.at[lane] = more.x, tilt.at[lane] = more.y; \
     }
 
-// A work-item's loads run AHEAD pixels before its arithmetic, and start before it has its constants.
-// PIXEL says which pixel comes after so many others.
+// A work-item loads AHEAD pixels while it works on those before, and the first while it waits for
+// its constants. PIXEL says which pixel comes after so many others.
+#if BACKWARD
+typedef struct { RAW(in) x[CELLS]; RAW(residual) added; RAW(out_delta) delta; } operands;
+#define LOAD_DELTA(to, pixel) to.delta = LOAD_RAW(out_delta, pixel, c.channel)
+#else
+typedef struct { RAW(in) x[CELLS]; RAW(residual) added; } operands;
+#define LOAD_DELTA(to, pixel)
+#endif
+#define FETCH(first) EACH_AHEAD if ((first) + i * c.pixel_step < count) { \
+    const int wanted = PIXEL((first) + i * c.pixel_step); \
+    EACH_CELL next[i].x[cell] = LOAD_RAW(in, input_pixel(wanted, cell, out_width), c.channel); \
+    if (RESIDUAL) next[i].added = LOAD_RAW(residual, wanted, c.channel); \
+    LOAD_DELTA(next[i], wanted); \
+}
 #define START_LOADS \
     const column c = column_of(lane_bits); \
     const int count = c.channel < channels ? pixels : 0; \
-    RAW(in) next_x[AHEAD][CELLS]; \
-    RAW(residual) next_added[AHEAD]; \
-    EACH_AHEAD FETCH(i, c.first_pixel + i * c.pixel_step)
-#define FETCH(i, done) if ((done) < count) { \
-    const int wanted = PIXEL(done); \
-    EACH_CELL next_x[i][cell] = LOAD_RAW(in, input_pixel(wanted, cell, out_width), c.channel); \
-    if (RESIDUAL) next_added[i] = LOAD_RAW(residual, wanted, c.channel); \
-    FETCH_DELTA(i, wanted); \
-}
+    operands next[AHEAD], now[AHEAD]; \
+    FETCH(c.first_pixel)
+#define EACH_ROUND UNROLL_BY(1) for (int done = c.first_pixel; done < count; done += AHEAD * c.pixel_step)
 #define EACH_PIXEL \
-    UNROLL_BY(1) for (int done = c.first_pixel; done < count;) UNROLL for (int i = 0; i < AHEAD; i++, done += c.pixel_step) if (done < count)
+    EACH_AHEAD now[i] = next[i]; \
+    FETCH(done + AHEAD * c.pixel_step) \
+    EACH_AHEAD if (done + i * c.pixel_step < count)
 #define TAKE_PIXEL \
-    const int at = PIXEL(done); \
+    const int at = PIXEL(done + i * c.pixel_step); \
     lanes x[CELLS], added; \
-    EACH_CELL x[cell].all = WIDEN(in, next_x[i][cell]); \
-    added.all = RESIDUAL ? WIDEN(residual, next_added[i]) : (vec)(0.0f); \
-    FETCH(i, done + AHEAD * c.pixel_step)
+    EACH_CELL x[cell].all = WIDEN(in, now[i].x[cell]); \
+    added.all = RESIDUAL ? WIDEN(residual, now[i].added) : (vec)(0.0f);
 
 INLINE uint input_pixel(uint pixel, int cell, divisor out_width) {
     if (!POOL) return pixel;
@@ -85,7 +93,6 @@ INLINE vec dropout_mask(uint pixel, int channel, int channels, divisor area, uin
 
 // Last pixels first: the cache still has those from the convolution, and the next wants the first.
 #define PIXEL(done) (pixels - 1 - (done))
-#define FETCH_DELTA(i, pixel)
 
 // Given sums, it also finishes the compute.Moments before it.
 kernel GROUP_SIZE(GROUP) void normalize_forward(FORWARD_ARGUMENTS, TENSOR(out), MOMENTS_ARGUMENTS) {
@@ -99,16 +106,18 @@ kernel GROUP_SIZE(GROUP) void normalize_forward(FORWARD_ARGUMENTS, TENSOR(out), 
     if (owns) constants[2 * item] = (float4)(moments.x, variance ? factor * rsqrt(moments.y + EPSILON) : factor, addend, 0.0f);
     if (sums_in && stores) STORE_MOMENTS(channel, moments, old);
     SHARE_CONSTANTS
-    EACH_PIXEL {
-        TAKE_PIXEL
-        lanes best;
-        EACH_CELL EACH_LANE {
-            float value = activate(ACTIVATION, fma(x[cell].at[lane] - centre.at[lane], gain.at[lane], shift.at[lane]));
-            value = activate(AFTER, RESIDUAL ? value + added.at[lane] : value);
-            best.at[lane] = cell == 0 || value > best.at[lane] ? value : best.at[lane];
+    EACH_ROUND {
+        EACH_PIXEL {
+            TAKE_PIXEL
+            lanes best;
+            EACH_CELL EACH_LANE {
+                float value = activate(ACTIVATION, fma(x[cell].at[lane] - centre.at[lane], gain.at[lane], shift.at[lane]));
+                value = activate(AFTER, RESIDUAL ? value + added.at[lane] : value);
+                best.at[lane] = cell == 0 || value > best.at[lane] ? value : best.at[lane];
+            }
+            if (DROPOUT) best.all *= MASK(at);
+            STORE(out, at, c.channel, best.all);
         }
-        if (DROPOUT) best.all *= MASK(at);
-        STORE(out, at, c.channel, best.all);
     }
 }
 
@@ -116,12 +125,10 @@ kernel GROUP_SIZE(GROUP) void normalize_forward(FORWARD_ARGUMENTS, TENSOR(out), 
 
 // Each launch sweeps against the one before, and so starts on what the cache has.
 #define PIXEL(done) (backwards ? pixels - 1 - (done) : (done))
-#define FETCH_DELTA(i, pixel) next_delta[i] = LOAD_RAW(out_delta, pixel, c.channel)
 
 // Given the sums of the first launch, it also stores the parameters' deltas.
 kernel GROUP_SIZE(GROUP) void normalize_backward(FORWARD_ARGUMENTS, TENSOR(out_delta), TENSOR(in_delta), TENSOR(residual_delta),
         SETTING(ADD_IN), SETTING(ADD_RESIDUAL), int backwards, VECTOR(sums), DELTAS_ARGUMENTS) {
-    RAW(out_delta) next_delta[AHEAD];
     START_LOADS
     OWN_CHANNEL
     float middle = owns ? VALUE(mean, channel, 0.0f) : 0.0f, inverse = owns ? INVERSE_DEVIATION(channel) : 0.0f;
@@ -133,39 +140,41 @@ kernel GROUP_SIZE(GROUP) void normalize_backward(FORWARD_ARGUMENTS, TENSOR(out_d
     if (!SUMS && sums_in && stores) STORE_DELTAS(channel, total, inverse);
     SHARE_CONSTANTS
     vec sum = 0.0f, weighted = 0.0f;
-    EACH_PIXEL {
-        lanes delta, g[CELLS], passed;
-        delta.all = WIDEN(out_delta, next_delta[i]);
-        TAKE_PIXEL
-        if (DROPOUT) delta.all *= MASK(at);
-        EACH_LANE {
-            float best = 0.0f, best_g = 0.0f;
-            int winner = 0;
+    EACH_ROUND {
+        EACH_PIXEL {
+            lanes delta, g[CELLS], passed;
+            delta.all = WIDEN(out_delta, now[i].delta);
+            TAKE_PIXEL
+            if (DROPOUT) delta.all *= MASK(at);
+            EACH_LANE {
+                float best = 0.0f, best_g = 0.0f;
+                int winner = 0;
+                EACH_CELL {
+                    x[cell].at[lane] -= centre.at[lane];
+                    float2 inner = activation_at(ACTIVATION, fma(x[cell].at[lane], gain.at[lane], shift.at[lane]));
+                    float2 outer = activation_at(AFTER, RESIDUAL ? inner.x + added.at[lane] : inner.x);
+                    passed.at[lane] = delta.at[lane] * outer.y;
+                    bool wins = cell == 0 || outer.x > best;
+                    best = wins ? outer.x : best;
+                    best_g = wins ? passed.at[lane] * inner.y : best_g;
+                    winner = wins ? cell : winner;
+                }
+                EACH_CELL g[cell].at[lane] = cell == winner ? best_g : 0.0f;
+            }
             EACH_CELL {
-                x[cell].at[lane] -= centre.at[lane];
-                float2 inner = activation_at(ACTIVATION, fma(x[cell].at[lane], gain.at[lane], shift.at[lane]));
-                float2 outer = activation_at(AFTER, RESIDUAL ? inner.x + added.at[lane] : inner.x);
-                passed.at[lane] = delta.at[lane] * outer.y;
-                bool wins = cell == 0 || outer.x > best;
-                best = wins ? outer.x : best;
-                best_g = wins ? passed.at[lane] * inner.y : best_g;
-                winner = wins ? cell : winner;
+                sum += g[cell].all;
+                weighted += g[cell].all * x[cell].all;
+                if (WRITES && in_delta) {
+                    uint to = input_pixel(at, cell, out_width);
+                    vec value = gain.all * (SUMS ? g[cell].all : g[cell].all - offset.all - x[cell].all * tilt.all);
+                    if (ADD_IN) value += LOAD(in_delta, to, c.channel);
+                    STORE(in_delta, to, c.channel, value);
+                }
             }
-            EACH_CELL g[cell].at[lane] = cell == winner ? best_g : 0.0f;
-        }
-        EACH_CELL {
-            sum += g[cell].all;
-            weighted += g[cell].all * x[cell].all;
-            if (WRITES && in_delta) {
-                uint to = input_pixel(at, cell, out_width);
-                vec value = gain.all * (SUMS ? g[cell].all : g[cell].all - offset.all - x[cell].all * tilt.all);
-                if (ADD_IN) value += LOAD(in_delta, to, c.channel);
-                STORE(in_delta, to, c.channel, value);
+            if (WRITES && !POOL && residual_delta) {
+                if (ADD_RESIDUAL) passed.all += LOAD(residual_delta, at, c.channel);
+                STORE(residual_delta, at, c.channel, passed.all);
             }
-        }
-        if (WRITES && !POOL && residual_delta) {
-            if (ADD_RESIDUAL) passed.all += LOAD(residual_delta, at, c.channel);
-            STORE(residual_delta, at, c.channel, passed.all);
         }
     }
 #if SUMS

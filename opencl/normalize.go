@@ -72,13 +72,17 @@ func (c *compiler) deltaGrid(op *compute.NormalizeBackward) (compute.Normalize, 
 	if forward.After == compute.Linear {
 		forward.Residual = compute.Tensor{}
 	}
-	return forward, c.columns(out.Pixels(), out.C, vectorWidth(forward.In, forward.Residual, out, op.InDelta, op.ResidualDelta))
+	width := vectorWidth(forward.In, forward.Residual, out, op.InDelta, op.ResidualDelta)
+	if forward.Pool {
+		width = min(width, knob("POOLW", 4)) // four cells of 8 channels take too many registers
+	}
+	return forward, c.columns(out.Pixels(), out.C, width)
 }
 
 // deltaPass emits one launch of the backward kernel, which may be given sums, and may leave some.
 func (c *compiler) deltaPass(op *compute.NormalizeBackward, from, into sums, writes, backwards bool) {
 	forward, grid := c.deltaGrid(op)
-	l := c.normalizePass("normalize_backward", &forward, op.OutDelta.Shape, grid, from, knob("BACKWARD", 3)).
+	l := c.normalizePass("normalize_backward", &forward, op.OutDelta.Shape, grid, from, knob("BACKWARD", 2)).
 		define("BACKWARD", true).define("SUMS", into.rows > 0).define("WRITES", writes).
 		tensor("out_delta", op.OutDelta).tensor("in_delta", op.InDelta).tensor("residual_delta", op.ResidualDelta).
 		setting("ADD_IN", bit(writes && op.AccumulateIn)).setting("ADD_RESIDUAL", bit(writes && op.AccumulateResidual)).
@@ -95,9 +99,9 @@ func (c *compiler) normalizePass(kernel string, op *compute.Normalize, out compu
 	case !c.hardware.GPU:
 		inFlight = 1
 	case op.Pool:
-		inFlight /= 4
+		inFlight = knob("POOLA", 1)
 	case op.Residual.Present():
-		inFlight -= inFlight / 3
+		inFlight -= inFlight / 2
 	}
 	dropout := op.Dropout
 	l := grid.launch(c.launch("normalize.cl", kernel), 1).define("POOL", op.Pool).define("AHEAD", max(inFlight, 1)).

@@ -128,7 +128,7 @@ func (d *device) resident(t tiling) int {
 	return min(t.Resident, kilobytes/(t.Stages*(t.M+t.N)*t.D/512+1))
 }
 
-// withSplits returns a tiling unsplit, and split so that it fills the device about once or twice.
+// withSplits returns a tiling unsplit, and split so that it fills the device about once, twice or four times.
 func (d *device) withSplits(p product, t tiling) []tiling {
 	m, n, depth := p.size(t.unit(p.pass))
 	steps, tiles := ceilDiv(depth, t.D), ceilDiv(m, t.M)*ceilDiv(n, t.N)*p.groups
@@ -138,7 +138,7 @@ func (d *device) withSplits(p product, t tiling) []tiling {
 		return all
 	}
 	units := d.hardware.ComputeUnits
-	for _, slots := range [...]int{units, units * t.Resident, 2 * units * t.Resident} {
+	for _, slots := range [...]int{units, units * t.Resident, 2 * units * t.Resident, 4 * units * t.Resident} {
 		const leastDepth = 128
 		if splits := min(slots/tiles, depth/leastDepth); splits > 1 {
 			t.Splits = ceilDiv(steps, ceilDiv(steps, splits))
