@@ -39,7 +39,11 @@ func register[T compute.Op](emit func(*compiler, T)) {
 func (d *device) Supports(op compute.Op) bool { return emitters[reflect.TypeOf(op)] != nil }
 
 func (d *device) Compile(ops []compute.Op) (compute.Program, error) {
-	p, err := d.compile(ops)
+	var p *program
+	err := d.shrinking(func() (err error) {
+		p, err = d.compile(ops)
+		return err
+	})
 	for errors.As(err, new(*driver.BuildError)) && d.mayFallBack() {
 		// Tensors have their types by now, and every tier takes those.
 		d.warnOfFallBack(err)

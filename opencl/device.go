@@ -67,6 +67,8 @@ type device struct {
 	info     compute.Info
 	// groupSize is the work-group size of kernels that can take any.
 	groupSize int
+	// groupLimit returns the largest work-group of a built kernel. Tests lower it.
+	groupLimit func(*driver.Kernel) int
 	// largeTiles allows the portable tilings that are made for GPUs.
 	largeTiles bool
 	built      map[variant]*driver.Program
@@ -94,6 +96,7 @@ func open(options Options) (*device, error) {
 	}
 	hardware := devices[options.Index]
 	d := &device{hardware: hardware, options: options, groupSize: 64, built: map[variant]*driver.Program{}}
+	d.groupLimit = (*driver.Kernel).MaxWorkGroup
 	d.winners, d.tuned = loadWinners(hardware), map[string]bool{}
 	d.options.Profiling = options.Profiling || options.Tune != nil
 	if hardware.GPU {

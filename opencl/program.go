@@ -22,6 +22,20 @@ type program struct {
 	keeps    []*shadow // written by a run together with their masters
 }
 
+// errGroupTooLarge is met on GPUs such as Mali, where a kernel's registers limit its work-groups.
+var errGroupTooLarge = errors.New("a work-group is too large for the device")
+
+// shrinking tries again with smaller work-groups for as long as they are too large.
+func (d *device) shrinking(try func() error) error {
+	const smallest = 16
+	err := try()
+	for errors.Is(err, errGroupTooLarge) && d.groupSize > smallest {
+		d.groupSize /= 2
+		err = try()
+	}
+	return err
+}
+
 // bind builds the launches' kernels and sets their arguments.
 func (p *program) bind() error {
 	if err := p.device.build(p.launches); err != nil {
@@ -45,6 +59,10 @@ func (p *program) bind() error {
 		}
 		if l.local == (driver.Range{}) {
 			l.local[0] = min(p.device.groupSize, l.kernel.MaxWorkGroup())
+		}
+		// NVIDIA reports less than its tensor-core kernels can have.
+		if limit := p.device.groupLimit(l.kernel); l.local[0] > limit && !p.device.ptx() {
+			return fmt.Errorf("%w: %s wants %d work-items and may have %d", errGroupTooLarge, l.name, l.local[0], limit)
 		}
 	}
 	return nil

@@ -29,7 +29,7 @@ func (d *device) proveTier() error {
 	}
 	d.proving = true
 	defer func() { d.proving = false }()
-	if err := d.checkConvolution(); err != nil {
+	if err := d.shrinking(d.checkConvolution); err != nil {
 		return err
 	}
 	d.winners.Proven[d.tier.String()] = digest

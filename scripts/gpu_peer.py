@@ -23,17 +23,26 @@ from torch_model import Darknet
 Work = Callable[[], None]
 
 
-def graphed(work: Work) -> Work:
-    stream = torch.cuda.Stream()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        for _ in range(3):
+class Graphed:
+    """Replays work as a CUDA graph."""
+
+    def __init__(self, work: Work, waits: bool) -> None:
+        self.work = work  # keeps alive the tensors that the graph reads
+        self.waits = waits
+        stream = torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            for _ in range(3):
+                work()
+        torch.cuda.current_stream().wait_stream(stream)
+        self.graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(self.graph):
             work()
-    torch.cuda.current_stream().wait_stream(stream)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        work()
-    return graph.replay
+
+    def __call__(self) -> None:
+        self.graph.replay()
+        if self.waits:
+            torch.cuda.synchronize()
 
 
 def training_step(model: Darknet, batch: int, compiled: bool) -> Work:
@@ -52,9 +61,7 @@ def training_step(model: Darknet, batch: int, compiled: bool) -> Work:
         forward(images).backward()
         optimizer.step()
 
-    replay = graphed(step)
-    keep = [step]  # the graph reads these tensors, so they must outlive this call
-    return lambda: replay() if keep else None
+    return Graphed(step, waits=False)
 
 
 def inference(model: Darknet, batch: int, compiled: bool) -> Work:
@@ -72,15 +79,7 @@ def inference(model: Darknet, batch: int, compiled: bool) -> Work:
             for result, output in zip(results, forward(pictures.to("cuda", non_blocking=True))):
                 result.copy_(output, non_blocking=True)
 
-        replay = graphed(run)
-    keep = [run]
-
-    def once() -> None:
-        if keep:
-            replay()
-            torch.cuda.synchronize()
-
-    return once
+        return Graphed(run, waits=True)
 
 
 def milliseconds(work: Work) -> float:
@@ -105,18 +104,15 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=0)
     parser.add_argument("--darknet", default="darknet", help="the binary to time")
     parser.add_argument("--no-compile", action="store_true")
-    parser.add_argument("--warm-only", action="store_true", help="fill torch.compile's cache and time nothing")
     options = parser.parse_args()
 
     torch.backends.cudnn.benchmark = True
-    peer: dict[str, float] = {}
-    for compiled in (True,) if options.warm_only else (False,) if options.no_compile else (False, True):
+    works: dict[str, Work] = {}
+    for name in ("eager",) if options.no_compile else ("eager", "compiled"):
         model = Darknet(options.cfg, options.size).cuda().to(memory_format=torch.channels_last)
         batch = options.batch or (int(model.net["batch"]) if options.train else 1)
-        work = (training_step if options.train else inference)(model, batch, compiled)
-        if options.warm_only:
-            return
-        peer["compiled" if compiled else "eager"] = milliseconds(work)
+        works[name] = (training_step if options.train else inference)(model, batch, name == "compiled")
+    peer = {name: milliseconds(work) for name, work in works.items()}
 
     command = [options.darknet, "bench", str(options.cfg), "--json", "--device", "opencl", f"--batch={batch}", f"--size={model.size}"]
     ours = json.loads(subprocess.run(command + ["--train"] * options.train, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])

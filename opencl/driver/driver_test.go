@@ -71,8 +71,12 @@ func TestKernelRunsAndIsTimed(t *testing.T) {
 
 func TestLaunchAllocatesNothing(t *testing.T) {
 	kernel := checkScales(t, open(t, Options{}))
+	var there, back Signal
+	defer there.Release()
+	defer back.Release()
+	launch := func(order Order) bool { return kernel.LaunchInOrder(Range{2}, Range{8}, order) == nil }
 	allocations := testing.AllocsPerRun(200, func() {
-		if kernel.SetBits(1, 2) != nil || kernel.Launch(Range{2}, Range{8}) != nil {
+		if kernel.SetBits(1, 2) != nil || !launch(Order{Done: &there}) || !launch(Order{Side: true, After: &there, Done: &back}) || !launch(Order{After: &back}) {
 			t.Error("the launch failed")
 		}
 	})
