@@ -66,11 +66,7 @@ func (v *directConv) blockPixels(width, threads int) int {
 		// Each thread keeps to its own pixels, which the op before left in its cache.
 		size = min(size, ceilDiv(pixels, min(tasks, 2*threads)))
 	}
-	count := ceilDiv(pixels, max(size, fewestBlockPixels))
-	if count > threads {
-		count -= count % threads // so that no two threads share a block
-	}
-	return ceilDiv(pixels, count)
+	return blockSize(pixels, max(size, fewestBlockPixels), threads)
 }
 
 // pack does some taps of some panels.

@@ -106,7 +106,7 @@ func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) 
 	for limit > 2*widest.Rows && ceilDiv(tiles, limit)*v.groups < d.pool.threads {
 		limit = ceilDiv(limit, 2)
 	}
-	v.blockTiles = min(roundUp(evenSize(tiles, limit), 2), tiles)
+	v.blockTiles = min(roundUp(blockSize(tiles, limit, d.pool.threads), 2), tiles)
 	v.inputs = newPointLayout(points, v.blockTiles, rowStrideFor(c.in.C))
 	v.sums = newPointLayout(points, v.blockTiles, roundUp(min(c.out.C, groupPanels*widest.Columns), d.set.Lanes))
 	for _, p := range panels {

@@ -149,5 +149,14 @@ func roundUp(count, multiple int) int { return ceilDiv(count, multiple) * multip
 // evenSize returns the size of the fewest equal parts of a count that are at most limit.
 func evenSize(count, limit int) int { return ceilDiv(count, ceilDiv(count, max(limit, 1))) }
 
+// blockSize is evenSize, but up to twice as large where that gives each thread whole blocks.
+func blockSize(count, limit, threads int) int {
+	blocks := ceilDiv(count, limit)
+	if blocks > threads {
+		blocks -= blocks % threads
+	}
+	return ceilDiv(count, blocks)
+}
+
 // skewed returns a stride of whole cache lines that is odd, so that rows do not compete for cache sets.
 func skewed(count int) int { return (ceilDiv(count, lineFloats) | 1) * lineFloats }
