@@ -4,7 +4,10 @@
 // Tensors are channels last. A delta is Darknet's: the negative gradient, summed over the batch.
 package compute
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // Device runs ops. Work is queued and done in order; only Read and Wait block.
 // One goroutine at a time may use a device and its programs.
@@ -24,6 +27,9 @@ type Device interface {
 	Wait() error
 	Close() error
 }
+
+// ErrBuild is wrapped by the error of a Compile whose kernels the device's driver did not build.
+var ErrBuild = errors.New("the driver cannot build a kernel")
 
 // Buffer is device memory.
 type Buffer interface {

@@ -2,6 +2,7 @@ package nn
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -41,6 +42,22 @@ func (m *Model) compileFallback(ops []compute.Op, layers []int) (compute.Program
 		return nil, err
 	}
 	return f, nil
+}
+
+// excludeUnbuildable tries each op alone, and marks those whose kernels the driver does not build.
+func (m *Model) excludeUnbuildable(ops []compute.Op, supported []bool) {
+	for i, op := range ops {
+		program, err := m.device.Compile(ops[i : i+1])
+		if err == nil {
+			program.Release()
+		} else if errors.Is(err, compute.ErrBuild) {
+			supported[i] = false
+			if name := opName(op); !m.warned[name] {
+				m.warned[name] = true
+				m.warnf("the op %s runs on %s instead, as %v", name, m.options.Fallback.Info().Name, err)
+			}
+		}
+	}
 }
 
 func extent(t *compute.Tensor) (start, end int) {

@@ -10,7 +10,7 @@ import (
 
 // ModelOptions are the optional parts of a model.
 type ModelOptions struct {
-	// Fallback runs the ops that the device lacks. Without it they are an error.
+	// Fallback runs the ops that the device lacks or cannot build. Without it they are an error.
 	Fallback compute.Device
 	// Warn hears, once for each kind of op, that the fallback is used.
 	Warn func(message string)

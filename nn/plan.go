@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -79,11 +80,21 @@ func (m *Model) compile(key planKey, layout *graph.Layout, wants []want, cuts ..
 }
 
 func (m *Model) newPlan(layout *graph.Layout, cuts []int) (*plan, error) {
-	p := &plan{Layout: layout}
-	supported := make([]bool, len(p.Ops))
-	for i, op := range p.Ops {
+	supported := make([]bool, len(layout.Ops))
+	for i, op := range layout.Ops {
 		supported[i] = m.device.Supports(op)
 	}
+	p, err := m.stagedPlan(layout, supported, cuts)
+	if errors.Is(err, compute.ErrBuild) && m.options.Fallback != nil {
+		m.excludeUnbuildable(layout.Ops, supported)
+		return m.stagedPlan(layout, supported, cuts)
+	}
+	return p, err
+}
+
+// stagedPlan gives the fallback the ops that are not supported.
+func (m *Model) stagedPlan(layout *graph.Layout, supported []bool, cuts []int) (*plan, error) {
+	p := &plan{Layout: layout}
 	for first, end := 0, 1; first < len(p.Ops); first, end = end, end+1 {
 		for end < len(p.Ops) && supported[end] == supported[first] && !slices.Contains(cuts, end) {
 			end++

@@ -51,7 +51,9 @@ func (d *device) Compile(ops []compute.Op) (compute.Program, error) {
 		d.info.Kernels = d.tier.String()
 		p, err = d.compile(ops)
 	}
-	if err != nil {
+	if errors.As(err, new(*driver.BuildError)) {
+		return nil, fmt.Errorf("%w: %w", compute.ErrBuild, err)
+	} else if err != nil {
 		return nil, err
 	}
 	return p, nil
