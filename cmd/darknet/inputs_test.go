@@ -2,13 +2,26 @@ package main
 
 import (
 	"encoding/binary"
+	"image"
+	"image/color"
+	"image/draw"
+	"image/gif"
+	"image/png"
+	"io"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
 
+	"golang.org/x/image/bmp"
+	"golang.org/x/image/tiff"
+
+	"github.com/darknet/darknet"
 	"github.com/darknet/darknet/internal/fixture"
+	"github.com/darknet/darknet/opencl"
 )
 
 func edit(t *testing.T, path, old, replacement string) {
@@ -136,5 +149,84 @@ func TestWhatUsersBring(t *testing.T) {
 			}
 			runCommand(t, c.line).exits(c.code).notes(c.note)
 		})
+	}
+}
+
+func TestClassesAndLabelsAreFoundWhateverTheFoldersAreCalled(t *testing.T) {
+	fixture.Enter(t)
+	picture := fixture.Read(t, redImage)
+	for _, path := range []string{"train/rain_1.png", "train/cat_1.png", "train/catamaran_1.png", "train/dog/cat_dog_1.png"} {
+		fixture.Write(t, "words/"+path, picture)
+	}
+	fixture.Write(t, "words/labels.txt", "rain\ncat\ncatamaran\ndog\n")
+	edit(t, "classifier.cfg", "filters=2", "filters=4")
+	runCommand(t, "train classifier.cfg --data words --steps 1").succeeds().notes(": 4 images")
+	// One answer for four equal pictures is right once only if each has a class of its own.
+	runCommand(t, "eval classifier.cfg backup/classifier.weights --data words --top 1").succeeds().prints(`^top-1 25.00% on 4 images`)
+
+	fixture.Write(t, "my images é/lists/obj.data", "classes=2\ntrain=list.txt\nnames=../../colours.names\n")
+	fixture.Write(t, "my images é/lists/list.txt", "..\\images\\a b.png\n../old_images/c.png\n")
+	for image, label := range map[string]string{"images/a b.png": "labels/a b.txt", "old_images/c.png": "old_images/c.txt"} {
+		fixture.Write(t, "my images é/"+image, picture)
+		fixture.Write(t, "my images é/"+label, "1 .5 .5 .4 .4\n")
+	}
+	runCommand(t, "train detector.cfg --steps 1", "my images é/lists/obj.data").succeeds().notes(`\A[^\n]*dialect\n.*: 2 images`)
+}
+
+func TestEveryKindOfImageGivesTheSameAnswer(t *testing.T) {
+	enterTrained(t)
+	picture := fixture.Image(1, image.Pt(8, 8))
+	deep, indexed := image.NewNRGBA64(picture.Rect), image.NewPaletted(picture.Rect, color.Palette{picture.At(0, 0), picture.At(9, 9)})
+	draw.Draw(deep, deep.Rect, picture, image.Point{}, draw.Src)
+	draw.Draw(indexed, indexed.Rect, picture, image.Point{}, draw.Src)
+	encoders := map[string]func(io.Writer) error{
+		"plain.png": func(w io.Writer) error { return png.Encode(w, picture) },
+		"deep.png":  func(w io.Writer) error { return png.Encode(w, deep) },
+		"index.jpg": func(w io.Writer) error { return png.Encode(w, indexed) },
+		"still.gif": func(w io.Writer) error { return gif.Encode(w, indexed, nil) },
+		"old.BMP":   func(w io.Writer) error { return bmp.Encode(w, picture) },
+		"scan.tif":  func(w io.Writer) error { return tiff.Encode(w, picture, nil) },
+	}
+	for name, encode := range encoders {
+		var content strings.Builder
+		if err := encode(&content); err != nil {
+			t.Fatal(err)
+		}
+		fixture.Write(t, "kinds/"+name, content.String())
+	}
+	results := decodeLines[jsonResult](runCommand(t, "classify --json kinds"+classifierFiles).succeeds())
+	if len(results) != len(encoders) {
+		t.Fatalf("got %d results, want %d", len(results), len(encoders))
+	}
+	for _, r := range results {
+		if !nearlyEqual(r.Predictions, results[0].Predictions) {
+			t.Errorf("%+v differs from %+v", r, results[0])
+		}
+	}
+}
+
+func nearlyEqual(a, b []darknet.Prediction) bool {
+	return slices.EqualFunc(a, b, func(a, b darknet.Prediction) bool {
+		return a.Class == b.Class && math.Abs(float64(a.Probability-b.Probability)) < 1e-5
+	})
+}
+
+func TestAKernelThatDoesNotBuildRunsOnTheHost(t *testing.T) {
+	if devices, _ := opencl.Devices(); len(devices) == 0 || devices[0].Platform != "Portable Computing Language" {
+		t.Skip("needs PoCL as the first OpenCL device")
+	}
+	fixture.Enter(t)
+	fixture.Write(t, "mean.cfg", "[net]\nwidth=32\nheight=32\nchannels=3\n[avgpool]\n[softmax]\n")
+	fixture.Write(t, "mean.weights", "\x00\x00\x00\x00\x02"+strings.Repeat("\x00", 15))
+	const line = "classify mean.cfg mean.weights --json " + redImage
+	command := process(t, line+" --device opencl")
+	var stdout, stderr strings.Builder
+	command.Env, command.Stdout, command.Stderr = append(command.Env, "POCL_EXTRA_BUILD_FLAGS=-Dsoftmax=1"), &stdout, &stderr
+	_ = command.Run() // the exit code is checked below
+	broken := outcome{t, line, command.ProcessState.ExitCode(), stdout.String(), stderr.String()}.
+		succeeds().notes(`warning: the op Softmax runs on .* instead.*CL_BUILD_PROGRAM_FAILURE.* on .+:\n(?s:.*)error`)
+	got, want := decodeLines[jsonResult](broken)[0], decodeLines[jsonResult](runCommand(t, line).succeeds())[0]
+	if !nearlyEqual(got.Predictions, want.Predictions) {
+		t.Errorf("got %+v, want the host's %+v", got, want)
 	}
 }
