@@ -2,36 +2,30 @@ package nn
 
 import (
 	"fmt"
-	"runtime"
 	"strings"
 	"testing"
-
-	"github.com/darknet/darknet/compute"
 )
 
 var joints = []string{"[shortcut] from=-2 ", "[route] layers=-1,0 "}
 
 // runDeep goes from a cfg's text to the end of one inference and one step.
-func runDeep(t testing.TB, device compute.Device, joint string, layers int) {
+func runDeep(t testing.TB, joint string, layers int) *Model {
 	text := small + normalized + strings.Repeat(normalized+joint, layers/2) + "[conv] filters=5 [avgpool] [softmax]"
-	model := newModel(t, text, device)
+	model := newModel(t, text, newSpy(t).Device)
 	must(model.Forward(Input{Values: randomValues(model.Network.Input.Len())}))(t)
 	must(must(NewTrainer(model, &noise{outputs: 5}, TrainerOptions{}))(t).Step())(t)
+	return model
 }
 
-func TestTenTimesTheLayersAllocateTenTimesTheBytes(t *testing.T) {
-	device := newSpy(t)
-	device.plansOnly = true // the host rounds its scratch memory up
-	allocated := func(joint string, layers int) float64 {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		runDeep(t, device, joint, layers)
-		runtime.ReadMemStats(&after)
-		return float64(after.TotalAlloc - before.TotalAlloc)
+func TestTenTimesTheLayersNeedTenTimesTheMemory(t *testing.T) {
+	needs := func(joint string, layers int) (objects, bytes float64) {
+		objects = testing.AllocsPerRun(1, func() { bytes = float64(runDeep(t, joint, layers).DeviceBytes()) })
+		return objects, bytes
 	}
 	for _, joint := range joints {
-		if ratio := allocated(joint, 1000) / allocated(joint, 100); ratio > 12 {
-			t.Errorf("with %sthey allocate %.1f times as much", joint, ratio)
+		fewObjects, fewBytes := needs(joint, 100)
+		if objects, bytes := needs(joint, 1000); objects > 11*fewObjects || bytes > 11*fewBytes {
+			t.Errorf("with %sthey need %.1f times the objects and %.1f times the bytes", joint, objects/fewObjects, bytes/fewBytes)
 		}
 	}
 }
@@ -42,7 +36,7 @@ func BenchmarkDepth(b *testing.B) {
 			b.Run(fmt.Sprint(strings.Fields(joint)[0], layers), func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					runDeep(b, newSpy(b).Device, joint, layers)
+					runDeep(b, joint, layers)
 				}
 			})
 		}
