@@ -64,30 +64,45 @@ func decodeInto(room, raw []byte, channels int) (Picture, error) {
 	return Picture{}, notAnImage(raw)
 }
 
-func (f imageFormat) picture(raw []byte, channels int) (picture Picture, err error) {
-	damaged := func(cause any) error { return fmt.Errorf("damaged or unusual %s image: %v", f.name, cause) }
-	defer func() {
-		// A fault in a decoder on one odd file must not end a long training run.
-		if fault := recover(); fault != nil {
-			err = damaged(fault)
-		}
-	}()
+func (f imageFormat) picture(raw []byte, channels int) (Picture, error) {
 	if f.name == "JPEG" {
 		raw = completeJPEG(raw)
 	}
-	config, err := f.config(bytes.NewReader(raw))
-	if err != nil {
-		return Picture{}, damaged(err)
+	decoded, err := f.image(raw)
+	if isRareKind(raw, err) {
+		decoded, err = f.throughFFmpeg(raw, err)
 	}
-	if err := checkSize(config.Width, config.Height, channels); err != nil {
+	if err != nil {
 		return Picture{}, err
 	}
-	if f.densest > 0 && config.Width*config.Height/f.densest > len(raw) {
-		return Picture{}, damaged("the file is too short for its size")
+	picture, err := FromImage(decoded, channels)
+	if err != nil || f.exif == nil {
+		return picture, err
 	}
-	decoded, err := f.decode(bytes.NewReader(raw))
+	return picture.upright(orientation(f.exif(raw))), nil
+}
+
+// image checks a file's size, and then decodes it.
+func (f imageFormat) image(raw []byte) (decoded image.Image, err error) {
+	damaged := func(cause error) error { return fmt.Errorf("damaged or unusual %s image: %w", f.name, cause) }
+	defer func() {
+		// A fault in a decoder on one odd file must not end a long training run.
+		if fault := recover(); fault != nil {
+			err = damaged(fmt.Errorf("%v", fault))
+		}
+	}()
+	config, err := f.config(bytes.NewReader(raw))
 	if err != nil {
-		return Picture{}, damaged(err)
+		return nil, damaged(err)
+	}
+	if err := checkSize(config.Width, config.Height, 1); err != nil {
+		return nil, err
+	}
+	if f.densest > 0 && config.Width*config.Height/f.densest > len(raw) {
+		return nil, damaged(errors.New("the file is too short for its size"))
+	}
+	if decoded, err = f.decode(bytes.NewReader(raw)); err != nil {
+		return nil, damaged(err)
 	}
 	if whole := image.Rect(0, 0, config.Width, config.Height); decoded.Bounds() != whole {
 		canvas := image.NewRGBA(whole) // a GIF's first frame may cover only a part
@@ -97,10 +112,7 @@ func (f imageFormat) picture(raw []byte, channels int) (picture Picture, err err
 	if f.name == "WebP" {
 		expandVideoRange(decoded)
 	}
-	if picture, err = FromImage(decoded, channels); err != nil || f.exif == nil {
-		return picture, err
-	}
-	return picture.upright(orientation(f.exif(raw))), nil
+	return decoded, nil
 }
 
 // expandVideoRange stretches lossy WebP's values, 16 to 235, to the range that image.YCbCr means.

@@ -16,6 +16,7 @@ const (
 	markerProgressive = 0xc2
 	markerHuffman     = 0xc4
 	markerScan        = 0xda
+	markerRestarts    = 0xdd
 	markerExif        = 0xe1
 	markerAdobe       = 0xee
 )

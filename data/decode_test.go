@@ -11,6 +11,7 @@ import (
 	"image/png"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -97,6 +98,24 @@ func TestEveryFormatShowsTheSamePicture(t *testing.T) {
 			t.Errorf("%s: off by %d, %v", name, gap, err)
 		}
 	}
+}
+
+func TestRareKindsGoThroughFFmpeg(t *testing.T) {
+	paths := must(filepath.Glob("testdata/rare/*"))
+	if _, err := exec.LookPath("ffmpeg"); err == nil {
+		for _, path := range paths {
+			raw := must(os.ReadFile(path))
+			if got, err := Decode(raw, 3); err != nil || largestGap(got, gradient()) > 16 {
+				t.Errorf("%s: off by %d, %v", path, largestGap(got, gradient()), err)
+			}
+			if _, err := Decode(raw[:len(raw)/2], 3); err == nil {
+				t.Errorf("half of %s is taken for whole", path)
+			}
+		}
+	}
+	t.Setenv("PATH", t.TempDir())
+	_, err := ReadPicture("testdata/rare/runs.bmp", 3)
+	wantError(t, err, "runs.bmp: ", "install ffmpeg")
 }
 
 func TestPixelsComeInTheChannelsAsked(t *testing.T) {

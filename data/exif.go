@@ -40,8 +40,11 @@ func webpExif(raw []byte) []byte {
 }
 
 // orientation returns EXIF's orientation tag, or 0.
-func orientation(exif []byte) int {
-	const tag, entryBytes = 0x0112, 12
+func orientation(exif []byte) int { return shortTag(exif, 0x0112) }
+
+// shortTag returns a 16-bit tag of the first directory of EXIF or TIFF, or 0.
+func shortTag(exif []byte, tag uint16) int {
+	const entryBytes = 12
 	if len(exif) < 8 {
 		return 0
 	}

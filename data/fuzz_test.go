@@ -36,6 +36,7 @@ func FuzzYAMLNames(f *testing.F) {
 }
 
 func FuzzDecode(f *testing.F) {
+	f.Setenv("PATH", "") // ffmpeg is not ours to fuzz
 	for _, raw := range gradientFiles() {
 		f.Add(raw, uint8(2))
 	}
