@@ -11,6 +11,7 @@ import (
 
 // fuzzSource reads the first frames of whatever follows a format's magic bytes.
 func fuzzSource[S source](f *testing.F, magic, seed string, open func(*bufio.Reader) (S, error)) {
+	f.Setenv("PATH", "") // ffmpeg is not ours to fuzz
 	f.Add(strings.TrimPrefix(seed, magic))
 	f.Fuzz(func(t *testing.T, rest string) {
 		from, err := open(bufio.NewReader(strings.NewReader(magic + rest)))
