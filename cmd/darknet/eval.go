@@ -87,13 +87,10 @@ func (a *app) eval(ctx context.Context, model *darknet.Model, set string, option
 
 // skippedError makes a command that could not read some of its images exit with 1.
 func skippedError(skipped int) error {
-	switch skipped {
-	case 0:
+	if skipped == 0 {
 		return nil
-	case 1:
-		return errors.New("1 image could not be read")
 	}
-	return fmt.Errorf("%d images could not be read", skipped)
+	return fmt.Errorf("%s could not be read", counted(skipped, "image"))
 }
 
 func describeEvaluation(e darknet.Evaluation) string {

@@ -24,6 +24,13 @@ func formatBytes(bytes int64) string {
 	}
 }
 
+func counted(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(count, " ", noun)
+}
+
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
 // formatShape prints one image's width, height and channels, in Darknet's order.

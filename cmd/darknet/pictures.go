@@ -92,7 +92,7 @@ func (w *pictureWriter) finish() error {
 	if err == nil && w.written > 0 && w.file != "" {
 		w.app.notef("wrote %s", w.file)
 	} else if err == nil && w.written > 0 {
-		w.app.notef("wrote %d pictures into %s", w.written, w.folder.path)
+		w.app.notef("wrote %s into %s", counted(w.written, "picture"), w.folder.path)
 	}
 	return err
 }

@@ -9,9 +9,10 @@ import (
 // meter shows the progress of a long job: as a bar on a terminal, else as a line now and then.
 // One goroutine at a time may use it.
 type meter struct {
-	a     *app
-	bar   *progressbar.ProgressBar
-	shown time.Time
+	a           *app
+	bar         *progressbar.ProgressBar
+	shown       time.Time
+	downloading bool
 }
 
 // The time between two showings.
@@ -62,7 +63,11 @@ func (m *meter) clear() {
 
 // download is a callback for the library.
 func (m *meter) download(done, total int64) {
-	m.show(done, total, func() string { return "downloading CIFAR-10: " + formatBytes(done) + " of " + formatBytes(total) })
+	if !m.downloading {
+		m.downloading = true
+		m.a.notef("downloading CIFAR-10 (%s), which is kept for later runs", formatBytes(total))
+	}
+	m.show(done, total, func() string { return formatBytes(done) + " of " + formatBytes(total) })
 	if done == total {
 		m.clear()
 	}

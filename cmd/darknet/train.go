@@ -169,8 +169,8 @@ func (p *trainPrinter) finished(result darknet.TrainResult, took time.Duration) 
 	if result.BestWeights != "" {
 		p.printf("best %.2f%% after step %d, kept as %s\n", 100*result.Best.Value, result.Best.Step, result.BestWeights)
 	}
-	p.printf("%d steps of %.2f ms, loss %.4f; %.2f s in all; %s of device memory\n",
-		steps, milliseconds(stepTime), result.Loss, took.Seconds(), formatBytes(result.DeviceBytes))
+	p.printf("%s of %.2f ms, loss %.4f; %.2f s in all; %s of device memory\n",
+		counted(steps, "step"), milliseconds(stepTime), result.Loss, took.Seconds(), formatBytes(result.DeviceBytes))
 	p.printf("wrote %s\n", strings.TrimSuffix(strings.Join([]string{result.Weights, result.Log, result.Chart}, ", "), ", "))
 	return nil
 }
