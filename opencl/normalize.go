@@ -45,7 +45,7 @@ func (c *compiler) normalize(op *compute.Normalize) {
 // normalizeForward leaves the MOMENTS_ARGUMENTS to its caller.
 func (c *compiler) normalizeForward(op *compute.Normalize, s sums) *launch {
 	grid := c.columns(op.Out.Pixels(), op.Out.C, vectorWidth(op.In, op.Residual, op.Out))
-	return c.normalizePass("normalize_forward", op, op.Out.Shape, grid, s, knob("FORWARD", 4)).
+	return c.normalizePass("normalize_forward", op, op.Out.Shape, grid, s).
 		define("BACKWARD", false).tensor("out", op.Out)
 }
 
@@ -74,7 +74,7 @@ func (c *compiler) deltaGrid(op *compute.NormalizeBackward) (compute.Normalize, 
 	}
 	width := vectorWidth(forward.In, forward.Residual, out, op.InDelta, op.ResidualDelta)
 	if forward.Pool {
-		width = min(width, knob("POOLW", 4)) // four cells of 8 channels take too many registers
+		width = min(width, 4) // four cells of 8 channels take too many registers
 	}
 	return forward, c.columns(out.Pixels(), out.C, width)
 }
@@ -82,7 +82,7 @@ func (c *compiler) deltaGrid(op *compute.NormalizeBackward) (compute.Normalize, 
 // deltaPass emits one launch of the backward kernel, which may be given sums, and may leave some.
 func (c *compiler) deltaPass(op *compute.NormalizeBackward, from, into sums, writes, backwards bool) {
 	forward, grid := c.deltaGrid(op)
-	l := c.normalizePass("normalize_backward", &forward, op.OutDelta.Shape, grid, from, knob("BACKWARD", 2)).
+	l := c.normalizePass("normalize_backward", &forward, op.OutDelta.Shape, grid, from).
 		define("BACKWARD", true).define("SUMS", into.rows > 0).define("WRITES", writes).
 		tensor("out_delta", op.OutDelta).tensor("in_delta", op.InDelta).tensor("residual_delta", op.ResidualDelta).
 		setting("ADD_IN", bit(writes && op.AccumulateIn)).setting("ADD_RESIDUAL", bit(writes && op.AccumulateResidual)).
@@ -92,19 +92,18 @@ func (c *compiler) deltaPass(op *compute.NormalizeBackward, from, into sums, wri
 	}
 }
 
-// normalizePass starts a launch of normalize.cl with its FORWARD_ARGUMENTS. Each work-item keeps
-// about so many of In's pixels in flight.
-func (c *compiler) normalizePass(kernel string, op *compute.Normalize, out compute.Shape, grid columns, s sums, inFlight int) *launch {
-	switch {
-	case !c.hardware.GPU:
-		inFlight = 1
-	case op.Pool:
-		inFlight = knob("POOLA", 1)
-	case op.Residual.Present():
-		inFlight -= inFlight / 2
+// normalizePass starts a launch of normalize.cl with its FORWARD_ARGUMENTS.
+func (c *compiler) normalizePass(kernel string, op *compute.Normalize, out compute.Shape, grid columns, s sums) *launch {
+	// With more pixels in flight, a compute unit's registers would not hold two work-groups.
+	ahead := 2
+	switch forward := kernel == "normalize_forward"; {
+	case !c.hardware.GPU, forward && op.Pool:
+		ahead = 1
+	case forward:
+		ahead = 4
 	}
 	dropout := op.Dropout
-	l := grid.launch(c.launch("normalize.cl", kernel), 1).define("POOL", op.Pool).define("AHEAD", max(inFlight, 1)).
+	l := grid.launch(c.launch("normalize.cl", kernel), 1).define("POOL", op.Pool).define("AHEAD", ahead).
 		tensor("in", op.In).tensor("residual", op.Residual).pointer(op.Mean, op.Variance, op.Scale, op.Bias).sums(s).
 		args(out.Pixels(), out.C, grid.laneBits).divisor(out.W, out.H*out.W).
 		setting("ACTIVATION", int(op.Activation)).setting("AFTER", int(op.After)).

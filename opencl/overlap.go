@@ -12,9 +12,7 @@ import (
 
 // mayOverlap reports whether two queues may write parts of one buffer at once. OpenCL leaves that
 // undefined, and NVIDIA's driver allows it.
-func (d *device) mayOverlap() bool {
-	return d.hardware.ComputeCapability > 0 && knob("SIDE", 1) > 0 || d.options.overlap
-}
+func (d *device) mayOverlap() bool { return d.hardware.ComputeCapability > 0 || d.options.overlap }
 
 // overlap orders the launches of the two queues, wherever they touch the same memory.
 func (c *compiler) overlap() {

@@ -90,7 +90,7 @@ func (c *compiler) convBackward(op *compute.ConvBackward) {
 		pass: backwardPass, window: op.Window, groups: op.Groups,
 		source: op.OutDelta, factor: op.Weights, out: op.InDelta, accumulate: op.Accumulate,
 	}
-	if next, is := c.following().(*compute.NormalizeBackward); is && op.StrideY*op.StrideX == 1 && next.OutDelta == op.InDelta && knob("FUSE", 1) > 0 {
+	if next, is := c.following().(*compute.NormalizeBackward); is && op.StrideY*op.StrideX == 1 && next.OutDelta == op.InDelta {
 		p.normalization = next
 	}
 	for y := range min(op.StrideY, p.out.H) {

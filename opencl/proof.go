@@ -24,7 +24,7 @@ func (d *device) warnOfFallBack(cause error) {
 func (d *device) proveTier() error {
 	source, err := cl.Source("conv_" + d.tier.String() + ".cl")
 	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(source)))
-	if err != nil || knob("PROOF", 1) == 0 || !d.hardware.GPU && !d.options.prove || d.winners.Proven[d.tier.String()] == digest {
+	if err != nil || !d.hardware.GPU && !d.options.prove || d.winners.Proven[d.tier.String()] == digest {
 		return err
 	}
 	d.proving = true

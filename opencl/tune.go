@@ -22,7 +22,7 @@ type Trial struct {
 }
 
 // maxTrials bounds the search to the tilings that the estimate likes best.
-var maxTrials = knob("TRIALS", 16)
+const maxTrials = 16
 
 // bestTiling returns the tiling that tuning found for a product, else the one estimated best.
 func (c *compiler) bestTiling(p product) tiling {
