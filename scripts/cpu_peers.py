@@ -144,9 +144,12 @@ class Peers:
             raise RuntimeError(f"{words[0]} failed: {done.stderr.strip().splitlines()[-1:]}")
         return done.stdout
 
-    def ours(self, *arguments: object) -> Timer:
-        common = ["--device", "host", "--threads", self.options.threads, "--time", f"{self.options.seconds}s", "--json"]
-        return lambda: json.loads(self.output(self.options.darknet, "bench", *arguments, *common))["ms"]
+    def ours(self, *arguments: object) -> dict[str, Timer]:
+        def timer(threads: int) -> Timer:
+            common = ["--device", "host", "--threads", threads, "--time", f"{self.options.seconds}s", "--json"]
+            return lambda: json.loads(self.output(self.options.darknet, "bench", *arguments, *common))["ms"]
+
+        return {"darknet": timer(self.options.threads), "darknet, 1 thread": timer(1)}
 
     def python(self, interpreter: str, work: Callable[..., object], *arguments: object) -> Timer:
         call = json.dumps([work.__name__, self.options.seconds, *arguments, self.options.threads], default=str)
@@ -170,7 +173,7 @@ class Peers:
         return timer
 
     def training(self, cfg: Path) -> dict[str, Timer]:
-        timers = {"darknet": self.ours(cfg, "--train"), "PyTorch": self.python(sys.executable, torch_training, cfg)}
+        timers = {**self.ours(cfg, "--train"), "PyTorch": self.python(sys.executable, torch_training, cfg)}
         if self.options.original:
             timers["original Darknet"] = self.original(cfg)
         return timers
@@ -180,7 +183,7 @@ class Peers:
         size = prepare(cfg, weights, bare)
         self.output(self.options.darknet, "export", cfg, weights, "--out", exported)
         return {
-            "darknet": self.ours(cfg, weights),
+            **self.ours(cfg, weights),
             "ONNX Runtime, PyTorch's export": self.python(sys.executable, onnx_inference, bare),
             "ONNX Runtime, darknet's export": self.python(sys.executable, onnx_inference, exported),
             "OpenCV": self.python(self.options.opencv_python, opencv_inference, cfg, weights, bare, size),
