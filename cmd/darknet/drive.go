@@ -43,15 +43,16 @@ func newDriveCommand(a *app) *cobra.Command {
 
 It follows a path, or a route that it plans to a goal. Places are in metres and
 headings in radians. The exit status is 1 if the robot does not arrive.`,
-		Example: `  darknet drive depot.yaml --start 2,2 --goal 28,3 --out trip.csv --out trip.gif
+		Example: `  darknet drive depot.yaml --start 1.5,13.5 --goal 25.1,3 --out trip.csv --out trip.gif
   darknet drive track.yaml --robot car --path centerline.csv --laps 1
   darknet drive track.yaml --robot car --path centerline.csv --laps 1 --learn car.json`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error { return a.drive(command.Context(), args[0], f) },
 	}
 	flags := command.Flags()
-	flags.Float64SliceVar(&f.start, "start", nil, "`X,Y[,YAW]` (default: the beginning of the path)")
-	flags.Float64SliceVar(&f.goal, "goal", nil, "`X,Y`")
+	flags.Float64SliceVar(&f.start, "start", nil, "where the robot starts, as `X,Y[,YAW]` (default: where the path begins)")
+	flags.Float64SliceVar(&f.goal, "goal", nil, "plan a route to `X,Y`")
+	flags.Lookup("start").DefValue, flags.Lookup("goal").DefValue = "", "" // or the help would show []
 	flags.StringVar(&f.path, "path", "", "a table of points to follow")
 	flags.IntVar(&f.laps, "laps", 0, "close the path and go round it so many times")
 	flags.StringVar(&f.robot, "robot", "differential", "differential or car")
