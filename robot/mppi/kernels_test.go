@@ -43,7 +43,7 @@ func useEveryKernel(t *testing.T, device *driver.Context) (string, []mppi.Contro
 		Go:      func(cell grid.Cell, _, results []float32) { results[0] = float32(cell.Neighbour(-1, 1).State) },
 	}))
 	defer query.Close()
-	answers := fmt.Sprint(Must(g.CountOccupied()), Must(g.Clusters(1)), Must(query.Reduce(grid.AllCells)), Must(query.PerCell(grid.OccupiedCells)),
+	answers := fmt.Sprintf("%v %v %v %v %v", Must(g.CountOccupied()), Must(g.Clusters(1)), Must(query.Reduce(grid.AllCells)), Must(query.PerCell(grid.OccupiedCells)),
 		Must(g.CostMap(grid.Inflation{RobotRadius: 0.2, Radius: 0.5, Falloff: 3})))
 
 	config := mppi.Bicycle()
