@@ -65,7 +65,7 @@ def training_step(model: Darknet, batch: int, compiled: bool) -> Work:
 
 
 def inference(model: Darknet, batch: int, compiled: bool) -> Work:
-    model = model.fold().half().to(memory_format=torch.channels_last)
+    model = model.fold().half().channels_last()
     pictures = torch.randint(256, (batch, model.size, model.size, model.channels), dtype=torch.uint8).pin_memory()
 
     def outputs_of(x: Tensor) -> list[Tensor]:
@@ -109,7 +109,7 @@ def main() -> None:
     torch.backends.cudnn.benchmark = True
     works: dict[str, Work] = {}
     for name in ("eager",) if options.no_compile else ("eager", "compiled"):
-        model = Darknet(options.cfg, options.size).cuda().to(memory_format=torch.channels_last)
+        model = Darknet(options.cfg, options.size).cuda().channels_last()
         batch = options.batch or (int(model.net["batch"]) if options.train else 1)
         works[name] = (training_step if options.train else inference)(model, batch, name == "compiled")
     peer = {name: milliseconds(work) for name, work in works.items()}

@@ -135,10 +135,16 @@ class Darknet(nn.Module):
             outputs.append(x)
         return [output for output, kind in zip(outputs, self.kinds) if kind in HEADS] or [x.flatten(1)]
 
+    def channels_last(self) -> "Darknet":
+        for module in self.modules():
+            if isinstance(module, nn.Conv2d):
+                module.weight.data = module.weight.data.to(memory_format=torch.channels_last)
+        return self
+
     def fold(self) -> "Darknet":
         """Folds each batch norm into its convolution, for inference."""
         self.eval()
         for stage in self.stages:
-            if isinstance(stage, nn.Sequential) and isinstance(stage[1], nn.BatchNorm2d):
+            if isinstance(stage, nn.Sequential) and isinstance(stage[0], nn.Conv2d) and isinstance(stage[1], nn.BatchNorm2d):
                 stage[0], stage[1] = nn.utils.fuse_conv_bn_eval(stage[0], stage[1]), nn.Identity()
         return self
