@@ -77,10 +77,6 @@ func hasVideoMagic(head string) bool {
 	return isMP4 || head[:4] == "\x1a\x45\xdf\xa3" || head[8:12] == "AVI " || strings.HasPrefix(head, y4mMagic)
 }
 
-func isCamera(input string) bool {
-	return strings.HasPrefix(input, "camera:") || strings.HasPrefix(input, "/dev/video") || strings.HasPrefix(input, "/dev/v4l/")
-}
-
 // Name returns an input as it may be shown: a URL loses its password.
 func Name(input string) string { return password.ReplaceAllString(input, "${1}xxxxx@") }
 

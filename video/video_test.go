@@ -208,39 +208,38 @@ func TestMJPEGPassesOverThumbnailsAndNamesADamagedFrame(t *testing.T) {
 	}
 }
 
-// camera serves MJPEG frames with the numbers that it is sent, and is otherwise silent.
-func camera(t *testing.T) (url string, numbers chan int) {
-	numbers = make(chan int, 12)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "multipart/x-mixed-replace; boundary=next")
-		for {
-			select {
-			case number := <-numbers:
-				fmt.Fprintf(w, "--next\r\nContent-Type: image/jpeg\r\n\r\n%s\r\n", jpegOf(number))
-				_ = http.NewResponseController(w).Flush()
-			case <-r.Context().Done():
-				return
-			}
-		}
-	}))
-	t.Cleanup(server.Close)
-	return strings.Replace(server.URL, "://", "://user:secret@", 1), numbers
+// drained is an empty reader that tells when it is reached.
+type drained chan struct{}
+
+func (d drained) Read([]byte) (int, error) {
+	close(d)
+	return 0, io.EOF
 }
 
-func TestALiveStreamGivesItsNewestFrameAndThenIsDeclaredDead(t *testing.T) {
-	url, numbers := camera(t)
+func TestALiveSourceGivesItsNewestFrame(t *testing.T) {
+	var stream bytes.Buffer
 	for number := range 8 {
-		numbers <- number
+		stream.Write(jpegOf(number))
 	}
-	r := must(Open(t.Context(), url, Options{Patience: time.Second}))
+	allCame := make(drained)
+	r := must(Open(t.Context(), "-", Options{Stdin: io.MultiReader(&stream, allCame), Live: true}))
 	defer func() { check(r.Close()) }()
-	time.Sleep(400 * time.Millisecond) // a slow network, while all eight arrive
-	frames := must(r.Read(4))
-	if !r.Live() || len(frames) != 1 || frames[0].Number != 7 || numberIn(frames[0]) != 7 || r.Dropped() != 7 {
+	<-allCame
+	if frames := must(r.Read(4)); len(frames) != 1 || frames[0].Number != 7 || numberIn(frames[0]) != 7 || r.Dropped() != 7 {
 		t.Errorf("got frame %d after dropping %d", frames[0].Number, r.Dropped())
 	}
-	_, err := r.Read(4)
-	if wantError(t, err, "the stream is dead"); strings.Contains(err.Error(), "secret") {
+}
+
+func TestASilentStreamIsDeclaredDead(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "multipart/x-mixed-replace; boundary=next")
+		fmt.Fprintf(w, "--next\r\nContent-Type: image/jpeg\r\n\r\n%s\r\n", jpegOf(0))
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	}))
+	defer server.Close()
+	_, err := readAll(t, strings.Replace(server.URL, "://", "://user:secret@", 1), Options{Patience: 300 * time.Millisecond})
+	if wantError(t, err, "the stream is dead"); strings.Contains(fmt.Sprint(err), "secret") {
 		t.Errorf("the password is in %v", err)
 	}
 }
