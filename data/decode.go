@@ -53,7 +53,7 @@ func decodeInto(room, raw []byte, channels int) (Picture, error) {
 	if picture, ok := decodePlainPNG(room, raw); ok {
 		return picture.withChannels(channels), nil
 	}
-	if isNetpbm(raw) {
+	if raw = withoutTextMark(raw); isNetpbm(raw) {
 		return decodeNetpbm(raw, channels)
 	}
 	for _, format := range imageFormats {

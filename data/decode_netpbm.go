@@ -3,12 +3,26 @@ package data
 import (
 	"bytes"
 	"errors"
+
+	"github.com/darknet/darknet/internal/text"
 )
 
 var errNetpbm = errors.New("damaged or cut-off PPM, PGM or PBM image")
 
 func isNetpbm(raw []byte) bool {
 	return len(raw) > 2 && raw[0] == 'P' && raw[1] >= '1' && raw[1] <= '6' && (raw[2] <= ' ' || raw[2] == '#')
+}
+
+// withoutTextMark undoes what a Windows editor does to a plain Netpbm file, and leaves others alone.
+func withoutTextMark(raw []byte) []byte {
+	for _, start := range []string{"\ufeffP", "\xff\xfeP\x00", "\xfe\xff\x00P"} {
+		if bytes.HasPrefix(raw, []byte(start)) {
+			if decoded, err := text.Decode(raw); err == nil && len(decoded) > 1 && decoded[1] <= '3' {
+				return []byte(decoded)
+			}
+		}
+	}
+	return raw
 }
 
 // netpbmText reads the numbers of a header or of a plain raster.

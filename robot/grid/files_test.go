@@ -42,6 +42,7 @@ func TestReadingMaps(t *testing.T) {
 	}{
 		{name: "from Windows", yaml: "\ufeff" + strings.ReplaceAll(plainYAML, "\n", " \r\n"), picture: plainPGM, want: usual},
 		{name: "a plain PGM", yaml: plainYAML, picture: "P2 # by GIMP\n3 1 15\n0 8\n15", want: usual},
+		{name: "a plain PGM from Notepad", yaml: plainYAML, picture: "\ufeffP2\r\n3 1 15\r\n0 8 15\r\n", want: usual},
 		{name: "16 bits", yaml: plainYAML, picture: "P5 3 1 65535 \x00\x00\x80\x00\xff\xff", want: usual},
 		{name: "negated", yaml: plainYAML + "negate: true", picture: plainPGM, want: []State{Free, Occupied, Occupied}},
 		{name: "its own threshold", yaml: plainYAML + "free_thresh: 0,25", picture: plainPGM, want: []State{Occupied, Free, Free}},
