@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// windowValues leaves most of a container's usual 64 MiB of shared memory to MPI.
-	windowValues = 4 << 20
+	// windowValues leaves half of a container's usual 64 MiB of shared memory to MPI.
+	windowValues = 8 << 20
 	// threadValues is the least work that is worth waking a thread for.
 	threadValues = 1 << 16
 )
@@ -33,29 +33,35 @@ func newWindow(memory []float32, rank, size, threads int) *window {
 func (w *window) sum(values []float32) error {
 	for piece := range slices.Chunk(values, len(w.totals)) {
 		start, end := shareOf(len(piece), w.rank, len(w.slots))
-		w.copy(w.slots[w.rank][:start], piece[:start])
-		w.copy(w.slots[w.rank][end:], piece[end:])
+		w.copyAround(start, end, w.slots[w.rank], piece)
 		if err := w.fence(); err != nil {
 			return err
 		}
 		terms := slices.Clone(w.slots)
 		terms[w.rank] = piece
-		addUp(w.threads, start, end, terms, w.totals)
+		addUp(w.threads, start, end, terms, w.totals, piece)
 		if w.across != nil && start < end {
-			if err := w.across(w.totals[start:end]); err != nil {
+			if err := w.across(piece[start:end]); err != nil {
 				return err
 			}
+			copy(w.totals[start:end], piece[start:end])
 		}
 		if err := w.fence(); err != nil {
 			return err
 		}
-		w.copy(piece, w.totals[:len(piece)])
+		w.copyAround(start, end, piece, w.totals[:len(piece)])
 	}
 	return nil
 }
 
-func (w *window) copy(to, from []float32) {
-	parallel.For(w.threads, len(from), threadValues, func(start, end int) { copy(to[start:end], from[start:end]) })
+// copyAround copies all but this rank's own share.
+func (w *window) copyAround(start, end int, to, from []float32) {
+	own := end - start
+	parallel.For(w.threads, len(from)-own, threadValues, func(first, last int) {
+		gap := min(max(start, first), last)
+		copy(to[first:gap], from[first:gap])
+		copy(to[gap+own:last+own], from[gap+own:last+own])
+	})
 }
 
 // shareOf returns the values that one of several workers adds up for all.
@@ -72,13 +78,22 @@ func addUp(threads, start, end int, terms [][]float32, results ...[]float32) {
 		for at := start + from; at < start+to; at += len(block) {
 			total := block[:copy(block[:], terms[0][at:start+to])]
 			for _, term := range terms[1:] {
-				for i, value := range term[at:][:len(total)] {
-					total[i] += value
-				}
+				add(total, term[at:][:len(total)])
 			}
 			for _, result := range results {
 				copy(result[at:], total)
 			}
 		}
 	})
+}
+
+// add is unrolled because Go does not vectorise, and the plain loop is slower than the memory.
+func add(total, term []float32) {
+	for ; len(total) >= 8 && len(term) >= 8; total, term = total[8:], term[8:] {
+		total[0], total[1], total[2], total[3] = total[0]+term[0], total[1]+term[1], total[2]+term[2], total[3]+term[3]
+		total[4], total[5], total[6], total[7] = total[4]+term[4], total[5]+term[5], total[6]+term[6], total[7]+term[7]
+	}
+	for i, value := range term {
+		total[i] += value
+	}
 }
