@@ -28,6 +28,12 @@ type Device interface {
 	Close() error
 }
 
+// Pinner is a Device that has host memory which Read and Write move faster than any other.
+type Pinner interface {
+	// Pin returns such memory. Call release before the device is closed.
+	Pin(bytes int) (memory []byte, release func(), err error)
+}
+
 // ErrBuild is wrapped by the error of a Compile whose kernels the device's driver did not build.
 var ErrBuild = errors.New("the driver cannot build a kernel")
 

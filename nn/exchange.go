@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/internal/graph"
@@ -33,6 +34,18 @@ type exchange struct {
 	rest   []float32 // the loss, and then the rolling statistics
 }
 
+// hostValues returns zeros that last as long as the model, and that the device moves fast if it can.
+func (m *Model) hostValues(count int) []float32 {
+	if pinner, ok := m.device.(compute.Pinner); ok {
+		if memory, release, err := pinner.Pin(4 * count); err == nil { // else ordinary memory will do
+			clear(memory)
+			m.unpin = release
+			return unsafe.Slice((*float32)(unsafe.Pointer(&memory[0])), count)
+		}
+	}
+	return make([]float32, count)
+}
+
 // bucketsOf divides the deltas that a pass writes, from the last layer's to the first's.
 func (t *Trainer) bucketsOf(layout *graph.Layout) (buckets []bucket, cuts []int) {
 	lastWrites := layout.LastWrites(&t.model.parameters.Deltas)
@@ -58,7 +71,7 @@ func (t *Trainer) bucketsOf(layout *graph.Layout) (buckets []bucket, cuts []int)
 func (t *Trainer) runAndExchange(p *plan, step compute.Step, launches *[]Launch) error {
 	e, m := t.exchange, t.model
 	if e.deltas == nil {
-		e.deltas, e.rest = make([]float32, m.parameters.Values.Size/4), make([]float32, 1+m.parameters.Rolling.Size/4)
+		e.deltas, e.rest = m.hostValues(m.parameters.Values.Size/4), make([]float32, 1+m.parameters.Rolling.Size/4)
 	}
 	messages, summed := make(chan []float32, len(p.buckets)+1), make(chan error)
 	go func() {

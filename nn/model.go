@@ -36,6 +36,7 @@ type Model struct {
 	chunks     []*graph.Bank // working memory, which all plans share
 	staging    graph.Bank    // a batch's patches, truth or values
 	pixels     graph.Bank    // a batch's pictures
+	unpin      func()        // frees the exchange's memory on the host
 
 	plans   map[planKey]*plan
 	uses    uint64 // counts the look-ups of plans
@@ -78,7 +79,10 @@ func (m *Model) Close() error {
 		}
 		*bank = graph.Bank{}
 	}
-	m.fold, m.banks, m.plans, m.trainer = nil, nil, nil, nil
+	if m.unpin != nil {
+		m.unpin()
+	}
+	m.fold, m.banks, m.plans, m.trainer, m.unpin = nil, nil, nil, nil, nil
 	return err
 }
 

@@ -147,6 +147,14 @@ func (d *device) Alloc(bytes int) (compute.Buffer, error) {
 	return &buffer{memory: memory}, nil
 }
 
+func (d *device) Pin(bytes int) (memory []byte, release func(), err error) {
+	pinned, err := d.context.NewPinned(bytes)
+	if err != nil {
+		return nil, nil, err
+	}
+	return pinned.Bytes(), pinned.Release, nil
+}
+
 var errForeignBuffer = errors.New("the buffer does not belong to an OpenCL device")
 
 func (d *device) Write(to compute.Buffer, offset int, data []byte) error {

@@ -23,6 +23,7 @@ type Context struct {
 	queue   uintptr
 	side    uintptr // the second queue, made when an Order first asks for it
 	staging *staging
+	pinned  []*Pinned
 	// arguments saves the calls of a hot loop from allocating theirs.
 	arguments [9]uintptr
 }
@@ -69,7 +70,7 @@ func (c *Context) Close() error {
 	if c.queue == 0 {
 		return nil
 	}
-	c.releaseStaging()
+	c.releasePinned()
 	err := c.Finish()
 	c.api.release(releaseCommandQueue, &c.side)
 	c.api.release(releaseCommandQueue, &c.queue)

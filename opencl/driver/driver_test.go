@@ -113,6 +113,25 @@ func checkLongTransfer(t *testing.T, c *Context) {
 	}
 }
 
+func TestPinnedMemoryIsMovedInPartsAndFreeAtOnce(t *testing.T) {
+	c := open(t, Options{})
+	pinned, buffer := must(c.NewPinned(9))(t), must(c.NewBuffer(6))(t)
+	defer buffer.Release()
+	memory := pinned.Bytes()
+	copy(memory, "abcdefghi")
+	must(0, c.Write(buffer, 1, memory[5:]))(t)
+	copy(memory, ".........")
+	if must(0, c.Read(buffer, 2, memory[3:6]))(t); string(memory) != "...ghi..." {
+		t.Errorf("got %q", memory)
+	}
+	if c.Read(buffer, 0, memory) == nil {
+		t.Error("read beyond the buffer")
+	}
+	pinned.Release()
+	pinned.Release()
+	checkScales(t, c)
+}
+
 func TestBuildErrorHasTheLog(t *testing.T) {
 	_, err := open(t, Options{}).Build("kernel void broken() { misspelt = 1; }", "")
 	if failure := new(BuildError); !errors.As(err, &failure) || !strings.Contains(failure.Log, "misspelt") {

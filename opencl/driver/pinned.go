@@ -1,53 +1,62 @@
 package driver
 
 import (
-	"errors"
+	"fmt"
+	"slices"
 	"unsafe"
 )
 
-// Mirror is pinned host memory as large as one buffer. Reading a large buffer again and again
-// through it saves the second copy that Context.Read makes.
-type Mirror struct {
+// Pinned is host memory that a device reaches directly. Context.Read and Context.Write move any part
+// of it without the copy that other memory needs, and Write then waits for the queued work too.
+type Pinned struct {
 	context *Context
-	of      *Buffer
-	pinned  uintptr
+	handle  uintptr
 	memory  []byte
 }
 
-// NewMirror returns a mirror of a buffer that is not empty. Release it before the context is closed.
-func (c *Context) NewMirror(of *Buffer) (*Mirror, error) {
+// NewPinned returns pinned memory, whose content is undefined. Closing the context releases it.
+func (c *Context) NewPinned(bytes int) (*Pinned, error) {
 	const blocking, mapReadWrite = 1, 3
-	pinned, err := c.api.create(createBuffer, c.handle, readWriteMemory|pinnedMemory, uintptr(of.bytes), 0)
+	if bytes < 1 {
+		return nil, fmt.Errorf("pinned memory cannot have %d bytes", bytes)
+	}
+	handle, err := c.api.create(createBuffer, c.handle, readWriteMemory|pinnedMemory, uintptr(bytes), 0)
 	if err != nil {
 		return nil, err
 	}
-	address, err := c.api.create(enqueueMapBuffer, c.queue, pinned, blocking, mapReadWrite, 0, uintptr(of.bytes), 0, 0, 0)
+	address, err := c.api.create(enqueueMapBuffer, c.queue, handle, blocking, mapReadWrite, 0, uintptr(bytes), 0, 0, 0)
 	if err != nil {
-		c.api.release(releaseMemObject, &pinned)
+		c.api.release(releaseMemObject, &handle)
 		return nil, err
 	}
-	return &Mirror{context: c, of: of, pinned: pinned, memory: unsafe.Slice((*byte)(foreign(address)), of.bytes)}, nil
+	p := &Pinned{context: c, handle: handle, memory: unsafe.Slice((*byte)(foreign(address)), bytes)}
+	c.pinned = append(c.pinned, p)
+	return p, nil
 }
 
-// Read waits for the queued work and returns the buffer's bytes. They are the driver's memory: the
-// next Read overwrites them, and they must not be touched after Release.
-func (m *Mirror) Read() ([]byte, error) {
-	if m.memory == nil {
-		return nil, errors.New("the mirror is released")
-	}
-	const blocking = 1
-	return m.memory, m.context.api.call(enqueueReadBuffer, m.context.queue, m.of.handle, blocking, 0,
-		uintptr(len(m.memory)), uintptr(unsafe.Pointer(&m.memory[0])), 0, 0, 0)
-}
+// Bytes returns the memory. It is the driver's, and must not be touched after Release.
+func (p *Pinned) Bytes() []byte { return p.memory }
 
-// Release frees the pinned memory.
-func (m *Mirror) Release() {
-	if m.memory == nil {
+// Release frees the memory.
+func (p *Pinned) Release() {
+	if p.memory == nil {
 		return
 	}
-	c := m.context
+	c := p.context
 	// A failure here shows again in the next wait for the queue.
-	_ = c.api.call(enqueueUnmapMemObject, c.queue, m.pinned, uintptr(unsafe.Pointer(&m.memory[0])), 0, 0, 0)
-	c.api.release(releaseMemObject, &m.pinned)
-	m.memory = nil
+	_ = c.api.call(enqueueUnmapMemObject, c.queue, p.handle, uintptr(unsafe.Pointer(&p.memory[0])), 0, 0, 0)
+	c.api.release(releaseMemObject, &p.handle)
+	c.pinned, p.memory = slices.DeleteFunc(c.pinned, func(other *Pinned) bool { return other == p }), nil
+}
+
+// pinnedPart returns data as a part of some pinned memory, or nil. Going by that part's address in
+// place of data's keeps callers' small arrays off the heap.
+func (c *Context) pinnedPart(data []byte) []byte {
+	for _, p := range c.pinned {
+		offset := uintptr(unsafe.Pointer(unsafe.SliceData(data))) - uintptr(unsafe.Pointer(&p.memory[0]))
+		if len(data) > 0 && offset < uintptr(len(p.memory)) {
+			return p.memory[offset:][:len(data)]
+		}
+	}
+	return nil
 }

@@ -1,20 +1,17 @@
 package driver
 
-import (
-	"unsafe"
-
-	"github.com/darknet/darknet/internal/parallel"
-)
+import "unsafe"
 
 const (
 	segmentBytes  = 2 << 20
 	writeSegments = 4
+
+	queued, waited = 0, 1 // whether a transfer blocks
 )
 
 // staging is pinned host memory, which a device copies at full speed and while the host goes on.
 // Writes fill its first segments in turn; reads use the last one.
 type staging struct {
-	buffer  uintptr
 	memory  []byte
 	segment int
 	used    int
@@ -27,15 +24,16 @@ func (c *Context) Write(to *Buffer, offset int, data []byte) error {
 	if err := c.prepareTransfer(to, offset, len(data)); err != nil {
 		return err
 	}
+	if part := c.pinnedPart(data); part != nil {
+		return c.transfer(enqueueWriteBuffer, to, offset, part, waited)
+	}
 	for len(data) > 0 {
 		room, err := c.stagingRoom(min(len(data), segmentBytes))
 		if err != nil {
 			return err
 		}
-		copyQuickly(room, data[:len(room)])
-		const blocking = 0
-		if err := c.quickCall(enqueueWriteBuffer, c.queue, to.handle, blocking, uintptr(offset), uintptr(len(room)),
-			uintptr(unsafe.Pointer(&room[0])), 0, 0, 0); err != nil {
+		copy(room, data)
+		if err := c.transfer(enqueueWriteBuffer, to, offset, room, queued); err != nil {
 			return err
 		}
 		data, offset = data[len(room):], offset+len(room)
@@ -48,44 +46,35 @@ func (c *Context) Read(from *Buffer, offset int, data []byte) error {
 	if err := c.prepareTransfer(from, offset, len(data)); err != nil {
 		return err
 	}
+	if part := c.pinnedPart(data); part != nil {
+		return c.transfer(enqueueReadBuffer, from, offset, part, waited)
+	}
 	for len(data) > 0 {
 		room := c.staging.memory[writeSegments*segmentBytes:][:min(len(data), segmentBytes)]
-		const blocking = 1
-		if err := c.quickCall(enqueueReadBuffer, c.queue, from.handle, blocking, uintptr(offset), uintptr(len(room)),
-			uintptr(unsafe.Pointer(&room[0])), 0, 0, 0); err != nil {
+		if err := c.transfer(enqueueReadBuffer, from, offset, room, waited); err != nil {
 			return err
 		}
-		copyQuickly(data, room)
+		copy(data, room)
 		data, offset = data[len(room):], offset+len(room)
 	}
 	return nil
 }
 
-// copyQuickly spreads a whole segment over threads, because one thread is slower than the bus.
-func copyQuickly(to, from []byte) {
-	if len(from) < segmentBytes {
-		copy(to, from)
-		return
-	}
-	parallel.For(0, len(from), segmentBytes/4, func(start, end int) { copy(to[start:end], from[start:end]) })
+// transfer queues a read or a write of pinned memory.
+func (c *Context) transfer(direction function, b *Buffer, offset int, pinned []byte, blocking uintptr) error {
+	return c.quickCall(direction, c.queue, b.handle, blocking, uintptr(offset), uintptr(len(pinned)),
+		uintptr(unsafe.Pointer(&pinned[0])), 0, 0, 0)
 }
 
 func (c *Context) prepareTransfer(b *Buffer, offset, bytes int) error {
 	if err := b.holds(offset, bytes); err != nil || c.staging != nil {
 		return err
 	}
-	const size, blocking, mapReadWrite = (writeSegments + 1) * segmentBytes, 1, 3
-	buffer, err := c.api.create(createBuffer, c.handle, readWriteMemory|pinnedMemory, size, 0)
-	if err != nil {
-		return err
+	pinned, err := c.NewPinned((writeSegments + 1) * segmentBytes)
+	if err == nil {
+		c.staging = &staging{memory: pinned.memory}
 	}
-	address, err := c.api.create(enqueueMapBuffer, c.queue, buffer, blocking, mapReadWrite, 0, size, 0, 0, 0)
-	if err != nil {
-		c.api.release(releaseMemObject, &buffer)
-		return err
-	}
-	c.staging = &staging{buffer: buffer, memory: unsafe.Slice((*byte)(foreign(address)), size)}
-	return nil
+	return err
 }
 
 // stagingRoom returns pinned memory that no queued write still reads.
@@ -109,16 +98,14 @@ func (c *Context) stagingRoom(bytes int) ([]byte, error) {
 	return room, nil
 }
 
-func (c *Context) releaseStaging() {
-	s := c.staging
-	if s == nil {
-		return
+func (c *Context) releasePinned() {
+	for len(c.pinned) > 0 {
+		c.pinned[0].Release()
 	}
-	// A failure here shows again in the Finish that follows.
-	_ = c.api.call(enqueueUnmapMemObject, c.queue, s.buffer, uintptr(unsafe.Pointer(&s.memory[0])), 0, 0, 0)
-	for i := range s.drained {
-		c.api.release(releaseEvent, &s.drained[i])
+	if s := c.staging; s != nil {
+		for i := range s.drained {
+			c.api.release(releaseEvent, &s.drained[i])
+		}
 	}
-	c.api.release(releaseMemObject, &s.buffer)
 	c.staging = nil
 }

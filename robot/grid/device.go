@@ -19,7 +19,7 @@ type deviceStore struct {
 
 	// All but cells are made when first needed.
 	cells, missed, hit, metres *driver.Buffer
-	mirror                     *driver.Mirror // of metres
+	mirror                     *driver.Pinned // of metres
 	// These hold nothing from one call to the next. Scratch has a word for each cell.
 	input, output, scratch, words, winners *driver.Buffer
 }
@@ -130,12 +130,12 @@ func (d *deviceStore) field() Field { return Field{Device: d.Context, Buffer: d.
 
 func (d *deviceStore) distances() (_ []float32, err error) {
 	if d.mirror == nil {
-		if d.mirror, err = d.Context.NewMirror(d.metres); err != nil {
+		if d.mirror, err = d.Context.NewPinned(d.metres.Bytes()); err != nil {
 			return nil, err
 		}
 	}
-	raw, err := d.mirror.Read()
-	if err != nil {
+	raw := d.mirror.Bytes()
+	if err := d.Context.Read(d.metres, 0, raw); err != nil {
 		return nil, err
 	}
 	return unsafe.Slice((*float32)(unsafe.Pointer(&raw[0])), d.count), nil
