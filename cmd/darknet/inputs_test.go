@@ -21,7 +21,6 @@ import (
 
 	"github.com/darknet/darknet"
 	"github.com/darknet/darknet/internal/fixture"
-	"github.com/darknet/darknet/opencl"
 )
 
 func edit(t *testing.T, path, old, replacement string) {
@@ -212,9 +211,7 @@ func nearlyEqual(a, b []darknet.Prediction) bool {
 }
 
 func TestAKernelThatDoesNotBuildRunsOnTheHost(t *testing.T) {
-	if devices, _ := opencl.Devices(); len(devices) == 0 || devices[0].Platform != "Portable Computing Language" {
-		t.Skip("needs PoCL as the first OpenCL device")
-	}
+	needPoCL(t)
 	fixture.Enter(t)
 	fixture.Write(t, "mean.cfg", "[net]\nwidth=32\nheight=32\nchannels=3\n[avgpool]\n[softmax]\n")
 	fixture.Write(t, "mean.weights", "\x00\x00\x00\x00\x02"+strings.Repeat("\x00", 15))

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/darknet/darknet/internal/fixture"
+	"github.com/darknet/darknet/opencl"
 )
 
 // asCommand in the environment makes the test binary behave as the darknet command.
@@ -37,6 +38,18 @@ func process(t *testing.T, line string) *exec.Cmd {
 	command := exec.CommandContext(t.Context(), binary, strings.Fields(line)...)
 	command.Env = append(os.Environ(), asCommand+"=1")
 	return command
+}
+
+// needPoCL is for tests that steer it through its environment variables. In CI they never skip for want of OpenCL.
+func needPoCL(t *testing.T) {
+	t.Helper()
+	devices, err := opencl.Devices()
+	if err != nil && os.Getenv("CI") == "true" {
+		t.Fatal(err)
+	}
+	if err != nil || devices[0].Platform != "Portable Computing Language" {
+		t.Skip("needs PoCL as the first OpenCL device")
+	}
 }
 
 // outcome is what a command line gave.

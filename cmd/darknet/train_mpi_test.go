@@ -149,9 +149,7 @@ func TestRanksOnSeveralMachinesGiveTheSameWeights(t *testing.T) {
 }
 
 func TestTwoDevicesGiveTheWeightsOfSubdivisions(t *testing.T) {
-	if found, _ := filepath.Glob("/etc/OpenCL/vendors/pocl*"); found == nil && os.Getenv("CI") != "true" {
-		t.Skip("needs PoCL")
-	}
+	needPoCL(t)
 	j := newJob(t)
 	command := j.command(nil, 1, "--steps 4 --device opencl:0,1 --precision fp32")
 	command.Env = append(command.Env, "POCL_DEVICES=pthread pthread")
