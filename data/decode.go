@@ -98,6 +98,9 @@ func (f imageFormat) image(raw []byte) (decoded image.Image, err error) {
 	if err := checkSize(config.Width, config.Height, 1); err != nil {
 		return nil, err
 	}
+	if f.name == "WebP" && bytes.HasPrefix(raw[8:], []byte("WEBPVP8 ")) {
+		f.densest = 8 * 256 // the lossy kind spends over a bit on each block
+	}
 	if f.densest > 0 && config.Width*config.Height/f.densest > len(raw) {
 		return nil, damaged(errors.New("the file is too short for its size"))
 	}

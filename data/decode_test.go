@@ -214,6 +214,7 @@ func TestHugeImagesAreRefusedBeforeTheyTakeMemory(t *testing.T) {
 		"empty PNG":  {pngOf(11000, 11000, 6, nil), short},
 		"empty JPEG": {patched("baseline.jpg", "\xff\xc0", 5, "\x2a\x00\x2a\x00"), short},
 		"empty BMP":  {patched("rgb.bmp", "BM", 18, "\x00\x2a\x00\x00\x00\x2a\x00\x00"), short},
+		"empty WebP": {patched("lossy.webp", "\x9d\x01\x2a", 3, "\x00\x2a\x00\x2a"), short},
 		"empty PPM":  {[]byte("P6 11000 11000 255\n"), "cut-off"},
 	} {
 		var before, after runtime.MemStats
