@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/darknet/darknet/internal/labelfile"
 	"github.com/darknet/darknet/internal/text"
 )
 
@@ -17,27 +17,11 @@ type boxRules struct {
 	backgrounds bool // an image may have no label file
 }
 
-// labelPaths returns where an image's label file may be: beside it, or with one whole folder of
-// its path swapped for "labels", the nearest first.
-func labelPaths(image string) []string {
-	beside := strings.TrimSuffix(image, filepath.Ext(image)) + ".txt"
-	paths := []string{beside}
-	parts := strings.Split(beside, string(filepath.Separator))
-	for i := len(parts) - 2; i >= 0; i-- {
-		if named(parts[i:i+1], "images", "JPEGImages", "raw") != "" {
-			swapped := slices.Clone(parts)
-			swapped[i] = "labels"
-			paths = append(paths, strings.Join(swapped, string(filepath.Separator)))
-		}
-	}
-	return paths
-}
-
 // readAllBoxes reads the label file of every image, and reports all their faults together.
 func readAllBoxes(images []string, rules boxRules, options Options) ([][]Box, error) {
 	boxes, faults, unlabelled := make([][]Box, len(images)), make([][]error, len(images)), make([]error, len(images))
 	forEach(len(images), func(i int) {
-		tried := labelPaths(images[i])
+		tried := labelfile.Places(images[i])
 		for _, path := range tried {
 			content, err := text.ReadFile(path, maxLabelBytes)
 			if err == nil {

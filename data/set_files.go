@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/darknet/darknet/cfg"
+	"github.com/darknet/darknet/internal/labelfile"
 )
 
 // imageFiles is a data set whose images are known and whose truth is not yet read.
@@ -261,7 +262,7 @@ func (d dataFile) difficultBoxes(tests int, rules boxRules, options Options) ([]
 	paths, bases := make([]string, tests), append([]string{filepath.Dir(list)}, d.bases...)
 	for i, entry := range entries {
 		places := candidates(entry.path, bases)
-		at := slices.IndexFunc(places, func(place string) bool { return slices.ContainsFunc(labelPaths(place), exists) })
+		at := slices.IndexFunc(places, func(place string) bool { return slices.ContainsFunc(labelfile.Places(place), exists) })
 		if at < 0 {
 			return nil, fmt.Errorf("%s: %s has no label file", list, entry.path)
 		}

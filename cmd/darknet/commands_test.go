@@ -119,6 +119,20 @@ func TestDetecting(t *testing.T) {
 	}
 }
 
+func TestSavedLabelsSpareThoseInALabelsFolder(t *testing.T) {
+	enterTrained(t)
+	const truth = "0 0.5 0.5 0.1 0.1\n"
+	fixture.Write(t, "mine/images/old.png", fixture.Read(t, redImage))
+	fixture.Write(t, "mine/images/new.png", fixture.Read(t, redImage))
+	fixture.Write(t, "mine/labels/old.txt", truth)
+	for _, out := range []string{"--out mine/labels", ""} {
+		runCommand(t, "detect mine/images --save-labels"+detectorFiles+out).succeeds().notes("old.txt is kept").writes("mine/labels/new.txt")
+		if fixture.Read(t, "mine/labels/old.txt") != truth || exists("mine/images/old.txt") {
+			t.Errorf("with %q, a label file was overwritten or hidden", out)
+		}
+	}
+}
+
 func TestNoOutputTakesAnInputsPlace(t *testing.T) {
 	enterTrained(t)
 	fixture.Write(t, "set/test/red/0.jpg", fixture.Read(t, blueImage))

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/darknet/darknet"
 	"github.com/darknet/darknet/internal/atomicfile"
+	"github.com/darknet/darknet/internal/labelfile"
 )
 
 // export writes detections into files, in a form that other tools read.
@@ -27,16 +29,30 @@ func (l *labelFiles) add(f frame, detections []darknet.Detection) error {
 	if f.seconds != nil { // a file for each frame of a video
 		f.source = fmt.Sprintf("%s_%08d.txt", stemOf(f.source), f.number+1)
 	}
-	beside := withoutEnding(f.source) + ".txt"
-	path := beside
+	path := withoutEnding(f.source) + ".txt"
 	if l.folder.path != "" {
 		path = l.folder.name(f.source, ".txt")
 	}
-	if atomicfile.Same(path, beside) && !l.app.original.used {
-		l.app.warn(path + " is kept, as it may be somebody's work: give --out another folder for the new labels")
+	if own := displacedLabels(f.source, path); own != "" && !l.app.original.used {
+		l.app.warn(own + " is kept, as it may be somebody's work: give --out another folder for the new labels")
 		return nil
 	}
 	return atomicfile.Write(path, func(w io.Writer) error { return darknet.WriteLabels(w, detections) })
+}
+
+// displacedLabels returns the image's own label file if one at path would overwrite or hide it, else "".
+func displacedLabels(image, path string) string {
+	if absolute, err := filepath.Abs(image); err == nil {
+		image = absolute // the working folder may itself be images/
+	}
+	inTheWay := false
+	for _, place := range labelfile.Places(image) {
+		inTheWay = inTheWay || atomicfile.Same(filepath.Dir(place), filepath.Dir(path))
+		if inTheWay && exists(place) {
+			return place
+		}
+	}
+	return ""
 }
 
 // jsonArray is a file that holds one array, with an element on each line.

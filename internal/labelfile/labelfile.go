@@ -1,0 +1,26 @@
+// Package labelfile knows where an image's boxes are kept, for those who read them and those who write them.
+package labelfile
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+var imageFolders = []string{"images", "jpegimages", "raw"}
+
+// Places returns where an image's label file may be: beside it, or with one whole folder of
+// its path swapped for "labels", the nearest first.
+func Places(image string) []string {
+	beside := strings.TrimSuffix(image, filepath.Ext(image)) + ".txt"
+	paths := []string{beside}
+	parts := strings.Split(beside, string(filepath.Separator))
+	for i := len(parts) - 2; i >= 0; i-- {
+		if slices.Contains(imageFolders, strings.ToLower(parts[i])) {
+			swapped := slices.Clone(parts)
+			swapped[i] = "labels"
+			paths = append(paths, strings.Join(swapped, string(filepath.Separator)))
+		}
+	}
+	return paths
+}
