@@ -56,8 +56,8 @@ func (n *inference) newVideoOutput(input string, reader *video.Reader, pictures 
 		}
 		o.path = pictures.folder.name(stemOf(input)+ending, ending)
 	}
-	if atomicfile.Same(o.path, input) {
-		return nil, fmt.Errorf("the annotated video would overwrite the input %s: give another --out", input)
+	if err := spareInputs(o.path, n.paths...); err != nil {
+		return nil, err
 	}
 	if n.video.framePrefix != "" {
 		err = atomicfile.PrepareFolder(filepath.Dir(n.video.framePrefix))

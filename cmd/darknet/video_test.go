@@ -199,3 +199,13 @@ func TestThePageShowsAStreamAndATrainingRun(t *testing.T) {
 		t.Errorf("the chart is %v", chart.Bounds())
 	}
 }
+
+func TestAnAnnotatedVideoSparesTheOtherInputs(t *testing.T) {
+	enterTrained(t)
+	recordClip(t, "a.gif", 2)
+	fixture.Write(t, "later/a.gif", fixture.Read(t, "a.gif"))
+	runCommand(t, "classify a.gif later/a.gif --out later"+classifierFiles).exits(exitFailure).notes("would overwrite the input later/a.gif")
+	if fixture.Read(t, "later/a.gif") != fixture.Read(t, "a.gif") {
+		t.Error("the second input has changed")
+	}
+}
