@@ -233,3 +233,14 @@ func TestDivergenceHasItsOwnErrorType(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestARunsOwnFolderIsNotAClass(t *testing.T) {
+	fixture.Enter(t)
+	options := colours("set/train/backup")
+	options.Data, options.Steps = "set/train", 1
+	for run := range 3 { // the third finds the first in a folder of its own
+		if model, _ := mustTrain(t, "classifier.cfg", options); !slices.Equal(model.Labels(), fixture.Labels) {
+			t.Errorf("run %d has the classes %v", run, model.Labels())
+		}
+	}
+}

@@ -54,10 +54,16 @@ func listFolder(folder string) (images, folders []string, err error) {
 		return nil, nil, err
 	}
 	prefix := strings.TrimSuffix(filepath.Join(folder, "x"), "x")
+	charts := map[string]bool{} // of training runs, whose output folder may lie within their data set
+	for _, entry := range entries {
+		if run, ok := strings.CutSuffix(entry.Name(), ".checkpoint"); ok {
+			charts[run+".png"] = true
+		}
+	}
 	for _, entry := range entries {
 		name := entry.Name()
 		switch {
-		case isClutter(name):
+		case isClutter(name), charts[name]:
 		case entry.IsDir():
 			folders = append(folders, name)
 		case hasExtension(name, imageExtensions...):

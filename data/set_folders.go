@@ -112,6 +112,11 @@ func hasFolders(folder string) bool {
 	return len(folders) > 0
 }
 
+func holdsImages(folder string) bool {
+	images, _ := imagesUnder(folder) // the caller has listed it, and reported what failed
+	return len(images) > 0
+}
+
 // folderPerClass makes a class of each folder that holds images, in alphabetical order.
 func folderPerClass(train, test string, files imageFiles, options Options) (*Set, error) {
 	first := train
@@ -124,7 +129,7 @@ func folderPerClass(train, test string, files imageFiles, options Options) (*Set
 	}
 	set := &Set{}
 	for _, folder := range folders {
-		if images, below, _ := listFolder(folder); len(images)+len(below) > 0 {
+		if holdsImages(folder) {
 			set.Labels = append(set.Labels, filepath.Base(folder))
 		}
 	}
