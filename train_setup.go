@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io/fs"
+	"strings"
 	"sync"
 
 	"github.com/darknet/darknet/compute"
@@ -58,11 +59,11 @@ func (t *training) setUp(ctx context.Context, cfgPath string) error {
 	if t.trainer, err = nn.NewTrainer(t.model.engine, source, nn.TrainerOptions{Seed: o.Seed, Group: group}); err != nil {
 		return err
 	}
+	t.start.Network, t.start.Device, t.start.Data, t.start.Examples = network, t.model.info, set.Name, source.Layout().Examples
 	if err := t.takeUp(saved); err != nil {
 		return err
 	}
-	t.start.Network, t.start.Device, t.start.Data = network, t.model.info, set.Name
-	t.start.Examples, t.start.Seed, t.start.Step = source.Layout().Examples, t.trainer.Seed(), t.trainer.Steps()
+	t.start.Seed, t.start.Step = t.trainer.Seed(), t.trainer.Steps()
 	if t.start.LastStep, err = t.lastStep(); err != nil {
 		return err
 	}
@@ -172,9 +173,20 @@ func (m *Model) residentBudget() int64 {
 func (t *training) takeUp(saved *checkpoint.File) error {
 	network := t.model.network
 	settings := crc32.ChecksumIEEE([]byte(network.File.String()))
+	examples, labels := t.start.Examples, crc32.ChecksumIEEE([]byte(strings.Join(t.model.labels, "\n")))
 	if saved == nil {
-		t.run = checkpoint.Run{Dialect: network.Dialect, Settings: settings, FirstStep: t.trainer.Steps()}
+		t.run = checkpoint.Run{Dialect: network.Dialect, Settings: settings, Examples: examples, Labels: labels, FirstStep: t.trainer.Steps()}
 		return nil
+	}
+	// People add images and mend names, but both at once is another data set, as when --data is forgotten.
+	switch {
+	case saved.Examples != examples && saved.Labels != labels:
+		return fmt.Errorf("the checkpoint was trained on %d images of other classes than those of %s: give the same data set, or train from the weights without --resume",
+			saved.Examples, t.start.Data)
+	case saved.Examples != examples:
+		t.options.warn("%s has %d images, but the checkpoint was trained on %d", t.start.Data, examples, saved.Examples)
+	case saved.Labels != labels:
+		t.options.warn("the names or the order of the classes have changed since the checkpoint")
 	}
 	if err := t.trainer.Restore(saved.State); err != nil {
 		return fmt.Errorf("%s: %w", t.files.checkpoint, err)
@@ -184,7 +196,7 @@ func (t *training) takeUp(saved *checkpoint.File) error {
 	}
 	t.notef("resuming from %s, after step %d", t.files.checkpoint, t.trainer.Steps())
 	t.run = saved.Run
-	t.run.Settings = settings
+	t.run.Settings, t.run.Examples, t.run.Labels = settings, examples, labels
 	for _, score := range t.run.Scores {
 		t.keepIfBest(score)
 	}

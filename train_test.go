@@ -184,6 +184,10 @@ func TestFaultsLoseNothingThatWasSaved(t *testing.T) {
 		"a device that fails": {func(_ *testing.T, options *darknet.TrainOptions) {
 			options.Device = darknet.FailingAfter(options.Device, 20)
 		}, []string{"the device is lost"}},
+		"another data set": {func(t *testing.T, options *darknet.TrainOptions) {
+			fixture.Write(t, "other/green/0.png", fixture.Read(t, "set/test/red/0.png"))
+			options.Data = "other"
+		}, []string{"32 images of other classes", "without --resume"}},
 		"a data set that is gone": {func(_ *testing.T, options *darknet.TrainOptions) {
 			options.Data, options.Resume = "gone.data", false
 		}, []string{"gone.data"}},

@@ -33,6 +33,8 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 type Run struct {
 	Dialect   compute.Dialect
 	Settings  uint32 // a checksum of the cfg
+	Examples  int    // in the training set
+	Labels    uint32 // a checksum of the class names
 	FirstStep int    // the steps that the weights had when the run began
 	Average   float64
 	LogBytes  int64 // the log's length at this step
