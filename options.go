@@ -45,7 +45,7 @@ func ReadNetwork(cfgPath, weightsPath string, options Options) (*nn.Network, *we
 }
 
 func (o Options) readNetwork(cfgPath, weightsPath string, training bool) (*nn.Network, *weights.File, error) {
-	o.Set = append(o.recordOf(weightsPath).classSettings(cfgPath), o.Set...)
+	o.Set = o.withRecordedClasses(cfgPath, weightsPath)
 	file, err := o.readCfg(cfgPath)
 	if err != nil {
 		return nil, nil, err

@@ -94,9 +94,22 @@ func (o Options) recordOf(weightsPath string) record {
 	return record{}
 }
 
+// withRecordedClasses returns Set, with the "classes=N" that the weights were trained with if it has none.
+func (o Options) withRecordedClasses(cfgPath, weightsPath string) []string {
+	if slices.ContainsFunc(o.Set, setsClasses) {
+		return o.Set
+	}
+	return append(o.recordOf(weightsPath).classSettings(cfgPath), o.Set...)
+}
+
+func setsClasses(setting string) bool {
+	key, _, _ := strings.Cut(setting, "=")
+	return strings.EqualFold(strings.TrimSpace(key), "classes")
+}
+
 // classSettings returns the run's "classes=N" for this cfg, without which its weights do not fit.
 func (r record) classSettings(cfgPath string) []string {
 	return slices.DeleteFunc(slices.Clone(r.Set), func(setting string) bool {
-		return !strings.HasPrefix(setting, "classes=") || filepath.Base(r.Cfg) != filepath.Base(cfgPath)
+		return !setsClasses(setting) || filepath.Base(r.Cfg) != filepath.Base(cfgPath)
 	})
 }

@@ -28,6 +28,11 @@ func (t *training) setUp(ctx context.Context, cfgPath string) error {
 	if err != nil {
 		return err
 	}
+	if saved != nil {
+		o.Set = o.withRecordedClasses(cfgPath, saved.Weights.Name)
+	} else {
+		o.Set = o.withRecordedClasses(cfgPath, o.Weights)
+	}
 	network, values, err := t.readNetwork(cfgPath, saved)
 	if err != nil {
 		return err

@@ -212,3 +212,12 @@ func TestBenchAndCheck(t *testing.T) {
 	runCommand(t, "check --quick ^copy/").succeeds().prints("^ok +copy/").notes(`[1-9]\d* passed, 0 failed`)
 	runCommand(t, "devices").succeeds().prints("^host")
 }
+
+func TestTrainingGoesOnWithTheRecordedClasses(t *testing.T) {
+	fixture.Enter(t)
+	const train = "train detector.cfg colours.data --steps "
+	runCommand(t, train+"1 --set Classes=3").succeeds()
+	runCommand(t, train+"2 --resume").succeeds().notes("steps 2 to 2")
+	runCommand(t, train+"1 saved/detector.weights --out more").succeeds().notes("steps 3 to 3")
+	runCommand(t, "inspect detector.cfg more/detector.weights").succeeds()
+}
