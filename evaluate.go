@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 
 	"github.com/darknet/darknet/cluster"
 	"github.com/darknet/darknet/data"
@@ -109,7 +110,9 @@ func (m *Model) evaluate(ctx context.Context, set *data.Set, examples iter.Seq[d
 	j := &judge{model: m, options: options, result: Evaluation{Data: set.Name, Labels: m.Labels()}}
 	j.classOf = m.matchClasses(set.Labels)
 	for class, label := range set.Labels[:min(len(set.Labels), len(m.labels))] {
-		j.result.Labels[j.classOf(class)] = label
+		if label != strconv.Itoa(class) { // a set without names has numbers, which say less than the model's
+			j.result.Labels[j.classOf(class)] = label
+		}
 	}
 	if m.network.IsDetector() {
 		j.result.IoU = cmp.Or(options.IoU, 0.5)

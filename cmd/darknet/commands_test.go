@@ -99,6 +99,9 @@ func TestDetecting(t *testing.T) {
 	enterTrained(t)
 	runCommand(t, "eval colours.data --json"+detectorFiles).succeeds().prints(`"images":8`, `"map50":(1\b|0\.9)`)
 	runCommand(t, "eval colours.data"+detectorFiles).succeeds().prints(`^ +red +4 `, `^mAP@0.50 `)
+	fixture.Write(t, "named.yaml", "cfg: detector.cfg\nlabels: [blue, red]\n")
+	fixture.Write(t, "named.weights", fixture.Read(t, "detector.weights"))
+	runCommand(t, "eval detector.cfg named.weights --data set/test").succeeds().prints(`^ +red +4 `)
 	runCommand(t, "detect --json --thresh 1"+detectorFiles+redImage).succeeds().prints(`"detections":\[\]`)
 	if exists("predictions.jpg") {
 		t.Error("--json drew a picture")
