@@ -47,6 +47,9 @@ func (m *Model) pictures(images []image.Image, fit data.Fit) ([]data.Picture, er
 	pictures := make([]data.Picture, len(images))
 	for i, source := range images {
 		picture, ready := source.(data.Picture)
+		if ready && (min(picture.Width, picture.Height, picture.Channels) < 1 || len(picture.Pixels)/picture.Width/picture.Height < picture.Channels) {
+			return nil, fmt.Errorf("image %d: %d bytes are not the pixels of a picture of %dx%dx%d", i, len(picture.Pixels), picture.Width, picture.Height, picture.Channels)
+		}
 		if !ready || picture.Channels != input.C {
 			var err error
 			if picture, err = data.FromImage(source, input.C); err != nil {

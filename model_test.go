@@ -95,6 +95,8 @@ func TestWrongCallsGiveErrors(t *testing.T) {
 		"nil":               errorOf(classifier.Classify(nil, 1)),
 		"empty":             errorOf(classifier.Classify(&image.RGBA{}, 1)),
 		"pixels":            errorOf(classifier.Classify(data.Picture{Width: 4, Height: 4, Channels: 3}, 1)),
+		"4x4x1":             errorOf(classifier.Classify(data.Picture{Width: 4, Height: 4, Channels: 1, Pixels: make([]byte, 3)}, 1)),
+		"0x0x3":             errorOf(classifier.Classify(data.Picture{Channels: 3}, 1)),
 		"no detection head": errorOf(classifier.Detect(picture, darknet.DetectOptions{})),
 		"is a detector":     errorOf(detector.Classify(picture, 1)),
 		"whole number":      errorOf(classifier.Predict(make([]float32, 5))),
