@@ -108,6 +108,7 @@ func TestDetecting(t *testing.T) {
 	}
 	runCommand(t, "detect"+detectorFiles+redImage).succeeds().prints(`^1: \d+%$`).writes("predictions.jpg")
 	runCommand(t, "detect colours.data --out one.png"+detectorFiles+redImage).succeeds().prints(`^red: \d+%$`).writes("one.png")
+	runCommand(t, "detect --out one.bmp"+detectorFiles+redImage).exits(exitUsage).notes("not into one.bmp")
 	runCommand(t, "detect --out one.png"+detectorFiles+"set/test").exits(exitUsage).notes("must be a folder")
 	runCommand(t, "detect --out "+redImage+detectorFiles+redImage).exits(exitFailure).notes("would overwrite the input")
 

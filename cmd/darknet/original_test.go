@@ -92,6 +92,7 @@ func TestOriginalDetectorCommands(t *testing.T) {
 		prints(`^class_id = 1, name = red, ap = \d+\.\d\d%`, "used 11 Recall-points", `mean average precision \(mAP@0\.25\) = [01]\.\d{6}, or \d+\.\d\d %`)
 	runCommand(t, "detector calc_anchors colours.data -num_of_clusters 1 -width 64 -height 64").succeeds().prints("^anchors =  28, 28$").writes("anchors.txt")
 
+	runCommand(t, "results data.yaml"+detectorFiles).exits(exitUsage).notes(`takes a \.data file`)
 	runCommand(t, "detector valid colours.data"+detectorFiles).succeeds().matches(fixture.Read(t, "results/comp4_det_test_red.txt"), []string{`^3( \d+\.\d{6}){5}$`})
 	fixture.Write(t, "coco.data", fixture.Read(t, "colours.data")+"eval = coco\n")
 	runCommand(t, "detector valid coco.data"+detectorFiles).succeeds().matches(fixture.Read(t, "results/coco_results.json"), []string{`"category_id":2,"image_id":3,`})

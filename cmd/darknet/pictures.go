@@ -40,6 +40,8 @@ func (n *inference) newPictureWriter(path string) (*pictureWriter, error) {
 	switch {
 	case namesVideo(path) && !slices.Contains(n.isVideo, true):
 		return nil, usagef("no input is a video, so --out must be a .jpg, a .png or a folder, not %s", path)
+	case hasEnding(path, ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".json", ".txt", ".csv"):
+		return nil, usagef("--out draws the results into a .jpg, a .png, a video or a folder, not into %s; --json prints them", path)
 	case !hasEnding(path, ".jpg", ".jpeg", ".png") && !namesVideo(path):
 		w.folder.path = path
 		return w, atomicfile.PrepareFolder(path)

@@ -33,6 +33,9 @@ results folder: a text file for each class as Pascal VOC wants, or with eval=coc
 			if err != nil {
 				return err
 			}
+			if isYAML(files.data) {
+				return usagef("results takes a .data file; for %s, detect --results writes the detections and eval scores them", files.data)
+			}
 			if files.inputs, err = data.ReadDataImages(files.data); err != nil {
 				return err
 			}
