@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -169,6 +170,26 @@ func folderPerClass(train, test string, files imageFiles, options Options) (*Set
 	return set, nil
 }
 
+// partFolder is named, but also takes a name with a year, as COCO's train2017, if it is the only such.
+func partFolder(folders, names []string) string {
+	found := named(folders, names...)
+	for i := 0; found == "" && i < len(names); i++ {
+		dated := regexp.MustCompile(`(?i)^` + names[i] + `\d{4}$`)
+		others := func(folder string) bool { return !dated.MatchString(filepath.Base(folder)) }
+		if matches := slices.DeleteFunc(slices.Clone(folders), others); len(matches) == 1 {
+			found = matches[0]
+		}
+	}
+	return found
+}
+
+// wrapsParts reports whether a folder has the layout of a whole data set. A link may lead in a circle.
+func wrapsParts(folder string) bool {
+	info, err := os.Lstat(folder)
+	_, folders, _ := listFolder(folder)
+	return err == nil && info.IsDir() && (partFolder(folders, trainFolders) != "" || named(folders, "images") != "")
+}
+
 func openDetectorFolder(root string, options Options) (*Set, error) {
 	for _, name := range []string{"data.yaml", "dataset.yaml", "data.yml"} {
 		if path := filepath.Join(root, name); exists(path) {
@@ -183,14 +204,20 @@ func openDetectorFolder(root string, options Options) (*Set, error) {
 	if len(entries) == 1 {
 		return openDataFile(filepath.Join(root, entries[0].Name()), options)
 	}
-	_, folders, err := listFolder(root)
-	if images := named(folders, "images"); err == nil && images != "" && named(folders, trainFolders...) == "" {
+	loose, folders, err := listFolder(root)
+	if len(loose) == 0 && len(folders) == 1 && wrapsParts(folders[0]) { // an archive's wrapper
+		if options.Labels, err = labelsNear(options, root); err != nil {
+			return nil, err
+		}
+		return openDetectorFolder(folders[0], options)
+	}
+	if images := named(folders, "images"); err == nil && images != "" && partFolder(folders, trainFolders) == "" {
 		_, folders, err = listFolder(images)
 	}
 	if err != nil {
 		return nil, err
 	}
-	train, test := named(folders, trainFolders...), named(folders, testFolders...)
+	train, test := partFolder(folders, trainFolders), partFolder(folders, testFolders)
 	if train == "" {
 		train, test = root, ""
 	}

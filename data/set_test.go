@@ -158,3 +158,19 @@ func TestAnchorsFindClustersOfSizes(t *testing.T) {
 	_, _, err = split.Anchors(91, 100, 200)
 	wantError(t, err, "there are 90")
 }
+
+func TestADetectorsTestPartIsNeverTrainedOn(t *testing.T) {
+	for _, parts := range [][2]string{
+		{"images/train2017", "images/val2017"},
+		{"unpacked/train", "unpacked/val"},
+		{"unpacked/images/train", "unpacked/images/val"},
+	} {
+		files := map[string]string{}
+		for _, part := range parts {
+			files[part+"/a.png"], files[part+"/a.txt"] = asPNG(plain(2, 2, 0)), "0 0.5 0.5 0.2 0.2"
+		}
+		if set := must(Open(tree(t, files), Options{Detector: true})); set.Train.Len() != 1 || set.Test == nil {
+			t.Errorf("%v: %d images to train on, and the test part is %v", parts, set.Train.Len(), set.Test)
+		}
+	}
+}
