@@ -227,3 +227,9 @@ func TestAKernelThatDoesNotBuildRunsOnTheHost(t *testing.T) {
 		t.Errorf("got %+v, want the host's %+v", got, want)
 	}
 }
+
+func TestAQuotedBackupFolderLosesItsQuotes(t *testing.T) {
+	fixture.Enter(t)
+	edit(t, "colours.data", "saved", `"my runs\first"`)
+	runCommand(t, "train classifier.cfg colours.data --steps 1").succeeds().writes("my runs/first/classifier.weights")
+}

@@ -74,7 +74,7 @@ func (a *app) dataKey(path, key string) string {
 	if err != nil {
 		return ""
 	}
-	return strings.ReplaceAll(file.String(key, ""), `\`, "/")
+	return strings.ReplaceAll(strings.Trim(file.String(key, ""), `"`), `\`, "/")
 }
 
 // dataPath returns the data set that either an argument or --data names.
