@@ -145,6 +145,7 @@ func TestNoOutputTakesAnInputsPlace(t *testing.T) {
 		"partial" + classifierFiles + "classifier.cfg 2":                                             "classifier.cfg",
 		"compare run.log run.log --chart ./run.log":                                                  "run.log",
 		"detect" + detectorFiles + redImage + " --results detector.weights":                          "detector.weights",
+		"detect" + detectorFiles + "test.txt --results " + redImage:                                  redImage,
 		"detect" + detectorFiles + "set/test/red --out set/test/red":                                 "set/test/red/0.jpg",
 		"detect" + detectorFiles + redImage + " set/test/red/0.jpg --out set/test/red --save-labels": "set/test/red/0.txt",
 	} {

@@ -38,7 +38,7 @@ One image alone, without --out or --json, is also drawn into predictions.jpg.`,
 			}
 			defer closeInto(&err, d.model)
 			picturePath, exportPath := d.outputPaths(exportPath)
-			if err := spareInputs(exportPath, append(args, d.labels)...); err != nil {
+			if err := spareInputs(exportPath, slices.Concat(args, d.paths, []string{d.labels})...); err != nil {
 				return err
 			}
 			pictures, err := d.newPictureWriter(picturePath)
