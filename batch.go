@@ -41,13 +41,17 @@ func (m *Model) BatchSize() int {
 
 func floorPowerOfTwo(n int) int { return 1 << (bits.Len(uint(n)) - 1) }
 
+func isWhole(p data.Picture) bool {
+	return min(p.Width, p.Height, p.Channels) > 0 && len(p.Pixels)/p.Width/p.Height >= p.Channels
+}
+
 // pictures converts images to the network's channels. Those that this package decoded are not copied.
 func (m *Model) pictures(images []image.Image, fit data.Fit) ([]data.Picture, error) {
 	input := m.network.Input
 	pictures := make([]data.Picture, len(images))
 	for i, source := range images {
 		picture, ready := source.(data.Picture)
-		if ready && (min(picture.Width, picture.Height, picture.Channels) < 1 || len(picture.Pixels)/picture.Width/picture.Height < picture.Channels) {
+		if ready && !isWhole(picture) {
 			return nil, fmt.Errorf("image %d: %d bytes are not the pixels of a picture of %dx%dx%d", i, len(picture.Pixels), picture.Width, picture.Height, picture.Channels)
 		}
 		if !ready || picture.Channels != input.C {

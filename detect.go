@@ -119,9 +119,13 @@ func (m *Model) detect(pictures []data.Picture, options DetectOptions) ([][]dete
 }
 
 // Annotate returns a copy of an image with the model's detections drawn on it.
+// For an image without pixels, which Detect refuses, the copy is empty.
 func (m *Model) Annotate(picture image.Image, detections []Detection) *image.RGBA {
 	boxes := unlabelled(detections)
 	if decoded, ok := picture.(data.Picture); ok {
+		if !isWhole(decoded) {
+			return new(image.RGBA)
+		}
 		canvas := decoded.Image()
 		detect.Draw(canvas, boxes, m.labels)
 		return canvas

@@ -106,6 +106,11 @@ func TestWrongCallsGiveErrors(t *testing.T) {
 	} {
 		wantError(t, err, want)
 	}
+	for _, nothing := range []image.Image{nil, data.Picture{Width: 4, Height: 4, Channels: 3}} {
+		if drawn := classifier.Annotate(nothing, nil); !drawn.Rect.Empty() {
+			t.Errorf("%v was drawn as %v", nothing, drawn.Rect)
+		}
+	}
 }
 
 // callFromEightGoroutines classifies and detects in turn, and checks every answer.

@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -218,14 +219,14 @@ func openDetectorFolder(root string, options Options) (*Set, error) {
 		return nil, err
 	}
 	train, test := partFolder(folders, trainFolders), partFolder(folders, testFolders)
-	if train == "" {
+	if train == "" && (test == "" || !options.TestOnly) {
 		train, test = root, ""
 	}
 	files, err := bothParts(train, test, options)
 	if err != nil {
 		return nil, err
 	}
-	if files.labels, err = labelsNear(options, root, train, filepath.Join(root, "labels"), filepath.Join(root, "images")); err != nil {
+	if files.labels, err = labelsNear(options, root, cmp.Or(train, test), filepath.Join(root, "labels"), filepath.Join(root, "images")); err != nil {
 		return nil, err
 	}
 	files.backgrounds = true

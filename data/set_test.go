@@ -174,3 +174,13 @@ func TestADetectorsTestPartIsNeverTrainedOn(t *testing.T) {
 		}
 	}
 }
+
+func TestADetectorIsScoredOnOnePartWhereNoneIsForTraining(t *testing.T) {
+	files := map[string]string{}
+	for _, part := range []string{"val", "test"} {
+		files[part+"/a.png"], files[part+"/a.txt"] = asPNG(plain(2, 2, 0)), "0 0.5 0.5 0.2 0.2"
+	}
+	if set := must(Open(tree(t, files), Options{Detector: true, TestOnly: true})); set.Train != nil || set.Test.Len() != 1 {
+		t.Errorf("the parts are %v and %v", set.Train, set.Test)
+	}
+}

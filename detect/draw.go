@@ -9,8 +9,11 @@ import (
 	"slices"
 )
 
-// Annotate returns a copy of a picture with the detections drawn on it.
+// Annotate returns a copy of a picture with the detections drawn on it. A nil picture gives an empty one.
 func Annotate(picture image.Image, detections []Detection, names []string) *image.RGBA {
+	if picture == nil {
+		return new(image.RGBA)
+	}
 	canvas := image.NewRGBA(image.Rectangle{Max: picture.Bounds().Size()})
 	draw.Draw(canvas, canvas.Rect, picture, picture.Bounds().Min, draw.Src)
 	Draw(canvas, detections, names)

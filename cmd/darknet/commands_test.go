@@ -40,11 +40,13 @@ func TestWrongUsageExitsWithTwo(t *testing.T) {
 		"devices --precision int8":            "unknown precision",
 		"devices --dialect yolo":              "unknown dialect",
 		"check no-such-case":                  "no case matches",
-		"compare":                             "at least 1 arg",
-		"detector fly a.data":                 "one of: calc_anchors",
-		"detector map a.data a.cfg":           "takes DATA CFG WEIGHTS",
-		"detector map a b c -colour":          "unknown flag -colour",
-		"partial a.cfg a.weights out many":    "number of layers",
+		"compare a.log --chart c.svg":         "end c.svg in .png",
+		"detect a.cfg a.weights x --out a.json --results b.json": "both name",
+		"compare":                          "at least 1 arg",
+		"detector fly a.data":              "one of: calc_anchors",
+		"detector map a.data a.cfg":        "takes DATA CFG WEIGHTS",
+		"detector map a b c -colour":       "unknown flag -colour",
+		"partial a.cfg a.weights out many": "number of layers",
 	} {
 		if o := runCommand(t, line).exits(exitUsage).notes(want); o.stdout != "" {
 			t.Errorf("darknet %s printed %q as a result", line, o.stdout)
@@ -140,9 +142,14 @@ func TestSavedLabelsSpareThoseInALabelsFolder(t *testing.T) {
 func TestNoOutputTakesAnInputsPlace(t *testing.T) {
 	enterTrained(t)
 	fixture.Write(t, "set/test/red/0.jpg", fixture.Read(t, blueImage))
+	fixture.Write(t, "mine/a.png", fixture.Read(t, redImage))
+	fixture.Write(t, "mine/a.jpg", fixture.Read(t, blueImage))
+	fixture.Write(t, "scans.pgm", "a log with an odd name")
 	fixture.Write(t, "run.log", "1: 2.0, 2.0 avg, 0.1 rate, 1 seconds, 8 images\n")
 	for line, input := range map[string]string{
 		"partial" + classifierFiles + "classifier.cfg 2":                                             "classifier.cfg",
+		"grid scans.pgm --out scans.yaml":                                                            "scans.pgm",
+		"detect" + detectorFiles + "mine/a.png --out mine":                                           "mine/a.jpg",
 		"compare run.log run.log --chart ./run.log":                                                  "run.log",
 		"detect" + detectorFiles + redImage + " --results detector.weights":                          "detector.weights",
 		"detect" + detectorFiles + "test.txt --results " + redImage:                                  redImage,

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"path/filepath"
 	"text/tabwriter"
 
@@ -32,6 +33,9 @@ func (a *app) compare(paths []string, chartPath string) error {
 	if err := spareInputs(chartPath, paths...); err != nil {
 		return err
 	}
+	if chartPath != "" && !hasEnding(chartPath, ".png") {
+		return usagef("--chart draws a PNG file: end %s in .png", chartPath)
+	}
 	curves := make([]curve.Curve, len(paths))
 	for i, path := range paths {
 		var err error
@@ -60,7 +64,10 @@ func (a *app) compare(paths []string, chartPath string) error {
 		}
 		a.notef("wrote %s", chartPath)
 	}
-	if worst := comparison.Worst(); !comparison.Matches() {
+	switch worst := comparison.Worst(); {
+	case math.IsNaN(worst.Difference()):
+		return fmt.Errorf("the curves part: a loss is not a number in steps %d to %d", worst.First, worst.Last)
+	case !comparison.Matches():
 		return fmt.Errorf("the curves part: by %+.1f%% in steps %d to %d, where %g%% is allowed", 100*worst.Difference(), worst.First, worst.Last, 100*curve.Tolerance)
 	}
 	return nil

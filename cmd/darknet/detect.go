@@ -33,6 +33,9 @@ One image alone, without --out or --json, is also drawn into predictions.jpg.`,
 			if err != nil {
 				return err
 			}
+			if exportPath != "" && hasEnding(d.out, ".json") {
+				return usagef("--out %s and --results both name the file of results", d.out)
+			}
 			if err := d.open(files); err != nil {
 				return err
 			}

@@ -52,6 +52,9 @@ func (a *app) buildGrid(command *cobra.Command, log string, f gridFlags) error {
 	case !(f.resolution > 0 && f.sensor.MaxRange >= 0 && f.sensor.ClearRange >= 0):
 		return usagef("--resolution must be more than 0 metres, and the ranges 0 or more")
 	}
+	if err := spareInputs(withoutEnding(f.out)+"."+f.format, log); err != nil {
+		return err
+	}
 	records, err := a.readLaserLog(log)
 	if err != nil {
 		return err

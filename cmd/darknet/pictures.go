@@ -68,6 +68,9 @@ func (w *pictureWriter) write(frames []frame, results []result, wait bool) error
 		if err := spareInputs(paths[i], append(w.inputsByName[strings.ToLower(filepath.Base(paths[i]))], f.source)...); err != nil {
 			return err
 		}
+		if w.file == "" && exists(paths[i]) && atomicfile.Same(w.folder.path, filepath.Dir(f.source)) {
+			return fmt.Errorf("the output would overwrite the input's neighbour %s: give it another folder", paths[i])
+		}
 	}
 	w.written += len(frames)
 	w.pending = make(chan error, 1)
