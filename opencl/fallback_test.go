@@ -11,11 +11,11 @@ import (
 )
 
 // posingAs makes a device without tensor cores claim an NVIDIA architecture for one test.
-func posingAs(t *testing.T, capability int) {
+func posingAs(t *testing.T, capability, items int) {
 	t.Helper()
 	hardware := openTier(t, portable, Options{}).hardware
-	if hardware.ComputeCapability > 0 {
-		t.Skip("needs a device that cannot build PTX")
+	if hardware.ComputeCapability > 0 || hardware.MaxWorkGroup < items {
+		t.Skipf("needs a device that cannot build PTX, with work-groups of %d", items)
 	}
 	hardware.ComputeCapability = capability
 	t.Cleanup(func() { hardware.ComputeCapability = 0 })
@@ -37,7 +37,7 @@ func TestATierThatFailsGivesWayToTheNext(t *testing.T) {
 		"result": {90, skipsHalfTheDepth, true, mma, "forward pass gives"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			posingAs(t, c.capability)
+			posingAs(t, c.capability, c.tiling.items())
 			gpuTilings = []tiling{c.tiling}
 			var warnings []string
 			d, err := open(Options{prove: true, emulate: c.emulate, Warn: func(message string) { warnings = append(warnings, message) }})
