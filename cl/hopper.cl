@@ -53,19 +53,15 @@ INLINE ulong matrix_descriptor(address tile) {
 #define SUMS_FOR_64 SUMS_32(0)
 #define SUMS_FOR_128 SUMS_FOR_64, SUMS_32(32)
 #define SUMS_FOR_192 SUMS_FOR_128, SUMS_32(64)
-#define SUMS_FOR_256 SUMS_FOR_192, SUMS_32(96)
 #define NAMES_FOR_64 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, " \
     "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
 #define NAMES_FOR_128 NAMES_FOR_64 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, " \
     "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
 #define NAMES_FOR_192 NAMES_FOR_128 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, " \
     "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
-#define NAMES_FOR_256 NAMES_FOR_192 ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, " \
-    "%112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
 #define INPUTS_FOR_64 "%32, %33, 1, 1, 1, %34, %35"
 #define INPUTS_FOR_128 "%64, %65, 1, 1, 1, %66, %67"
 #define INPUTS_FOR_192 "%96, %97, 1, 1, 1, %98, %99"
-#define INPUTS_FOR_256 "%128, %129, 1, 1, 1, %130, %131"
 
 INLINE void begin_products(void) { asm volatile("/*ARCH wgmma.fence.sync.aligned; ARCH*/" ::: "memory"); }
 INLINE void commit_products(void) { asm volatile("/*ARCH wgmma.commit_group.sync.aligned; ARCH*/" ::: "memory"); }

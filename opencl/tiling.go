@@ -70,8 +70,7 @@ var gpuTilings = []tiling{
 	mmaTiling(128, 64, 64, 32, 3, 3), mmaTiling(128, 64, 32, 32, 3, 3), mmaTiling(64, 128, 64, 32, 3, 3),
 	mmaTiling(64, 64, 64, 16, 4, 3),
 
-	wgmmaTiling(192, 128, 64, 5, 0, 1), wgmmaTiling(128, 256, 64, 4, 0, 1),
-	wgmmaTiling(128, 192, 64, 5, 1, 1), wgmmaTiling(128, 128, 64, 6, 1, 1),
+	wgmmaTiling(192, 128, 64, 5, 0, 1), wgmmaTiling(128, 192, 64, 5, 1, 1), wgmmaTiling(128, 128, 64, 6, 1, 1),
 	wgmmaTiling(256, 64, 128, 5, 1, 1), wgmmaTiling(128, 64, 128, 4, 1, 2), wgmmaTiling(128, 64, 64, 3, 0, 2),
 	wgmmaTiling(64, 192, 64, 6, 1, 1), wgmmaTiling(64, 128, 64, 4, 1, 2), wgmmaTiling(64, 64, 64, 6, 1, 2),
 }

@@ -28,7 +28,12 @@ const maxTrials = 16
 func (c *compiler) bestTiling(p product) tiling {
 	tilings := c.tilings(p)
 	if c.proving {
-		return tilings[max(slices.IndexFunc(tilings, func(t tiling) bool { return t.Tier == c.tier && t.Splits == 1 }), 0)]
+		// A tier's first tiling is its commonest, so the network is likely to need these programs anyway.
+		i := slices.IndexFunc(gpuTilings, func(t tiling) bool { return t.Tier == c.tier && c.fits(p, t) })
+		if i < 0 {
+			return c.withSplits(p, c.cpuTiling())[0]
+		}
+		return c.withSplits(p, gpuTilings[i])[0]
 	}
 	key := c.tier.String() + " " + p.String()
 	if c.options.Tune != nil && !c.tuned[key] && c.err == nil {

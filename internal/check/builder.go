@@ -44,9 +44,6 @@ type Option func(a *array)
 // As gives a tensor another element type.
 func As(element compute.Type) Option { return func(a *array) { a.whole.Type = element } }
 
-// Dense leaves no gaps between a tensor's pixels, whatever the case's layout.
-func Dense() Option { return func(a *array) { a.whole.Offset, a.whole.Stride = guard, a.whole.C } }
-
 // Between draws a tensor's values from another range.
 func Between(low, high float32) Option {
 	return func(a *array) {
