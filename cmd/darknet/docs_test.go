@@ -73,3 +73,14 @@ func parseOnly(args []string) error {
 	}
 	return command.ParseFlags(args)
 }
+
+func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
+	for path, page := range readManual(t) {
+		for _, match := range link.FindAllStringSubmatch(page, -1) {
+			if !exists(filepath.Join(filepath.Dir(path), match[1])) {
+				t.Errorf("%s links to %s", filepath.Base(path), match[1])
+			}
+		}
+	}
+}
