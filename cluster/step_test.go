@@ -36,7 +36,7 @@ func (g instant) Size() int         { return int(g) }
 func (instant) Sum([]float32) error { return nil }
 
 // A step of cifar.cfg on the best device, alone and as one of two workers. The difference is the
-// deltas' way to the host and back. docs/cluster.md builds its estimate on this.
+// deltas' way to the host and back. docs/train.md builds its estimate on this.
 func BenchmarkStep(b *testing.B) {
 	device := must(darknet.OpenDevice(darknet.DeviceOptions{}))(b)
 	defer func() { must(0, device.Close())(b) }()

@@ -1,6 +1,6 @@
 package compute
 
-// Contrastive teaches a detector's embeddings to tell objects apart; docs/heads.md gives the rules.
+// Contrastive teaches a detector's embeddings to tell objects apart; docs/cfg.md gives the rules.
 // A pixel of In has one embedding for each anchor of Mask.
 //
 // The first half of an image's Truth holds its boxes. The second has, in the place of each box's x, a

@@ -32,7 +32,7 @@ type Anchor struct{ W, H float32 }
 //
 //	((i + ScaleXY*x - (ScaleXY-1)/2) / columns, (j + ScaleXY*y - (ScaleXY-1)/2) / rows)
 //
-// docs/heads.md has all the formulas.
+// host/plain_head.go has all the formulas.
 type Head struct {
 	Kind HeadKind
 	// Dialect stands for a set of the rules below and in HeadLoss: see Settled. No kernel reads it.

@@ -18,7 +18,7 @@ const (
 	GridWarmUp   = 64000 // a Grid head with RandomSlot gives each truth to a random slot
 )
 
-// HeadLoss scores a head against the true boxes; docs/heads.md gives the rules.
+// HeadLoss scores a head against the true boxes; host/plain_head_*.go give the rules.
 // Truths whose class is unknown are passed over.
 type HeadLoss struct {
 	Head

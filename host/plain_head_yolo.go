@@ -7,7 +7,7 @@ import (
 	"github.com/darknet/darknet/compute"
 )
 
-// teachYOLO follows the three rounds of docs/heads.md for a YOLO or Gaussian head.
+// teachYOLO follows the three rounds of docs/cfg.md for a YOLO or Gaussian head.
 func (t *teacher) teachYOLO() {
 	for s := range t.Slots() {
 		t.teachBackground(t.pupil(s))

@@ -3,7 +3,7 @@
 //
 //	//go:generate go run github.com/darknet/darknet/robot/kernelgen
 //
-// It writes kernels_gen.go, with a function NAMEKernel for each NAME. docs/functions.md has the subset of Go that it takes.
+// It writes kernels_gen.go, with a function NAMEKernel for each NAME. docs/robots.md has the subset of Go that it takes.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Package subset translates functions in a plain subset of Go into OpenCL C. docs/functions.md defines the subset.
+// Package subset translates functions in a plain subset of Go into OpenCL C. docs/robots.md defines the subset.
 package subset
 
 import (
