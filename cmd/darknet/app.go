@@ -115,3 +115,8 @@ func closeInto(err *error, c io.Closer) {
 		*err = closing
 	}
 }
+
+// options returns the library's options for the flags that all commands share.
+func (a *app) options() darknet.Options {
+	return darknet.Options{Device: a.device, Dialect: a.dialect, PreferAlexeyAB: a.original.AlexeyAB, Set: a.set}
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"image"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -50,17 +49,6 @@ Without a model it uses the built-in model, which knows the ten classes of CIFAR
 	command.Flags().IntVar(&c.top, "top", 0, "how many classes to print (default: the .data file's top, else 5)")
 	c.addFlags(command)
 	return command
-}
-
-// defaultTop is a .data file's top. Without one it is 5, or for the original's commands 1.
-func (a *app) defaultTop(dataPath string) int {
-	if top, _ := strconv.Atoi(a.dataKey(dataPath, "top")); top > 0 {
-		return top
-	}
-	if a.original.Used && dataPath != "" {
-		return 1
-	}
-	return 5
 }
 
 type classifier struct {

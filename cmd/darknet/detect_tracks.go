@@ -24,8 +24,8 @@ type tracking struct {
 	lines   linesFlag
 	motPath string
 
-	sure     float32   // the threshold of what is printed
-	mot      io.Writer // may be nil
+	sure     float32        // the threshold of what is printed
+	mot      io.WriteCloser // may be nil
 	tracker  *track.Tracker
 	counters []track.Counter
 	frames   int // of the sequence so far
@@ -37,6 +37,15 @@ func (t *tracking) addTo(command *cobra.Command) {
 	flags.BoolVar(&t.on, "track", false, "give each object of a video, or of images in their order, a lasting id")
 	flags.Var(&t.lines, "line", "track, and count the objects that cross this line, in fractions of the picture; may be repeated")
 	flags.StringVar(&t.motPath, "mot", "", "track, and write the tracks into this `file` in MOTChallenge's text format")
+}
+
+// startTracking lets the model give the doubtful boxes too, which keep tracks alive.
+func (d *detector) startTracking() {
+	t := &d.tracking
+	if t.on = t.on || len(t.lines) > 0 || t.motPath != ""; t.on {
+		t.sure = d.model.Threshold(d.settings)
+		d.settings.Threshold = min(t.sure, track.Doubtful)
+	}
 }
 
 type linesFlag []track.Line

@@ -1,14 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -19,23 +16,8 @@ import (
 	"github.com/darknet/darknet/internal/atomicfile"
 	"github.com/darknet/darknet/internal/drive"
 	"github.com/darknet/darknet/internal/text"
-	"github.com/darknet/darknet/robot/grid"
 	"github.com/darknet/darknet/robot/mppi"
 )
-
-type driveFlags struct {
-	deadBand                           []float32
-	acceleration, deceleration         float32
-	start, goal                        []float64
-	path, world, robot, learn, network string
-	out                                []string
-	laps, rollouts, horizon            int
-	speed, radius                      float32
-	tolerance                          float64
-	timeLimit                          time.Duration
-	seed                               uint64
-	enterUnknown                       bool
-}
 
 func newDriveCommand(a *app) *cobra.Command {
 	var f driveFlags
@@ -83,104 +65,6 @@ var tripWriters = map[string]func(*drive.Trip, io.Writer) error{
 	".csv": (*drive.Trip).WriteTable, ".png": (*drive.Trip).WritePicture, ".gif": (*drive.Trip).WriteAnimation,
 }
 
-func (f driveFlags) check() error {
-	const maxLaps, maxTime = 1000, 24 * time.Hour
-	switch {
-	case (f.path == "") == (f.goal == nil):
-		return usagef("give either --goal or --path")
-	case f.goal != nil && (len(f.goal) < 2 || len(f.goal) > 3 || f.start == nil || f.laps != 0):
-		return usagef("--goal takes X,Y or X,Y,YAW, needs --start, and has no --laps")
-	case len(f.deadBand) > 2:
-		return usagef("--dead-band takes SPEED or SPEED,TURN")
-	case f.start != nil && len(f.start) != 2 && len(f.start) != 3:
-		return usagef("--start takes X,Y or X,Y,YAW")
-	case f.robot != "differential" && f.robot != "car":
-		return usagef("unknown robot %q: use differential or car", f.robot)
-	case f.learn != "" && f.network != "":
-		return usagef("give either --learn or --network")
-	case f.learn != "" && !strings.EqualFold(filepath.Ext(f.learn), ".json"):
-		return usagef("--learn must name the file for the network, ending in .json")
-	case f.laps < 0 || f.laps > maxLaps || f.timeLimit <= 0 || f.timeLimit > maxTime || !(f.tolerance > 0):
-		return usagef("--laps goes up to %d and --time-limit up to %v; that and --tolerance must be more than 0", maxLaps, maxTime)
-	}
-	for _, out := range f.out {
-		if tripWriters[strings.ToLower(filepath.Ext(out))] == nil {
-			return usagef("--out %s must end in .csv, .png or .gif", out)
-		}
-	}
-	return nil
-}
-
-// spareInputs refuses to write over the path, or over a picture that is named like its map.
-func (f driveFlags) spareInputs(mapPath string) error {
-	pictureOf := func(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) + ".png" }
-	for _, input := range []string{f.path, pictureOf(mapPath), pictureOf(f.world)} {
-		read, err := os.Stat(input)
-		for _, out := range f.out {
-			if written, outErr := os.Stat(out); err == nil && outErr == nil && os.SameFile(read, written) {
-				return usagef("%s would be overwritten, and may be an input: give --out another name", out)
-			}
-		}
-	}
-	return nil
-}
-
-func (f driveFlags) config() mppi.Config {
-	c := mppi.DifferentialDrive()
-	if f.robot == "car" {
-		c = mppi.Bicycle()
-	}
-	if f.speed != 0 {
-		c.SetTopSpeed(f.speed)
-	}
-	if f.radius != 0 {
-		c.Robot.Footprint = []mppi.Circle{{X: c.Robot.Wheelbase / 2, Radius: f.radius}}
-	}
-	if f.rollouts != 0 {
-		c.Rollouts = f.rollouts
-	}
-	if f.horizon != 0 {
-		c.Horizon = f.horizon
-	}
-	band := append(f.deadBand, 0, 0)
-	c.Robot.DeadBand = mppi.Control{Speed: band[0], Turn: band[1]}
-	c.Robot.Acceleration, c.Robot.Deceleration = cmp.Or(f.acceleration, c.Robot.Acceleration), f.deceleration
-	c.Seed = f.seed
-	return c
-}
-
-func (f driveFlags) scenario(mapPath string) (s drive.Scenario, err error) {
-	s = drive.Scenario{Config: f.config(), Tolerance: f.tolerance, TimeLimit: f.timeLimit}
-	if s.Map, err = grid.ReadMap(mapPath); err != nil {
-		return s, err
-	}
-	if f.world != "" {
-		if s.World, err = grid.ReadMap(f.world); err != nil {
-			return s, err
-		}
-	}
-	if f.path == "" {
-		s.Goal = grid.Point{X: f.goal[0], Y: f.goal[1]}
-	} else if s.Path, err = drive.ReadPath(f.path); err != nil {
-		return s, err
-	}
-	if len(f.goal) == 3 {
-		s.Heading = &f.goal[2]
-	}
-	if f.laps > 0 {
-		if s.Path, err = drive.Laps(s.Path, f.laps); err != nil {
-			return s, err
-		}
-	}
-	s.FaceRoute = len(f.start) < 3
-	if start := append(f.start, 0); f.start != nil {
-		s.Start = grid.Pose{X: start[0], Y: start[1], Yaw: start[2]}
-	} else {
-		s.Start = grid.Pose{X: s.Path[0].X, Y: s.Path[0].Y}
-	}
-	return s, nil
-}
-
 func (a *app) drive(ctx context.Context, mapPath string, f driveFlags) error {
 	if err := f.check(); err != nil {
 		return err
@@ -193,7 +77,7 @@ func (a *app) drive(ctx context.Context, mapPath string, f driveFlags) error {
 		return err
 	}
 	for _, out := range f.out {
-		s.KeepPlans = s.KeepPlans || strings.EqualFold(filepath.Ext(out), ".gif")
+		s.KeepPlans = s.KeepPlans || hasEnding(out, ".gif")
 		if err := atomicfile.PrepareFolder(filepath.Dir(out)); err != nil {
 			return err
 		}
@@ -238,7 +122,7 @@ func (a *app) learnNetwork(ctx context.Context, s drive.Scenario, path string) (
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, device.Close()) }()
+	defer closeInto(&err, device)
 	start := time.Now()
 	network, err := drive.Learn(ctx, device, s)
 	if err != nil {
@@ -269,14 +153,14 @@ func (a *app) reportTrip(trip *drive.Trip, device string, files []string) error 
 		if err := a.printJSON(map[string]any{
 			"outcome": trip.Outcome, "seconds": trip.Seconds(), "metres": trip.Length, "clearance": trip.Clearance,
 			"end": []float32{end.X, end.Y, end.Yaw}, "steps": len(trip.Moments) - 1, "rollouts": config.Rollouts, "horizon": config.Horizon,
-			"median_ms": median.Seconds() * 1000, "p99_ms": worst.Seconds() * 1000, "device": device, "files": files,
+			"median_ms": milliseconds(median), "p99_ms": milliseconds(worst), "device": device, "files": files,
 		}); err != nil {
 			return err
 		}
 	} else {
 		a.printf("%s after %.1f s and %.1f m, keeping %.2f m from obstacles\n", trip.Outcome, trip.Seconds(), trip.Length, max(trip.Clearance, 0))
 		a.printf("a step of %d rollouts x %d on %s: median %.3f ms, 99th percentile %.3f ms\n",
-			config.Rollouts, config.Horizon, device, median.Seconds()*1000, worst.Seconds()*1000)
+			config.Rollouts, config.Horizon, device, milliseconds(median), milliseconds(worst))
 		a.notef("wrote %s", strings.Join(files, ", "))
 	}
 	if trip.Outcome != drive.Arrived {

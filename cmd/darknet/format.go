@@ -3,8 +3,6 @@ package main
 import (
 	"fmt"
 	"math"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/darknet/darknet/compute"
@@ -37,8 +35,6 @@ func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Mi
 
 // formatShape prints one image's width, height and channels, in Darknet's order.
 func formatShape(s compute.Shape) string { return fmt.Sprintf("%dx%dx%d", s.W, s.H, s.C) }
-
-func withoutEnding(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
 
 // finite gives null in JSON, which has no NaN and no infinity.
 func finite(value float64) any {

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"maps"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -57,8 +54,8 @@ map_server: MAP.yaml, and its picture beside it.`,
 }
 
 func (f gridFlags) check() error {
-	switch ending, o := strings.ToLower(filepath.Ext(f.out)), f.options; {
-	case ending != ".yaml" && ending != ".yml":
+	switch o := f.options; {
+	case !isYAML(f.out):
 		return usagef("--out must name the map's file, ending in .yaml")
 	case f.format != "pgm" && f.format != "png":
 		return usagef("unknown format %q: use pgm or png", f.format)
@@ -66,7 +63,7 @@ func (f gridFlags) check() error {
 		return usagef("--resolution must be more than 0 metres, and the ranges 0 or more")
 	case !(o.MinHeight < o.MaxHeight):
 		return usagef("--min-height (%v) must be less than --max-height (%v)", o.MinHeight, o.MaxHeight)
-	case f.voxels != "" && !strings.EqualFold(filepath.Ext(f.voxels), ".bt"):
+	case f.voxels != "" && !hasEnding(f.voxels, ".bt"):
 		return usagef("--voxels must name a file that ends in .bt")
 	}
 	return nil
@@ -175,46 +172,4 @@ func (a *app) reportMap(m madeMap, f gridFlags, voxels *voxel.Grid, device strin
 		return a.printJSON(facts)
 	}
 	return nil
-}
-
-func (a *app) mapLaserLog(ctx context.Context, path string, _ gridFlags, o bag.MapOptions) (made madeMap, err error) {
-	records, err := a.readLaserLog(path)
-	if err != nil {
-		return made, err
-	}
-	sensor := grid.Sensor{MaxRange: o.MaxRange, ClearRange: o.ClearRange}
-	geometry, err := grid.Fit(records, sensor, o.Resolution)
-	if err != nil {
-		return made, err
-	}
-	o.Grid.Evidence = grid.SurveyEvidence()
-	g, err := grid.New(geometry, o.Grid)
-	if err != nil {
-		return made, err
-	}
-	defer g.Close()
-	for _, r := range records {
-		err := errors.Join(ctx.Err(), g.AddScan(sensor, r.Pose, r.Scan))
-		if err == nil && o.Voxels != nil {
-			err = o.Voxels.Insert(sensor.Pose(r.Pose), r.Scan.Points(nil), o.MaxRange)
-		}
-		if err != nil {
-			return made, err
-		}
-	}
-	made.scans = len(records)
-	made.Map, err = g.Map()
-	return made, err
-}
-
-func (a *app) readLaserLog(path string) ([]grid.Record, error) {
-	if path == "-" {
-		return grid.ReadCARMEN(a.stdin, "standard input")
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return grid.ReadCARMEN(file, path)
 }

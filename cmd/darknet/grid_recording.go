@@ -20,7 +20,7 @@ func (a *app) mapRecording(ctx context.Context, path string, f gridFlags, option
 	if err != nil {
 		return made, err
 	}
-	defer func() { err = errors.Join(err, recording.Close()) }()
+	defer closeInto(&err, recording)
 	selection, err := recording.Choose(f.choice)
 	if unclear, ok := errors.AsType[*bag.Unclear](err); ok {
 		return made, fmt.Errorf("%w\nChoose with %s", err, flagFor[unclear.Field])

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/darknet/darknet/internal/fixture"
+	"github.com/darknet/darknet/internal/outfile"
 	"github.com/darknet/darknet/opencl"
 )
 
@@ -166,3 +167,5 @@ const (
 	blueImage       = "set/test/blue/0.png"
 	redImage        = "set/test/red/0.png"
 )
+
+var exists = outfile.Exists

@@ -1,92 +1,98 @@
 package main
 
 import (
-	"os"
-	"slices"
-	"strings"
+	"cmp"
+	"errors"
 
 	"github.com/spf13/cobra"
 
 	"github.com/darknet/darknet"
-	"github.com/darknet/darknet/cfg"
-	"github.com/darknet/darknet/compute"
-	"github.com/darknet/darknet/data"
-	"github.com/darknet/darknet/data/cifar"
-	"github.com/darknet/darknet/detect"
-	"github.com/darknet/darknet/nn"
+	"github.com/darknet/darknet/internal/catalogue"
+	"github.com/darknet/darknet/internal/engine"
+	"github.com/darknet/darknet/picture"
 )
 
-func addLabelsFlag(command *cobra.Command, labels *string) {
-	command.Flags().StringVar(labels, "labels", "", "`file` of class names, one a line, or coco, voc or cifar")
+// modelFlag is --model.
+type modelFlag struct {
+	value   string
+	command *cobra.Command // the running one, if it has the flag
 }
 
-// options returns the library's options for the flags that all commands share.
-func (a *app) options() darknet.Options {
-	return darknet.Options{Device: a.device, Dialect: a.dialect, PreferAlexeyAB: a.original.AlexeyAB, Set: a.set}
+// addModelFlags adds --set and --model, for every command that reads a network.
+func (a *app) addModelFlags(command *cobra.Command) {
+	command.Flags().StringArrayVar(&a.set, "set", nil, "override a `key=value` of the cfg's [net], or a detector's classes; may be repeated")
+	command.Flags().StringVar(&a.model.value, "model", "", "in place of CFG and WEIGHTS: a `name` that darknet models lists, a .weights file that train wrote, an .onnx file, or what quantize wrote")
+	// This fails only for a flag that does not exist.
+	_ = command.RegisterFlagCompletionFunc("model", cobra.FixedCompletions(catalogue.Names(), cobra.ShellCompDirectiveDefault))
+	a.addInputFlags(command)
+	command.PreRun = func(running *cobra.Command, _ []string) { a.model.command = running }
 }
 
-// readLabels reads the first of the paths that is given: a list of names, a .data file, a data.yaml
-// or the name of a built-in list. Without any it returns nil.
-func (a *app) readLabels(paths ...string) ([]string, error) {
-	i := slices.IndexFunc(paths, func(path string) bool { return path != "" })
-	if i < 0 {
-		return nil, nil
-	}
-	switch path := paths[i]; {
-	case path == "coco":
-		return detect.Names(80), nil
-	case path == "voc":
-		return detect.Names(20), nil
-	case path == "cifar":
-		return cifar.Labels(), nil
-	case (path == "cfg/coco.data" || path == "cfg/voc.data") && !exists(path):
-		return nil, nil // the original's own files, whose names are built in
-	case a.kindOf(path) == kindData && !isYAML(path):
-		return data.ReadDataLabels(path)
+// chooseModel puts --model among the files. It reports whether they then hold a whole model without
+// a cfg, which to the library is weights alone.
+func (a *app) chooseModel(files *arguments) (whole bool, err error) {
+	model := a.model.value
+	switch {
+	case a.model.command == nil || a.original.Used && model == "":
+		return false, nil
+	case model == "" && a.model.command.Flags().Changed("model"):
+		return false, usagef("--model is empty: give a name or a file")
+	case model == "":
+	case a.kindOf(model) == kindCfg && files.cfg == "":
+		files.cfg = model
+	case files.weights != "" || files.cfg != "" && a.kindOf(model) != kindWeights:
+		return false, usagef("%s and --model %s both name a model: give only one", cmp.Or(files.weights, files.cfg), model)
 	default:
-		return data.ReadLabels(path)
+		files.weights = model
 	}
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func isYAML(path string) bool { return hasEnding(path, ".yaml", ".yml") }
-
-func hasEnding(path string, endings ...string) bool {
-	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(strings.ToLower(path), ending) })
-}
-
-// dataKey returns a key of a .data file, or "" for any other data set. What is wrong with the file
-// is reported when it is opened as a set.
-func (a *app) dataKey(path, key string) string {
-	if a.kindOf(path) != kindData || isYAML(path) {
-		return ""
+	if model != "" || files.cfg != "" {
+		return files.cfg == "", a.pullModel(model)
 	}
-	file, err := cfg.LoadData(path)
+	if files.weights == "" && a.model.command.Name() == "detect" {
+		files.weights = catalogue.DefaultDetector
+		return true, nil
+	}
+	return files.weights != "" && engine.HasCfgBeside(files.weights), nil
+}
+
+// pullModel downloads a model that is given by a name, unless the cache has it.
+func (a *app) pullModel(name string) error {
+	if name == "" || !engine.IsModelName(name) {
+		return nil
+	}
+	model, err := catalogue.Find(name)
 	if err != nil {
-		return ""
+		return usagef("%v; a file ends in .weights or .onnx", err)
 	}
-	return strings.ReplaceAll(strings.Trim(file.String(key, ""), `"`), `\`, "/")
+	_, err = a.pull(a.model.command.Context(), model)
+	return err
 }
 
-// dataPath returns the data set that either an argument or --data names.
-func dataPath(files arguments, flag string) (string, error) {
-	if files.data != "" && flag != "" {
-		return "", usagef("%s and --data %s both name a data set: give only one", files.data, flag)
+// loadModel loads the model among the arguments, or without one the built-in model.
+func (a *app) loadModel(files arguments, options darknet.Options) (model *darknet.Model, err error) {
+	switch {
+	case files.cfg == "" && files.weights == "":
+		model, err = darknet.LoadDefault(options)
+	case files.weights == "":
+		return nil, missing(kindWeights)
+	case files.cfg != "":
+		model, err = darknet.Load(files.cfg, files.weights, options)
+	case a.original.Used && a.model.value == "":
+		return nil, missing(kindCfg)
+	case a.model.value == "" && files.weights == catalogue.DefaultDetector:
+		a.notef("using %s, the default detector: --model takes another, and darknet models lists them", files.weights)
+		if err := a.pullModel(files.weights); err != nil {
+			return nil, err
+		}
+		fallthrough
+	default:
+		model, err = darknet.Open(a.model.command.Context(), files.weights, options)
 	}
-	return files.data + flag, nil
-}
-
-// noteSetup prints a run's first line.
-func (a *app) noteSetup(info compute.Info, format compute.Format, network *nn.Network, jpegDecoder string) {
-	if jpegDecoder != "" {
-		jpegDecoder = ", JPEG by " + jpegDecoder
+	if errors.Is(err, engine.ErrNoCfg) && a.model.value == "" {
+		return nil, missing(kindCfg)
 	}
-	a.notef("%s, %v%s, %s", describeDevice(info), format.Arithmetic, jpegDecoder, a.describeFormat(network))
-	if a.verbose {
-		a.noteLayers(network)
+	if err == nil {
+		a.noteSetup(model.Device(), model.Device().Inference, model.Network(), picture.JPEGDecoder())
 	}
+	return model, err
 }

@@ -2,13 +2,10 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/darknet/darknet/nn"
 )
 
 // addInputFlags adds the flags that say what an ONNX model takes. Each is short for a --set.
@@ -39,28 +36,4 @@ func (a *app) addInputFlags(command *cobra.Command) {
 	flags.BoolFunc("input-bgr", "ONNX: the input has blue first", func(on string) error {
 		return setting("input_bgr")(strings.NewReplacer("true", "1", "false", "0").Replace(on))
 	})
-}
-
-// describeFormat says how a network is read. An ONNX file does not say how its input is scaled, so
-// users must see what was assumed.
-func (a *app) describeFormat(network *nn.Network) string {
-	if !network.Adopted() {
-		return fmt.Sprintf("%s dialect", network.Dialect)
-	}
-	if network.Unusable() != nil || a.model.command != nil && a.model.command.Name() == "run" {
-		return "ONNX"
-	}
-	net, colours := network.File.Net, "RGB"
-	if network.Input.C == 1 {
-		colours = "grey"
-	} else if net.Bool("input_bgr") {
-		colours = "BGR"
-	}
-	description := fmt.Sprintf("ONNX, %dx%d %s from 0 to 1", network.Input.W, network.Input.H, colours)
-	for _, key := range []string{"scale", "mean", "std"} {
-		if value := net.Peek("input_" + key); value != "" {
-			description += fmt.Sprintf(" --input-%s %s", key, value)
-		}
-	}
-	return description
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/darknet/darknet"
 	"github.com/darknet/darknet/detect"
-	"github.com/darknet/darknet/internal/engine"
 )
 
 // newRecallCommand is the original's "detector recall". eval says more.
@@ -28,7 +27,7 @@ func newRecallCommand(a *app) *cobra.Command {
 				return usagef("%s is not a detector", files.cfg)
 			}
 			var r detect.Recall
-			_, err = model.Evaluate(command.Context(), files.data, darknet.EvalOptions{Each: func(image engine.Outcome) {
+			_, err = model.Evaluate(command.Context(), files.data, darknet.EvalOptions{Each: func(image darknet.Outcome) {
 				r.Add(image.Detections, image.Objects)
 				if objects := float64(max(r.Objects, 1)); !a.json {
 					a.printf("%5d %5d %5d\tRPs/Img: %.2f\tIOU: %.2f%%\tRecall:%.2f%%\n", r.Images-1, r.Found, r.Objects,

@@ -34,7 +34,7 @@ For a COCO file it writes JSON with that file's own ids of images and categories
 			}
 			kind := a.dataKey(files.data, "eval")
 			var set *data.Set
-			if !strings.EqualFold(filepath.Ext(files.data), ".json") {
+			if !hasEnding(files.data, ".json") {
 				files.inputs, err = data.ReadDataImages(files.data)
 			} else if set, err = data.Open(files.data, data.Options{Detector: true, Warn: a.warn}); err == nil {
 				kind, files.inputs = "coco", set.Train.Paths()

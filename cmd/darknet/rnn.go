@@ -1,29 +1,28 @@
 package main
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/darknet/darknet"
 	"github.com/darknet/darknet/data"
-	"github.com/darknet/darknet/nn"
+	"github.com/darknet/darknet/internal/chars"
 )
 
 // textRun is one run of rnn.
 type textRun struct {
 	*app
-	train        darknet.TrainOptions
-	file, prompt string
-	length       int
-	temperature  float64
+	train darknet.TrainOptions
+	file  string
+	text  chars.Options
 }
 
 func newRNNCommand(a *app) *cobra.Command {
@@ -61,19 +60,11 @@ The cfg has inputs=256, as many outputs, and for training time_steps.`,
 	flags.BoolVar(&r.train.Resume, "resume", false, "go on from the checkpoint in that folder")
 	flags.BoolVar(&r.train.Clear, "clear", false, "count the steps of WEIGHTS from 0 again")
 	flags.Uint64Var(&r.train.Seed, "seed", 1, "decides the starting weights and the sampling; without it each text is another")
-	flags.StringVar(&r.prompt, "prompt", "\n\n", "the `text` that generate goes on from")
-	flags.IntVar(&r.length, "length", 1000, "`bytes` to generate")
-	flags.Float64Var(&r.temperature, "temperature", 0.7, "how freely to choose among the bytes; 0 takes the most probable")
+	flags.StringVar(&r.text.Prompt, "prompt", "\n\n", "the `text` that generate goes on from")
+	flags.IntVar(&r.text.Length, "length", 1000, "`bytes` to generate")
+	flags.Float64Var(&r.text.Temperature, "temperature", 0.7, "how freely to choose among the bytes; 0 takes the most probable")
 	flags.StringArrayVar(&a.set, "set", nil, "override a `key=value` of the cfg's [net]; may be repeated")
 	return command
-}
-
-// symbolsOf returns how many different bytes a network reads and writes.
-func symbolsOf(network *nn.Network) (int, error) {
-	if inputs := network.Input.Len(); inputs != network.Outputs() || inputs > 256 {
-		return 0, fmt.Errorf("%s has %d inputs and %d outputs, but a text needs one of each for every byte, as with inputs=256", network.File.Name, inputs, network.Outputs())
-	}
-	return network.Outputs(), nil
 }
 
 func (r *textRun) learn(ctx context.Context, args []string) error {
@@ -90,7 +81,7 @@ func (r *textRun) learn(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	symbols, err := symbolsOf(network)
+	symbols, err := chars.Symbols(network)
 	if err != nil {
 		return err
 	}
@@ -124,63 +115,30 @@ func (r *textRun) generate(ctx context.Context, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	if r.length < 0 || !(r.temperature >= 0) {
+	if r.text.Length < 0 || !(r.text.Temperature >= 0) {
 		return usagef("--length and --temperature cannot be negative")
 	}
 	options := r.options()
-	options.ExpectedImages = len(r.prompt) + r.length
+	options.ExpectedImages = len(r.text.Prompt) + r.text.Length
 	model, err := darknet.Load(files.cfg, files.weights, options)
 	if err != nil {
 		return err
 	}
 	defer closeInto(&err, model)
-	symbols, err := symbolsOf(model.Network())
-	if err = cmp.Or(err, model.StartSequence()); err != nil {
-		return err
-	}
-	text, input, random := []byte(cmp.Or(r.prompt, "\n")), make([]float32, symbols), rand.New(rand.NewPCG(r.train.Seed, 0))
-	if int(slices.Max(text)) >= symbols {
-		return usagef("the prompt has a byte that is not among the network's %d inputs", symbols)
-	}
+	var whole strings.Builder
 	stream := r.stdout
 	if r.json {
-		stream = io.Discard
+		stream = &whole
 	}
-	_, err = stream.Write(text)
-	for at, end := 0, len(text)+r.length; len(text) < end && err == nil; at++ {
-		clear(input)
-		input[text[at]] = 1
-		var odds []float32
-		if odds, err = model.Predict(input); err != nil || at+1 < len(text) {
-			continue
-		}
-		if !(slices.Max(odds) > 0) {
-			return fmt.Errorf("%s gives no probabilities: it must end in [softmax], and its weights must be finite", files.cfg)
-		}
-		text = append(text, byte(sample(odds, r.temperature, random.Float64())))
-		_, err = stream.Write(text[at+1:])
-		err = cmp.Or(err, ctx.Err())
-	}
-	if err == nil && r.json {
-		return r.printJSON(map[string]string{"text": string(text)})
+	r.text.Seed = r.train.Seed
+	switch err := chars.Generate(ctx, stream, model, r.text); {
+	case errors.Is(err, chars.ErrPrompt):
+		return usageError{err}
+	case err != nil:
+		return err
+	case r.json:
+		return r.printJSON(map[string]string{"text": whole.String()})
 	}
 	r.printf("\n")
-	return err
-}
-
-// sample picks by a draw from 0 to 1, with the odds that a softmax of that temperature would have given.
-// It changes them.
-func sample(odds []float32, temperature, draw float64) int {
-	best, total := slices.Max(odds), 0.0
-	for i, p := range odds {
-		odds[i] = float32(math.Pow(float64(max(p, 0)/best), 1/temperature))
-		total += float64(odds[i])
-	}
-	left := draw * total
-	for i, p := range odds {
-		if left -= float64(p); left < 0 {
-			return i
-		}
-	}
-	return slices.Index(odds, 1)
+	return nil
 }

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/darknet/darknet/internal/catalogue"
 	"github.com/darknet/darknet/internal/engine"
+	"github.com/darknet/darknet/internal/outfile"
 	"github.com/darknet/darknet/internal/text"
 	"github.com/darknet/darknet/serve"
 )
@@ -123,6 +123,5 @@ func modelName(files arguments) string {
 	if files.cfg == "" && engine.IsModelName(files.weights) {
 		return files.weights
 	}
-	name := filepath.Base(cmp.Or(files.cfg, files.weights))
-	return strings.TrimSuffix(name, filepath.Ext(name))
+	return outfile.Stem(cmp.Or(files.cfg, files.weights))
 }

@@ -2,9 +2,9 @@ package main
 
 import (
 	"errors"
-	"math"
 	"strconv"
 
+	"github.com/darknet/darknet"
 	"github.com/darknet/darknet/internal/text"
 )
 
@@ -24,7 +24,6 @@ func (s *share) Set(typed string) error {
 	if err != nil || value < 0 || value > 1 {
 		return errors.New("give a number from 0 to 1")
 	}
-	// To the library 0 means the default, so a typed 0 becomes the next thing to it.
-	*s = share(max(float32(value), math.SmallestNonzeroFloat32))
+	*s = share(max(float32(value), darknet.Zero))
 	return nil
 }

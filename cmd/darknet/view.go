@@ -15,6 +15,7 @@ import (
 	"github.com/darknet/darknet"
 	"github.com/darknet/darknet/curve"
 	"github.com/darknet/darknet/data"
+	"github.com/darknet/darknet/internal/outfile"
 	"github.com/darknet/darknet/internal/pipeline"
 	"github.com/darknet/darknet/internal/view"
 )
@@ -112,7 +113,7 @@ func viewTraining(page *view.Page, options *darknet.TrainOptions) {
 	started, progress := options.Started, options.Progress
 	options.Started = func(s darknet.TrainStart) {
 		started(s)
-		start, run.Name = s, withoutEnding(filepath.Base(s.Network.File.Name))
+		start, run.Name = s, outfile.Stem(s.Network.File.Name)
 		chart = curve.Chart{Title: filepath.Base(s.Network.File.Name) + " on " + s.Data, Subtitle: s.Device.Name, Steps: s.LastStep}
 	}
 	options.Progress = func(step darknet.Progress) {

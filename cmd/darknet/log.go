@@ -3,8 +3,6 @@ package main
 import (
 	"io"
 	"os"
-
-	"github.com/darknet/darknet/nn"
 )
 
 // openLog makes all that is printed from now on go to the end of a file too.
@@ -16,10 +14,4 @@ func (a *app) openLog() (err error) {
 		a.stdout, a.stderr = io.MultiWriter(a.stdout, a.log), io.MultiWriter(a.stderr, a.log)
 	}
 	return err
-}
-
-func (a *app) noteLayers(network *nn.Network) {
-	for _, l := range network.Layers {
-		a.notef("%4d %-16s %4d x%4d x%5d -> %4d x%4d x%5d", l.Index, l.Type, l.Input.W, l.Input.H, l.Input.C, l.Output.W, l.Output.H, l.Output.C)
-	}
 }
