@@ -42,7 +42,7 @@ type app struct {
 	printFailure atomic.Pointer[error]
 }
 
-func (a *app) start() (err error) {
+func (a *app) start(args []string) (err error) {
 	if a.dialect, err = compute.ParseDialect(string(a.dialect)); err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (a *app) start() (err error) {
 	}
 	a.device.Warn = a.warn
 	a.started = true
-	return a.openLog()
+	return a.openLog(args)
 }
 
 // translate turns a command line of the original Darknet into ours.

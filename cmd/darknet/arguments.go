@@ -4,6 +4,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/darknet/darknet/internal/catalogue"
+	"github.com/darknet/darknet/internal/outfile"
 )
 
 // arguments are a command's positional arguments, sorted by their endings.
@@ -18,6 +21,7 @@ const (
 	kindWeights = "WEIGHTS"
 	kindData    = "DATA"
 	kindNames   = "NAMES"
+	kindModel   = "MODEL"
 	kindInput   = "INPUT"
 )
 
@@ -26,6 +30,7 @@ var endings = map[string]*regexp.Regexp{
 	kindWeights: regexp.MustCompile(`(?i)\.(weights|backup|conv\.\d+)$`),
 	kindData:    regexp.MustCompile(`(?i)\.(data|data\.txt|ya?ml|json)$`),
 	kindNames:   regexp.MustCompile(`(?i)\.names$`),
+	kindModel:   regexp.MustCompile(`(?i)\.(onnx|int8|pth?)$`), // PyTorch's, so that they are refused as models
 }
 
 var kindDescriptions = map[string]string{
@@ -33,8 +38,10 @@ var kindDescriptions = map[string]string{
 	kindWeights: "a .weights file",
 	kindData:    "a .data file",
 	kindNames:   "a .names file",
-	kindInput:   "an input",
+	kindInput:   "an image, a folder or a video",
 }
+
+var modelNames = catalogue.Names()
 
 func (a *app) kindOf(arg string) string {
 	if kind, placed := a.original.Kinds[arg]; placed {
@@ -45,11 +52,14 @@ func (a *app) kindOf(arg string) string {
 			return kind
 		}
 	}
+	if slices.Contains(modelNames, strings.ToLower(arg)) && !outfile.Exists(arg) {
+		return kindModel
+	}
 	return kindInput
 }
 
 // parseArguments sorts args and holds them to a pattern such as "CFG [WEIGHTS] INPUT", which names
-// the kinds that the command takes, the optional ones in brackets.
+// the kinds that the command takes, the optional ones in brackets. A whole model stands for --model.
 func (a *app) parseArguments(args []string, pattern string) (arguments, error) {
 	var sorted arguments
 	slots := map[string]*string{
@@ -59,7 +69,13 @@ func (a *app) parseArguments(args []string, pattern string) (arguments, error) {
 	given := map[string]bool{}
 	for _, arg := range args {
 		kind := a.kindOf(arg)
-		switch {
+		switch takesModel := a.model.command != nil; {
+		case kind == kindModel && takesModel && a.model.value != "":
+			return sorted, usagef("%s and %s both name a model: give only one", a.model.value, arg)
+		case kind == kindModel && takesModel:
+			a.model.value = arg
+		case kind == kindInput && takesModel && a.model.command.Flag("data") != nil:
+			return sorted, usagef("unexpected argument %q: a data set that no ending tells, such as a folder, goes after --data", arg)
 		case !slices.Contains(words, kind) && !slices.Contains(words, "["+kind+"]"):
 			return sorted, usagef("unexpected argument %q: this command takes %s, each known by its ending", arg, pattern)
 		case kind == kindInput:
@@ -78,12 +94,15 @@ func (a *app) parseArguments(args []string, pattern string) (arguments, error) {
 	given[kindCfg], given[kindWeights] = whole || sorted.cfg != "", sorted.weights != ""
 	for _, word := range words {
 		if !strings.HasPrefix(word, "[") && !given[word] {
-			return sorted, missing(word)
+			return sorted, a.missing(word)
 		}
 	}
 	return sorted, nil
 }
 
-func missing(kind string) error {
+func (a *app) missing(kind string) error {
+	if kind == kindCfg && a.model.command != nil && !a.original.Used {
+		return usagef("%s is missing: give %s, or a whole model with --model", kind, kindDescriptions[kind])
+	}
 	return usagef("%s is missing: give %s", kind, kindDescriptions[kind])
 }

@@ -17,7 +17,7 @@ import (
 func newClassifyCommand(a *app) *cobra.Command {
 	c := &classifier{inference: inference{app: a}}
 	command := &cobra.Command{
-		Use:   "classify [CFG WEIGHTS] [DATA|NAMES] INPUT...",
+		Use:   "classify [MODEL | CFG WEIGHTS] [DATA|NAMES] INPUT...",
 		Short: "Name what images show",
 		Long: `Print the most probable classes of each input: an image, a folder, a glob, a .txt list,
 a video, a stream's URL, camera:N, or - for standard input.

@@ -24,24 +24,33 @@ type jsonResult struct {
 func TestWrongUsageExitsWithTwo(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for line, want := range map[string]string{
-		"trian":                               `unknown command "trian"(?s:.*)train`,
-		"train":                               "CFG is missing",
-		"train a.cfg b.cfg":                   "a.cfg and b.cfg are both",
-		"train a.cfg photo.jpg":               `unexpected argument "photo.jpg"`,
-		"train a.cfg a.data --data b":         "both name a data set",
-		"train a.cfg --steps 0":               "more than 0",
-		"train a.cfg --steps":                 "needs a value",
-		"train a.cfg --set batch":             "key=value",
-		"classify":                            "INPUT is missing",
-		"classify a.cfg photo.jpg":            "WEIGHTS is missing",
-		"classify --colour photo.jpg":         "unknown flag",
-		"detect a.weights photo.jpg":          "CFG is missing",
-		"detect a.cfg a.weights x --thresh 2": "from 0 to 1",
-		"devices --device cuda":               "unknown device",
-		"devices --precision int4":            "unknown precision",
-		"devices --dialect yolo":              "unknown dialect",
-		"check no-such-case":                  "no case matches",
-		"compare a.log --chart c.svg":         "end c.svg in .png",
+		"trian":                                                  `unknown command "trian"(?s:.*)train`,
+		"train":                                                  "CFG is missing",
+		"train a.cfg b.cfg":                                      "a.cfg and b.cfg are both",
+		"train a.cfg photo.jpg":                                  `unexpected argument "photo.jpg"`,
+		"train --model a.weights cells":                          "goes after --data",
+		"run a.npy --out o":                                      "with --model",
+		"detect a.onnx --model b.onnx x.jpg":                     "both name a model",
+		"detect a.cfg resnet18 x.jpg":                            "both name a model",
+		"detect --input-size big x.jpg":                          "640x480",
+		"detect --time-limit soon x.jpg":                         "1m30s",
+		"detect --log a.jpg b.jpg":                               "ends in .log",
+		"serve --listen eight":                                   "a port or HOST:PORT",
+		"serve --max-body 1,5MB":                                 "1.5GB",
+		"train a.cfg a.data --data b":                            "both name a data set",
+		"train a.cfg --steps 0":                                  "more than 0",
+		"train a.cfg --steps":                                    "needs a value",
+		"train a.cfg --set batch":                                "key=value",
+		"classify":                                               "INPUT is missing",
+		"classify a.cfg photo.jpg":                               "WEIGHTS is missing",
+		"classify --colour photo.jpg":                            "unknown flag",
+		"detect a.weights photo.jpg":                             "CFG is missing",
+		"detect a.cfg a.weights x --thresh 2":                    "from 0 to 1",
+		"devices --device cuda":                                  "unknown device",
+		"devices --precision int4":                               "unknown precision",
+		"devices --dialect yolo":                                 "unknown dialect",
+		"check no-such-case":                                     "no case matches",
+		"compare a.log --chart c.svg":                            "end c.svg in .png",
 		"detect a.cfg a.weights x --out a.json --results b.json": "both name",
 		"compare":                          "at least 1 arg",
 		"detector fly a.data":              "one of: calc_anchors",
@@ -235,4 +244,16 @@ func TestTrainingGoesOnWithTheRecordedClasses(t *testing.T) {
 	runCommand(t, train+"2 --resume").succeeds().notes("steps 2 to 2")
 	runCommand(t, train+"1 saved/detector.weights --out more").succeeds().notes("steps 3 to 3")
 	runCommand(t, "inspect detector.cfg more/detector.weights").succeeds()
+}
+
+func TestOutputsGetTheirFoldersAndSpareTheInputs(t *testing.T) {
+	enterTrained(t)
+	runCommand(t, "detect --log a/run.log --mot b/tracks.txt --results c/found.json --time-limit 1m"+detectorFiles+redImage).
+		succeeds().writes("b/tracks.txt", "c/found.json")
+	if log := fixture.Read(t, "a/run.log"); !strings.Contains(log, "Predicted in") {
+		t.Errorf("the log has %q", log)
+	}
+	fixture.Write(t, "list.txt", redImage)
+	runCommand(t, "detect --log list.txt list.txt"+detectorFiles).exits(exitFailure).notes("the input list.txt")
+	runCommand(t, "detect detector.cfg --model detector.weights --mot detector.weights "+redImage).exits(exitFailure).notes("the input detector.weights")
 }

@@ -13,8 +13,8 @@ import (
 func newDetectCommand(a *app) *cobra.Command {
 	d := &detector{inference: inference{app: a}}
 	command := &cobra.Command{
-		Use:   "detect [CFG WEIGHTS] [DATA|NAMES] INPUT...",
-		Short: "Find objects in images",
+		Use:   "detect [MODEL | CFG WEIGHTS] [DATA|NAMES] INPUT...",
+		Short: "Find and track objects in images and videos",
 		Long: `Print the objects in each input: an image, a folder, a glob, a .txt list,
 a video, a stream's URL, camera:N, or - for standard input.
 One image alone, without --out or --json, is also drawn into predictions.jpg.

@@ -45,7 +45,11 @@ func (d *detector) openOutputs(inputs []string) error {
 		d.exports = append(d.exports, export)
 	}
 	if d.streamAddress != "" {
-		stream, err := results.ServeJSON(d.streamAddress, d.names)
+		address, err := resolveAddress("--json-port", d.streamAddress)
+		if err != nil {
+			return err
+		}
+		stream, err := results.ServeJSON(address.String(), d.names)
 		if err != nil {
 			return err
 		}

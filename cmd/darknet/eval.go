@@ -19,7 +19,7 @@ func newEvalCommand(a *app) *cobra.Command {
 	var options darknet.EvalOptions
 	var set, labels, reportFolder string
 	command := &cobra.Command{
-		Use:   "eval [CFG WEIGHTS] [DATA]",
+		Use:   "eval [MODEL | CFG WEIGHTS] [DATA]",
 		Short: "Measure a classifier's accuracy or a detector's mAP",
 		Long: `Measure a classifier's accuracy or a detector's mean average precision on the test part
 of a data set: by default CIFAR-10. Without a model it measures the built-in model.`,

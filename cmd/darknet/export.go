@@ -14,10 +14,10 @@ import (
 func newExportCommand(a *app) *cobra.Command {
 	var out, labels string
 	command := &cobra.Command{
-		Use:   "export CFG WEIGHTS [DATA|NAMES] --out FILE.onnx",
+		Use:   "export [MODEL | CFG WEIGHTS] [DATA|NAMES] --out FILE.onnx",
 		Short: "Write a model as ONNX",
 		Long: `Write a classifier, or a detector with its boxes decoded, as ONNX with a free batch size.
-Without CFG and WEIGHTS it writes the built-in model.`,
+Without a model it writes the built-in model.`,
 		Example: `  darknet export yolov4-tiny.cfg yolov4-tiny.weights --out yolov4-tiny.onnx
   darknet export yolov4.cfg yolov4.weights --set width=320 --set height=320 --out yolov4-320.onnx`,
 		RunE: func(_ *cobra.Command, args []string) error {

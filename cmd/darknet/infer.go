@@ -59,7 +59,7 @@ func (n *inference) open(files arguments) (err error) {
 	case len(files.inputs) == 0 && n.video.camera != "":
 		n.job.Inputs = []string{"camera:" + n.video.camera}
 	case len(files.inputs) == 0:
-		return missing(kindInput)
+		return n.missing(kindInput)
 	default:
 		n.job.Inputs, err = data.Expand(files.inputs)
 	}

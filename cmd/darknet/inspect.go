@@ -14,10 +14,11 @@ import (
 
 func newInspectCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
-		Use:   "inspect CFG [WEIGHTS]",
+		Use:   "inspect {MODEL | CFG [WEIGHTS]}",
 		Short: "Print a network's layers, and check that its weights fit",
 		Example: `  darknet inspect cfg/cifar.cfg
-  darknet inspect yolov4.cfg yolov4.weights --json`,
+  darknet inspect yolov4.cfg yolov4.weights --json
+  darknet inspect model.onnx`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			files, err := a.parseArguments(args, "CFG [WEIGHTS]")
 			if err != nil {

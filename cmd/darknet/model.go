@@ -16,6 +16,8 @@ import (
 type modelFlag struct {
 	value   string
 	command *cobra.Command // the running one, if it has the flag
+	// onnxFlag is the name of one that was given, and that means nothing to a cfg.
+	onnxFlag string
 }
 
 // addModelFlags adds --set and --model, for every command that reads a network.
@@ -23,7 +25,7 @@ func (a *app) addModelFlags(command *cobra.Command) {
 	command.Flags().StringArrayVar(&a.set, "set", nil, "override a `key=value` of the cfg's [net], or a detector's classes; may be repeated")
 	command.Flags().StringVar(&a.model.value, "model", "", "in place of CFG and WEIGHTS: a `name` that darknet models lists, a .weights file that train wrote, an .onnx file, or what quantize wrote")
 	// This fails only for a flag that does not exist.
-	_ = command.RegisterFlagCompletionFunc("model", cobra.FixedCompletions(catalogue.Names(), cobra.ShellCompDirectiveDefault))
+	_ = command.RegisterFlagCompletionFunc("model", cobra.FixedCompletions(modelNames, cobra.ShellCompDirectiveDefault))
 	a.addInputFlags(command)
 	command.PreRun = func(running *cobra.Command, _ []string) { a.model.command = running }
 }
@@ -41,7 +43,7 @@ func (a *app) chooseModel(files *arguments) (whole bool, err error) {
 	case a.kindOf(model) == kindCfg && files.cfg == "":
 		files.cfg = model
 	case files.weights != "" || files.cfg != "" && a.kindOf(model) != kindWeights:
-		return false, usagef("%s and --model %s both name a model: give only one", cmp.Or(files.weights, files.cfg), model)
+		return false, usagef("%s and %s both name a model: give only one", cmp.Or(files.weights, files.cfg), model)
 	default:
 		files.weights = model
 	}
@@ -74,11 +76,11 @@ func (a *app) loadModel(files arguments, options darknet.Options) (model *darkne
 	case files.cfg == "" && files.weights == "":
 		model, err = darknet.LoadDefault(options)
 	case files.weights == "":
-		return nil, missing(kindWeights)
+		return nil, a.missing(kindWeights)
 	case files.cfg != "":
 		model, err = darknet.Load(files.cfg, files.weights, options)
 	case a.original.Used && a.model.value == "":
-		return nil, missing(kindCfg)
+		return nil, a.missing(kindCfg)
 	case a.model.value == "" && files.weights == catalogue.DefaultDetector:
 		a.notef("using %s, the default detector: --model takes another, and darknet models lists them", files.weights)
 		if err := a.pullModel(files.weights); err != nil {
@@ -89,10 +91,14 @@ func (a *app) loadModel(files arguments, options darknet.Options) (model *darkne
 		model, err = darknet.Open(a.model.command.Context(), files.weights, options)
 	}
 	if errors.Is(err, engine.ErrNoCfg) && a.model.value == "" {
-		return nil, missing(kindCfg)
+		return nil, a.missing(kindCfg)
 	}
-	if err == nil {
-		a.noteSetup(model.Device(), model.Device().Inference, model.Network(), picture.JPEGDecoder())
+	if err != nil {
+		return nil, err
 	}
-	return model, err
+	if flag := a.model.onnxFlag; flag != "" && !model.Network().Adopted() {
+		return nil, errors.Join(usagef("--%s is for ONNX models: a cfg scales its input in a [standardize] section", flag), model.Close())
+	}
+	a.noteSetup(model.Device(), model.Device().Inference, model.Network(), picture.JPEGDecoder())
+	return model, nil
 }

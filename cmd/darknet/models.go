@@ -26,7 +26,7 @@ into the user's cache, or into $DARKNET_MODELS. The accuracies are those that th
 		Short:     "Download models now, for use without a network later",
 		Example:   "  darknet models pull resnet50 yolo-fastest",
 		Args:      cobra.MinimumNArgs(1),
-		ValidArgs: catalogue.Names(),
+		ValidArgs: modelNames,
 		RunE:      func(command *cobra.Command, names []string) error { return a.pullModels(command.Context(), names) },
 	})
 	return command

@@ -9,6 +9,14 @@ import (
 	"github.com/darknet/darknet/internal/testfiles"
 )
 
+func TestANameIsAModelUnlessAFileHasIt(t *testing.T) {
+	photo := fixture.Read(t, testfiles.Repository(t, "examples/cat.jpg"))
+	t.Chdir(t.TempDir())
+	fixture.Write(t, "resnet18/cat.jpg", photo)
+	runCommand(t, "classify resnet18").succeeds().prints(`%: cat$`)
+	runCommand(t, "classify resnet50 resnet18").exits(exitFailure).notes("resnet50 is not on this machine")
+}
+
 func TestModelsAreListedAndUnknownNamesRefused(t *testing.T) {
 	runCommand(t, "models").succeeds().prints(`^resnet50 +classify +102.5 MB +no .*Apache-2.0`)
 	runCommand(t, "models --json").succeeds().prints(`^{"name":"yolo-fastest","task":"detect","bytes":1393953,"cached":false`)

@@ -18,7 +18,7 @@ func newResultsCommand(a *app) *cobra.Command {
 	d := &detector{inference: inference{app: a}, silent: true}
 	var name string
 	command := &cobra.Command{
-		Use:   "results CFG WEIGHTS DATA",
+		Use:   "results {MODEL | CFG WEIGHTS} DATA",
 		Short: "Write a detector's results for VOC's or COCO's evaluation tools",
 		Long: `Detect the objects in a .data file's valid list, which needs no labels, and write them into its
 results folder: a text file for each class as Pascal VOC wants, or with eval=coco one JSON file.

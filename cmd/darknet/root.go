@@ -6,31 +6,22 @@ import (
 	"github.com/darknet/darknet/internal/original"
 )
 
-// commands lists the commands in the order of the help.
-var commands = []func(*app) *cobra.Command{
-	newTrainCommand,
-	newEvalCommand,
-	newClassifyCommand,
-	newDetectCommand,
-	newRunCommand,
-	newModelsCommand,
-	newServeCommand,
-	newCompareCommand,
-	newInspectCommand,
-	newAnchorsCommand,
-	newPartialCommand,
-	newResultsCommand,
-	newRecallCommand,
-	newRNNCommand,
-	newExportCommand,
-	newQuantizeCommand,
-	newDevicesCommand,
-	newCheckCommand,
-	newBenchCommand,
-	newTuneCommand,
-	newGridCommand,
-	newDriveCommand,
-	newVersionCommand,
+// groups list the commands in the order of the help.
+var groups = []struct {
+	title    string
+	commands []func(*app) *cobra.Command
+}{
+	{"Use a model:", []func(*app) *cobra.Command{
+		newClassifyCommand, newDetectCommand, newServeCommand, newRunCommand, newModelsCommand,
+	}},
+	{"Train and measure:", []func(*app) *cobra.Command{
+		newTrainCommand, newEvalCommand, newCompareCommand, newAnchorsCommand, newResultsCommand, newRecallCommand, newRNNCommand,
+	}},
+	{"Inspect and convert:", []func(*app) *cobra.Command{
+		newInspectCommand, newExportCommand, newQuantizeCommand, newPartialCommand,
+	}},
+	{"Devices:", []func(*app) *cobra.Command{newDevicesCommand, newCheckCommand, newBenchCommand, newTuneCommand}},
+	{"Robots:", []func(*app) *cobra.Command{newGridCommand, newDriveCommand}},
 }
 
 func newRootCommand(a *app) *cobra.Command {
@@ -40,16 +31,19 @@ func newRootCommand(a *app) *cobra.Command {
 		Short: "Train and run Darknet networks on any OpenCL device or on the CPU",
 		Long: `Train and run Darknet networks on any OpenCL device or on the CPU.
 
-Arguments that end in .cfg, .weights (or .backup, .conv.N), .data and .names are
-known by that ending, in any order. The original Darknet's commands work too:
-see "darknet help original".`,
-		Example: `  darknet classify photo.jpg
+A MODEL is a name that "darknet models" lists, an .onnx file, or what train or
+quantize wrote; --model takes any of them. Arguments that end in .cfg, .weights
+(or .backup, .conv.N), .onnx, .int8, .data and .names are known by that ending,
+in any order. The original Darknet's commands work too: see "darknet help original".`,
+		Example: `  darknet detect photo.jpg
+  darknet classify --model resnet50 photo.jpg
+  darknet train --model yolo-fastest --data cells
   darknet train cfg/cifar.cfg
   darknet detect yolov4-tiny.cfg yolov4-tiny.weights photo.jpg`,
 		Version:           version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: func(*cobra.Command, []string) error { return a.start() },
+		PersistentPreRunE: func(_ *cobra.Command, args []string) error { return a.start(args) },
 	}
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
@@ -69,9 +63,15 @@ see "darknet help original".`,
 	completeWith(root, "tier", "auto", "portable", "mma", "wgmma")
 	completeWith(root, "dialect", "pjreddie", "alexeyab")
 
-	for _, newCommand := range commands {
-		root.AddCommand(newCommand(a))
+	for _, group := range groups {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, newCommand := range group.commands {
+			command := newCommand(a)
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
 	}
+	root.AddCommand(newVersionCommand(a))
 	addCompletionCommand(root)
 	root.AddCommand(original.Help())
 	return root

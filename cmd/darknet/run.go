@@ -20,7 +20,7 @@ import (
 func newRunCommand(a *app) *cobra.Command {
 	var out string
 	command := &cobra.Command{
-		Use:   "run --model MODEL INPUT.npy... --out DIR",
+		Use:   "run {MODEL | CFG WEIGHTS} INPUT.npy... --out DIR",
 		Short: "Run a model on arrays, and write its raw outputs",
 		Long: `Run a model on NumPy arrays in its own layout, one for each of its inputs and in their order.
 Nothing is scaled or decoded. Each output becomes DIR/NAME.npy, in float32.`,

@@ -36,6 +36,9 @@ func TestAnONNXModelWorksInTheCommands(t *testing.T) {
 	}
 
 	runCommand(t, "inspect --model net.onnx").succeeds().prints(`convolutional +6x4x10`, `ONNX$`)
+	runCommand(t, "inspect net.onnx").succeeds().prints(`ONNX$`)
+	runCommand(t, "classify", testfiles.Repository(t, "examples/cat.jpg"), "net.onnx").succeeds().notes(`ONNX, 8x6`)
+	runCommand(t, "eval net.cfg backup/net.weights --data synthetic --input-mean 0.5").exits(exitUsage).notes("--input-mean is for ONNX")
 	runCommand(t, "bench --model net.onnx --batch 2 --time 1ms").succeeds()
 	runCommand(t, "eval --model net.onnx --data synthetic --input-scale 2 --input-bgr").succeeds().notes(`8x6 BGR from 0 to 1 --input-scale 2`)
 	runCommand(t, "run --model net.onnx output.npy --out .").exits(exitFailure).notes("output.npy")

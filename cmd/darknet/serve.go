@@ -20,7 +20,7 @@ import (
 func newServeCommand(a *app) *cobra.Command {
 	s := &serving{app: a}
 	command := &cobra.Command{
-		Use:   "serve [CFG WEIGHTS] [DATA|NAMES]",
+		Use:   "serve [MODEL | CFG WEIGHTS] [DATA|NAMES]",
 		Short: "Answer HTTP requests with a model",
 		Long: `Serve a model over HTTP. POST an image to /detect or /classify for the command's JSON, or use the
 Open Inference Protocol under /v2. The page at / takes a photo, and /metrics is for Prometheus.
@@ -44,7 +44,7 @@ Without a model it serves yolo-fastest. An address other than loopback needs a t
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&s.address, "listen", "127.0.0.1:8000", "the `address` to serve")
+	flags.StringVar(&s.address, "listen", "127.0.0.1:8000", "the `address` to serve, as HOST:PORT or as a port of this machine")
 	flags.StringVar(&s.tokenFile, "token-file", "", "`file` with the token that clients must give (default: $DARKNET_TOKEN)")
 	flags.StringVar(&s.Name, "name", "", "the model's name under /v2 (default: its own, or its file's)")
 	flags.Var(newShare(&s.Detect.Threshold, 0), "thresh", "probability that a box must pass (default: 0.25, or 0.5 in pjreddie's dialect)")
@@ -53,7 +53,8 @@ Without a model it serves yolo-fastest. An address other than loopback needs a t
 	flags.IntVar(&s.Top, "top", 0, "how many classes to give (default: the .data file's top, else 5)")
 	flags.IntVar(&s.MaxBatch, "max-batch", 16, "the most images that run together; the model may take fewer")
 	flags.DurationVar(&s.BatchDelay, "batch-delay", serve.DefaultBatchDelay, "the longest that an image waits for others to share its batch")
-	flags.Int64Var(&s.MaxBody, "max-body", serve.DefaultMaxBody, "the most `bytes` in a request")
+	s.MaxBody = serve.DefaultMaxBody
+	flags.Var((*sizeFlag)(&s.MaxBody), "max-body", "the most bytes in a request, such as 10MB")
 	flags.Int64Var(&s.MaxPixels, "max-pixels", serve.DefaultMaxPixels, "the most pixels in an image")
 	flags.IntVar(&s.Queue, "queue", serve.DefaultQueue, "the most images in hand; further requests get 503")
 	flags.DurationVar(&s.Timeout, "timeout", serve.DefaultTimeout, "how long a client may take to send a request, and to take an answer")
@@ -75,9 +76,9 @@ func (s *serving) run(ctx context.Context, files arguments) (err error) {
 	if err := s.readToken(); err != nil {
 		return err
 	}
-	address, err := net.ResolveTCPAddr("tcp", s.address)
+	address, err := resolveAddress("--listen", s.address)
 	if err != nil {
-		return usagef("--listen takes HOST:PORT, such as 127.0.0.1:8000: %v", err)
+		return err
 	}
 	if err := s.CheckAddress(address); err != nil {
 		return usagef("%v: give --token-file, or set DARKNET_TOKEN", err)

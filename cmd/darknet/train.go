@@ -16,16 +16,18 @@ import (
 	"github.com/darknet/darknet/curve"
 )
 
+const maxValidateEpochs = 1 << 20
+
 func newTrainCommand(a *app) *cobra.Command {
 	var options darknet.TrainOptions
 	var labels string
 	var view viewFlag
 	command := &cobra.Command{
-		Use:   "train {--model MODEL | CFG [WEIGHTS]} [DATA]",
+		Use:   "train {MODEL | CFG [WEIGHTS]} [DATA]",
 		Short: "Train a classifier or a detector",
 		Long: `Train a classifier or a detector.
 
-With --model it fine-tunes a pretrained one: it takes the classes from the data, chooses
+With MODEL it fine-tunes a pretrained one: it takes the classes from the data, chooses
 the schedule, holds out a validation part if there is none, and keeps the best weights.
 
 With CFG it trains as the cfg says, from random weights or from WEIGHTS. Without a data set
@@ -51,8 +53,8 @@ Ctrl-C saves a checkpoint, and --resume goes on from it.`,
 			if options.Epochs < 1 && command.Flags().Changed("epochs") || options.Freeze < 0 {
 				return usagef("--epochs must be more than 0, and --freeze cannot be negative")
 			}
-			if options.SnapshotEvery < 0 || options.ValidateEpochs < 0 || options.ValidateEpochs > 1<<20 {
-				return usagef("--snapshot-every and --validate-epochs cannot be negative")
+			if options.SnapshotEvery < 0 || options.ValidateEpochs < 0 || options.ValidateEpochs > maxValidateEpochs {
+				return usagef("--snapshot-every and --validate-epochs cannot be negative, and --validate-epochs is at most %d", maxValidateEpochs)
 			}
 			if a.original.Used && !command.Flags().Changed("snapshot-every") {
 				options.SnapshotEvery = 1000

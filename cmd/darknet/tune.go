@@ -12,7 +12,7 @@ import (
 func newTuneCommand(a *app) *cobra.Command {
 	var flags benchFlags
 	command := &cobra.Command{
-		Use:   "tune CFG [WEIGHTS]",
+		Use:   "tune {MODEL | CFG [WEIGHTS]}",
 		Short: "Search the fastest tile sizes for a network on an OpenCL device",
 		Long: `Time tile sizes for each of a network's convolutions, check each one's result, and keep the
 winners for this device and driver. Later runs of the same shapes use them by themselves.`,

@@ -3,8 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -19,7 +21,7 @@ import (
 type videoFlags struct {
 	view      viewFlag
 	live      bool
-	timeLimit float64
+	timeLimit time.Duration
 	// These stand for flags of the original's demo commands.
 	camera      string
 	framePrefix string
@@ -30,13 +32,22 @@ func (f *videoFlags) addTo(command *cobra.Command) {
 	flags := command.Flags()
 	f.view.addTo(command, "the video and its results")
 	flags.BoolVar(&f.live, "live", false, "take the newest frame of a pipe and drop the others, as for a camera or a stream")
-	flags.Float64Var(&f.timeLimit, "time-limit", 0, "end a video after so many `seconds` of running")
+	flags.Func("time-limit", "end a video after this `time` of running, in seconds or as 1m30s", f.setTimeLimit)
 	flags.StringVar(&f.camera, "camera", "", "the camera to use when there is no input")
 	flags.StringVar(&f.framePrefix, "frame-prefix", "", "also save each annotated frame as PREFIX_00000001.jpg")
 	flags.BoolVar(&f.onlyRates, "only-rates", false, "print frame rates and no results")
 	for _, name := range []string{"camera", "frame-prefix", "only-rates"} {
 		flags.Lookup(name).Hidden = true
 	}
+}
+
+func (f *videoFlags) setTimeLimit(typed string) (err error) {
+	if seconds, notANumber := strconv.ParseFloat(typed, 64); notANumber == nil {
+		f.timeLimit = time.Duration(seconds * float64(time.Second))
+	} else if f.timeLimit, err = time.ParseDuration(typed); err != nil {
+		return errors.New("give seconds, or a time such as 1m30s")
+	}
+	return nil
 }
 
 // runOnInputs carries out a task on all inputs in order.
@@ -55,7 +66,7 @@ func (n *inference) runOnInputs(ctx context.Context, task pipeline.Task) (err er
 		}
 	}
 	n.job.Video = video.Options{Stdin: n.stdin, Live: n.video.live}
-	n.job.TimeLimit, n.job.FramePrefix = time.Duration(n.video.timeLimit*float64(time.Second)), n.video.framePrefix
+	n.job.TimeLimit, n.job.FramePrefix = n.video.timeLimit, n.video.framePrefix
 	if n.hasVideo && n.original.Demo && !n.original.NoWindow {
 		n.video.view = cmp.Or(n.video.view, anyPort) // in place of the original's window
 	} else if !n.hasVideo && n.video.view != "" {
