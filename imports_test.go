@@ -4,6 +4,7 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -29,11 +30,11 @@ var mayImport = map[string][]string{
 	"opencl":     {"compute", "cl"},
 	"picture":    {"compute"},
 	"data":       {"cfg", "compute", "picture"},
-	"detect":     {"compute", "data", "picture"},
+	"detect":     {"compute", "picture"},
 	"curve":      {"compute"},
-	"video":      {"compute", "data", "picture", "detect", "curve"},
+	"video":      {"compute", "picture"},
 	"onnx":       {"cfg", "weights", "compute", "layers", "nn"},
-	"cluster":    {"compute", "nn"},
+	"cluster":    {},
 	"train":      {"cfg", "weights", "compute", "layers", "nn", "opencl", "data", "picture", "detect", "curve", "cluster"},
 	"robot":      {"cfg", "compute", "opencl", "cl", "nn", "data", "picture"},
 }
@@ -67,5 +68,17 @@ func TestImportsPointOneWay(t *testing.T) {
 	})
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestAProgramThatClassifiesLinksNoServerAndNoRobot(t *testing.T) {
+	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "./examples/classify").Output()
+	if err != nil || !strings.Contains(string(linked), module+"/host\n") {
+		t.Fatalf("go list gives %q: %v", linked, err)
+	}
+	for _, unwanted := range []string{"sqlite", "prometheus", "cobra", module + "/serve", module + "/robot"} {
+		if strings.Contains(string(linked), unwanted) {
+			t.Errorf("it links %s", unwanted)
+		}
 	}
 }

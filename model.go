@@ -38,7 +38,8 @@ type DeviceOptions = engine.DeviceOptions
 var ErrClosed = engine.ErrClosed
 
 // Open loads a model in one word: a name such as "resnet50" or "yolo-fastest", which is downloaded to the
-// user's cache on first use, an .onnx file, or a .weights file that has its cfg beside it, as Train leaves it.
+// user's cache on first use, an .onnx file, a .weights file that has its cfg beside it, as Train leaves it,
+// or a file that "darknet quantize" wrote.
 func Open(ctx context.Context, model string, options Options) (*Model, error) {
 	return engine.Open(ctx, model, options)
 }
