@@ -63,7 +63,11 @@ func numbers[T int64 | float32](list string) (values []T) {
 		if err != nil {
 			return nil
 		}
-		values = append(values, T(value))
+		number := T(value)
+		if whole, err := strconv.ParseInt(word, 10, 64); err == nil {
+			number = T(whole) // float64 rounds the largest
+		}
+		values = append(values, number)
 	}
 	return values
 }
@@ -203,6 +207,12 @@ var graphs = map[string]string{
 	"shared affine": stem + "a = Mul x p(8,1,1); b = Add x w(8,1,1); c = Sub a w(8,1,1); d = Div c 3.0; out x b d",
 	"moves": stem + "a = DepthToSpace x blocksize=2; b = DepthToSpace x blocksize=2 mode=CRD; c = SpaceToDepth x blocksize=2; d = Tile x [2,1,1,2]; " +
 		"e = Gather x [5,0,-1,0] axis=1; f = Gather x 2 axis=2; g = Expand f [2,1,1,1]; h = Identity image; out a b c d e g h",
+	"whole numbers": "opset 18; in x 4; a = Cast [-7,3,300,8] to=2; b = Cast [-7,3,300,8] to=3; c = Pow [2,3,9,17] 0.5; " +
+		"d = ReduceProd [1,2,3,4] noop_with_empty_axes=1; i = Cast [-7,3,5,9] to=6; r = Relu i; m = ReduceMean i; e = Div r m; " +
+		"af = Cast a to=1; bf = Cast b to=1; cf = Cast c to=1; df = Cast d to=1; ef = Cast e to=1; out af bf cf df ef",
+	"chosen end":      "in x 6; same = Equal [1] [1]; end = Where same [9223372036854775807] [2]; a = Slice x [1] end; b = Slice x [4] end [0] [-1]; out a b",
+	"norm by place":   "opset 7; in x 1,2,3; y = BatchNormalization x w(2,3) w(2,3) w(2,3) p(2,3) spatial=0",
+	"idle attributes": "opset 24; in x 1,2,4,7; a = Resize x _ (1,1,1.1,1) mode=linear; b = Swish x alpha=0.0; out a b",
 	"products": "in a 2,3,4; in b 4,5; c = MatMul a b; d = MatMul w(6,3) a; e = MatMul a w(4); f = MatMul w(2,2,3) a; g = Gemm b b w(5) transA=1 alpha=0.5 beta=2.0; " +
 		"h = Concat w(2,1,4) a axis=1; out c d e f g h",
 }

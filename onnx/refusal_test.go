@@ -36,17 +36,18 @@ func networkOf(content []byte, settings ...string) (*nn.Network, error) {
 
 func TestBadGraphsAreRefusedByName(t *testing.T) {
 	for text, want := range map[string]string{
-		stem + "unused = LSTM x; a = TopK x; b = Less a x; c = TopK b; y = GridSample c": "not supported: GridSample, Less (except on constants), TopK",
-		"opset 6; " + stem + "y = Relu x":                                                "operator set 6",
-		stem + "y = Conv x w(2,5,1,1)":                                                   `test.onnx: the Conv that makes "y": weights of [2 5 1 1]`,
-		stem + "y = Add x later; later = Relu x; out y":                                  `nothing before it makes "later"`,
-		stem + "y = Dropout x 0.5 1":                                                     "training mode",
-		stem + "c = Cast (0.5) to=19; y = Add x c":                                       "a cast to the type",
-		stem + "y = Reshape x [7,-1]":                                                    "cannot become",
-		stem + "y = Resize x _ (1,1,2,2) mode=cubic":                                     `mode="cubic"`,
-		stem + "y = Expand x [999999,8,6,10]":                                            "more than 8 axes or 268435456 values",
-		stem + "r = Range 0 200000000 1; y = Gather x r":                                 "far more memory than its file",
-		stem + "c = ConstantOfShape [20000000,8,1,1]; y = Conv x c":                      "far more memory than its file",
+		stem + "unused = LSTM x; a = TopK x; b = Less a x; c = TopK b; y = GridSample c":   "not supported: GridSample, Less (except on constants), TopK",
+		"opset 6; " + stem + "y = Relu x":                                                  "operator set 6",
+		stem + "y = Conv x w(2,5,1,1)":                                                     `test.onnx: the Conv that makes "y": weights of [2 5 1 1]`,
+		stem + "y = Add x later; later = Relu x; out y":                                    `nothing before it makes "later"`,
+		stem + "y = Dropout x 0.5 1":                                                       "training mode",
+		"opset 9; in x 1,2,3; y,a,b,c,d = BatchNormalization x w(2) w(2) w(2) p(2); out y": "training mode",
+		stem + "c = Cast (0.5) to=19; y = Add x c":                                         "a cast to the type",
+		stem + "y = Reshape x [7,-1]":                                                      "cannot become",
+		stem + "y = Resize x _ (1,1,2,2) mode=cubic":                                       `mode="cubic"`,
+		stem + "y = Expand x [999999,8,6,10]":                                              "more than 8 axes or 268435456 values",
+		stem + "r = Range 0 200000000 1; y = Gather x r":                                   "far more memory than its file",
+		stem + "c = ConstantOfShape [20000000,8,1,1]; y = Conv x c":                        "far more memory than its file",
 	} {
 		_, err := networkOf(encoded(t, graphOf(text)))
 		expectError(t, err, want)
@@ -101,30 +102,59 @@ func TestExternalDataStaysInItsFolder(t *testing.T) {
 	}
 }
 
+// The model and its data are both links into a folder of files that are named by their checksums.
+func TestAModelOpensFromHuggingFacesCache(t *testing.T) {
+	t.Chdir(t.TempDir())
+	model := graphOf("in x 2; y = Add x w(2)")
+	tensor := model.Graph.Initializer[0]
+	tensor.RawData, tensor.ExternalData = nil, []*onnxpb.Entry{{Key: new("location"), Value: new("model.onnx_data")}}
+	check(t, os.MkdirAll("snapshots/1", 0o700))
+	check(t, os.Mkdir("blobs", 0o700))
+	check(t, os.WriteFile("blobs/a", encoded(t, model), 0o600))
+	check(t, os.WriteFile("blobs/b", compute.Bytes([]float32{1, 2}), 0o600))
+	check(t, os.Symlink("../../blobs/a", "snapshots/1/model.onnx"))
+	check(t, os.Symlink(must(filepath.Abs("blobs/b"))(t), "snapshots/1/model.onnx_data"))
+	file := must(onnx.Open("snapshots/1/model.onnx"))(t)
+	expectClose(t, "y", run(t, file, openHost(t), []onnx.Array{{Shape: []int{2}, Values: []float32{10, 20}}})[0].Values, []float32{11, 22})
+	if in, out := file.Inputs(), file.Outputs(); len(in) != 1 || in[0].Name != "x" || len(out) != 1 || out[0].Name != "y" {
+		t.Errorf("it takes %v and gives %v", in, out)
+	}
+}
+
+// damagedGraphRuns wants a damaged graph to be refused or read, and reports whether it then ran.
+func damagedGraphRuns(t *testing.T, random *rand.Rand, device compute.Device) bool {
+	names := slices.Sorted(maps.Keys(graphs))
+	model := graphOf(graphs[names[random.IntN(len(names))]])
+	for range 1 + random.IntN(3) {
+		damage(random, model.Graph, graphOf(graphs[names[random.IntN(len(names))]]).Graph)
+	}
+	network, err := networkOf(encoded(t, model), "input_mean=0")
+	if err != nil || network.Input.Len() > 1000 || network.Layers[len(network.Layers)-1].Output.Len() >= 1e5 {
+		return false
+	}
+	m := must(nn.NewModel(network, device, nn.ModelOptions{}))(t)
+	_, err = m.Forward(nn.Input{Images: 2, Values: make([]float32, 2*network.Input.Len())})
+	check(t, m.Close())
+	return err == nil
+}
+
 func TestDamagedGraphsNeverPanic(t *testing.T) {
-	names, device, ran := slices.Sorted(maps.Keys(graphs)), openHost(t), 0
+	device, ran := openHost(t), 0
 	const trials = 2000
 	for seed := range uint64(trials) {
-		random := rand.New(rand.NewPCG(seed, 1))
-		model := graphOf(graphs[names[random.IntN(len(names))]])
-		for range 1 + random.IntN(3) {
-			damage(random, model.Graph, graphOf(graphs[names[random.IntN(len(names))]]).Graph)
-		}
-		network, err := networkOf(encoded(t, model), "input_mean=0")
-		if err != nil || network.Input.Len() > 1000 {
-			continue
-		}
-		if network.Layers[len(network.Layers)-1].Output.Len() < 1e5 {
-			m := must(nn.NewModel(network, device, nn.ModelOptions{}))(t)
-			if _, err := m.Forward(nn.Input{Images: 2, Values: make([]float32, 2*network.Input.Len())}); err == nil {
-				ran++
-			}
-			check(t, m.Close())
+		if damagedGraphRuns(t, rand.New(rand.NewPCG(seed, 1)), device) {
+			ran++
 		}
 	}
 	if ran < trials/20 {
 		t.Errorf("only %d graphs ran", ran)
 	}
+}
+
+// Changed bytes rarely leave a valid file, so this changes whole nodes.
+func FuzzGraph(f *testing.F) {
+	f.Add(uint64(0), uint64(2))
+	f.Fuzz(func(t *testing.T, a, b uint64) { damagedGraphRuns(t, rand.New(rand.NewPCG(a, b)), padded{openHost(t)}) })
 }
 
 func damage(random *rand.Rand, g, other *onnxpb.Graph) {

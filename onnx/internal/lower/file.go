@@ -19,6 +19,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/darknet/darknet/internal/memory"
 	"github.com/darknet/darknet/onnx/internal/onnxpb"
 )
 
@@ -81,6 +82,10 @@ func parse(folder fs.FS, base string) (*onnxpb.Model, error) {
 	}
 	if size > maxFileBytes {
 		return nil, fmt.Errorf("it has %d bytes, but an ONNX file has at most %d", size, maxFileBytes)
+	}
+	// The file, its messages and their decoded values are all held for a moment.
+	if err := memory.Check("reading it", 3*size); err != nil {
+		return nil, err
 	}
 	raw := make([]byte, size)
 	if err := readAt(folder, base, 0, raw); err != nil {

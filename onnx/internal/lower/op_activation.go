@@ -19,6 +19,9 @@ func init() {
 		"Selu": func(n *node) *value { return n.elu(n.float("alpha", 1.67326319), n.float("gamma", 1.05070102)) },
 		"Swish": func(n *node) *value {
 			alpha := n.float("alpha", 1)
+			if alpha == 0 {
+				return n.scaled(n.in(0), 0.5)
+			}
 			return n.scaled(n.activate(compute.Swish, n.scaled(n.in(0), alpha)), 1/alpha)
 		},
 		"Gelu": func(n *node) *value {
@@ -38,6 +41,9 @@ func (l *lowering) scaled(x *value, by float32) *value {
 }
 
 func (l *lowering) activate(activation compute.Activation, x *value) *value {
+	if x.known() && x.constant.whole && activation == compute.ReLU {
+		return l.binary(compute.Larger, x, intsValue([]int64{0}))
+	}
 	if x.known() {
 		return l.foldFloats(x, x, func(a, _ float32) float32 { return activation.Apply(a) })
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/internal/graph"
+	"github.com/darknet/darknet/onnx/internal/onnxpb"
 )
 
 func init() {
@@ -66,7 +67,11 @@ func (l *lowering) binary(function compute.Function, a, b *value) *value {
 		if a.constant.whole && b.constant.whole {
 			return l.foldInts(a, b, wholeFunctions[function])
 		}
-		return l.foldFloats(a, b, function.Apply)
+		result := l.foldFloats(a, b, function.Apply)
+		if function == compute.Power && a.constant.whole { // a power has its base's type
+			return l.cast(result, onnxpb.Element_INT64)
+		}
+		return result
 	}
 	if a.known() && (function == compute.Sum || function == compute.Product) {
 		a, b = b, a

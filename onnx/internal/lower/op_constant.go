@@ -80,7 +80,20 @@ func (l *lowering) cast(x *value, to onnxpb.Element) *value {
 	case to == onnxpb.Element_BOOL:
 		return l.compare(x, scalar(0), func(a, b float64) bool { return a != b })
 	}
-	return intsValue(l.int64s(x), x.dims()...)
+	whole := intsValue(l.int64s(x), x.dims()...)
+	return l.foldInts(whole, whole, func(a, _ int64) int64 { return lowBits(a, to) })
+}
+
+func lowBits(x int64, of onnxpb.Element) int64 {
+	switch of {
+	case onnxpb.Element_UINT8:
+		return int64(uint8(x))
+	case onnxpb.Element_INT8:
+		return int64(int8(x))
+	case onnxpb.Element_INT32:
+		return int64(int32(x))
+	}
+	return x
 }
 
 func (c *constant) at(i int) float64 {
@@ -175,15 +188,26 @@ func (n *node) rangeOp() *value {
 func (n *node) whereOp() *value {
 	dims := broadcastDims(n.in(0).dims(), n.in(1).dims(), n.in(2).dims())
 	condition, a, b := n.dense(expand(n.in(0), dims)), n.dense(expand(n.in(1), dims)), n.dense(expand(n.in(2), dims))
-	return n.like(a, dims, func(i int) float64 {
-		if condition.at(i) != 0 {
-			return a.at(i)
+	if a.whole && b.whole {
+		return intsValue(choose(n.lowering, condition, a.ints, b.ints), dims...)
+	}
+	return floatsValue(choose(n.lowering, condition, n.floats(constantValue(a)), n.floats(constantValue(b))), dims...)
+}
+
+func choose[T float32 | int64](l *lowering, condition *constant, a, b []T) []T {
+	out := allocate[T](l, len(a))
+	for i := range out {
+		if out[i] = b[i]; condition.at(i) != 0 {
+			out[i] = a[i]
 		}
-		return b.at(i)
-	})
+	}
+	return out
 }
 
 func (n *node) reduceProdOp() *value {
+	if len(n.reducedAxes()) == 0 {
+		return n.in(0)
+	}
 	x := n.dense(n.ranked(0, 1, 1))
 	return n.like(x, slices.Repeat([]int{1}, min(max(n.int("keepdims", 1), 0), 1)), func(int) float64 {
 		product := 1.0

@@ -86,6 +86,9 @@ func (l *lowering) folded(x *value, axes []int, function compute.Function) *valu
 }
 
 func (l *lowering) mean(x *value, axes []int) *value {
+	if x.known() && x.constant.whole {
+		return l.binary(compute.Quotient, l.sum(x, axes), intsValue([]int64{int64(count(whole(x.dims(), axes...)))}))
+	}
 	if x.known() {
 		return l.scaled(l.sum(x, axes), 1/float32(count(whole(x.dims(), axes...))))
 	}
@@ -177,13 +180,17 @@ func (n *node) instanceNormOp() *value {
 }
 
 func (n *node) batchNormOp() *value {
-	if n.int("training_mode", 0) != 0 {
+	// Before operator set 14, the outputs for the statistics are what asks for training.
+	if n.int("training_mode", 0) != 0 || slices.ContainsFunc(n.proto.GetOutput()[1:], func(name string) bool { return name != "" }) {
 		failf(inTrainingMode)
 	}
 	x := n.ranked(0, 2, maxRank)
 	deviation := n.unary(compute.SquareRoot, n.binary(compute.Sum, n.in(4), scalar(n.float("epsilon", 1e-5))))
 	scale := n.binary(compute.Quotient, n.in(1), deviation)
 	bias := n.binary(compute.Difference, n.in(2), n.binary(compute.Product, n.in(3), scale))
+	if n.int("spatial", 1) == 0 && scale.rank() > 1 { // in operator sets 7 and 8, each place may have its own
+		return n.affine(x, false, scale, bias)
+	}
 	return n.affine(x, false, n.onAxis(scale, 1, x.rank()), n.onAxis(bias, 1, x.rank()))
 }
 

@@ -51,6 +51,9 @@ func (n *node) resizeOp() *value {
 		failf("antialias is not supported")
 	}
 	scales, sizes := n.resizeTargets(old)
+	if slices.Equal(sizes, x.dims()) { // ONNX Runtime then ignores the scales
+		return x
+	}
 	for at, size := range x.dims() {
 		if scales[at] == 1 {
 			continue

@@ -111,6 +111,9 @@ func (n *node) sliceOp() *value {
 		first := clamped(starts[i], size, 0, size)
 		count := (clamped(ends[i], size, 0, size) - first + stride - 1) / stride
 		if stride < 0 {
+			if ends[i] == farthest { // ONNX Runtime takes the largest number for "to the end" in either direction
+				ends[i] = -farthest
+			}
 			first = clamped(starts[i], size, 0, size-1)
 			count = (clamped(ends[i], size, -1, size-1) - first + stride + 1) / stride
 		}

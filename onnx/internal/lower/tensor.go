@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/internal/memory"
 	"github.com/darknet/darknet/onnx/internal/onnxpb"
 )
 
@@ -24,6 +25,13 @@ type constant struct {
 }
 
 func (c *constant) len() int { return len(c.floats) + len(c.ints) }
+
+func (c *constant) valueBytes() int64 {
+	if c.whole {
+		return 8
+	}
+	return 4
+}
 
 // elementBytes has the types that are read.
 var elementBytes = map[onnxpb.Element]int{
@@ -65,6 +73,9 @@ func decode(t *onnxpb.Tensor, external *externalData) (*constant, error) {
 	c := &constant{dims: converted[int](t.GetDims()), whole: !isFloat(element)}
 	switch {
 	case len(raw) > 0:
+		if err := memory.Check("decoding it", int64(len(raw)/size)*c.valueBytes()); err != nil {
+			return nil, err
+		}
 		c.fromBytes(raw[:len(raw)-len(raw)%size], element)
 	case element == onnxpb.Element_FLOAT:
 		c.floats = t.GetFloatData()
@@ -154,6 +165,9 @@ func (e *externalData) read(entries []*onnxpb.Entry, length int64) ([]byte, erro
 	// Tensors may share bytes, but not so often that a small file fills the memory.
 	if e.taken[name] += length; e.taken[name] > fileMultiple*size {
 		return nil, errors.New("it and other tensors repeat the same external data too often")
+	}
+	if err := memory.Check("reading it", length); err != nil {
+		return nil, err
 	}
 	raw := make([]byte, length)
 	return raw, readAt(e.folder, name, offset, raw)

@@ -81,10 +81,13 @@ func (l *lowering) ints(v *value) []int {
 	return narrowed(l.int64s(v))
 }
 
+// farthest leaves room for sums in 32 bits.
+const farthest = math.MaxInt32 / 2
+
 func narrowed(values []int64) []int {
 	all := make([]int, len(values))
 	for i, x := range values {
-		all[i] = int(min(max(x, math.MinInt32/2), math.MaxInt32/2))
+		all[i] = int(min(max(x, -farthest), farthest))
 	}
 	return all
 }
