@@ -171,3 +171,19 @@ func TestWarningsEnd(t *testing.T) {
 		t.Errorf("%d warnings end with %q", len(got), got[len(got)-1])
 	}
 }
+
+func TestLongListsCostNoMoreThanTheirText(t *testing.T) {
+	const lines = 40000
+	content := "[net]\na=1,\n" + strings.Repeat("2,\n", lines) + "b=3,\n4\n" + strings.Repeat("a=5\n", 49)
+	var file *File
+	var err error
+	if allocations := testing.AllocsPerRun(1, func() { file, err = Parse("a.cfg", strings.NewReader(content)) }); err != nil || allocations > 500 {
+		t.Fatalf("%v allocations (%v)", allocations, err)
+	}
+	if a, b := file.Net.Ints("a"), file.Net.Peek("b"); len(a) != 1+lines || b != "3,4" {
+		t.Errorf("a has %d values, and b is %q", len(a), b)
+	}
+	if warnings := file.Warnings(); len(warnings) != 50 || len(warnings[49]) > 200 {
+		t.Errorf("there are %d warnings, of %d bytes", len(warnings), len(strings.Join(warnings, "")))
+	}
+}

@@ -19,7 +19,8 @@ type Section struct {
 	Line int
 
 	entries []entry
-	repeats []entry // as in Darknet, the first value of a key is the one in use
+	repeats []entry         // as in Darknet, the first value of a key is the one in use
+	wrapped strings.Builder // the last entry's value, if it is a list that goes on over further lines
 
 	mutex            sync.Mutex
 	known            map[string]any // the keys that were asked for, with their fallbacks
@@ -40,8 +41,12 @@ func (s *Section) add(line string, number int) error {
 	key, value, found := strings.Cut(line, "=")
 	e := entry{strings.ToLower(text.Trim(key)), text.Trim(value), number}
 	switch last := len(s.entries) - 1; {
-	case !found && last >= 0 && strings.HasSuffix(s.entries[last].value, ",") && len(s.entries[last].value) < 1<<16:
-		s.entries[last].value += line // a long list that an editor wrapped
+	case !found && last >= 0 && strings.HasSuffix(s.entries[last].value, ","):
+		if s.wrapped.Len() == 0 {
+			s.wrapped.WriteString(s.entries[last].value)
+		}
+		s.wrapped.WriteString(line)
+		s.entries[last].value = s.wrapped.String()
 	case !found || e.key == "":
 		return text.Errorf(s.File, number, "%.40q is neither a [section] nor key=value", line)
 	case len(s.entries)+len(s.repeats) == maxKeys:
@@ -49,6 +54,7 @@ func (s *Section) add(line string, number int) error {
 	case s.Has(e.key):
 		s.repeats = append(s.repeats, e)
 	default:
+		s.wrapped.Reset()
 		s.entries = append(s.entries, e)
 	}
 	return nil

@@ -33,7 +33,7 @@ func (s *Section) Warnings() []string {
 	}
 	for _, e := range s.repeats {
 		first := s.entries[s.index(e.key)]
-		warn(e, "%s is repeated; the value in use is %s, from line %d", e.key, first.value, first.line)
+		warn(e, "%.40s is repeated; the value in use is %.100s, from line %d", e.key, first.value, first.line)
 	}
 	if s.trainingErr != nil {
 		warnings = append(warnings, s.trainingErr.Error()+"; the network runs, but cannot be trained")
@@ -53,5 +53,5 @@ func (s *Section) suggestion(unknown string) string {
 	if inUse == nil || inUse == "" {
 		return fmt.Sprintf("; the nearest known key is %s, which is not set", nearest)
 	}
-	return fmt.Sprintf("; the nearest known key is %s, whose value in use is %v", nearest, inUse)
+	return fmt.Sprintf("; the nearest known key is %s, whose value in use is %.100s", nearest, fmt.Sprint(inUse))
 }
