@@ -11,8 +11,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"unsafe"
+
+	"github.com/darknet/darknet/internal/memory"
 )
 
 // maxBytes limits a file's size. The largest published Darknet weights have about 1 GB.
@@ -84,9 +85,13 @@ func read(r io.Reader) (*File, error) {
 	if _, err := buffered.Discard(header.Size()); err != nil {
 		return nil, err
 	}
-	values := make([]float32, max(size/4, 1024))
-	for filled := 0; ; values = slices.Grow(values, len(values))[:2*len(values)] {
-		n, err := io.ReadFull(buffered, memory(values)[filled:])
+	var values []float32
+	for filled, room := 0, max(size/4, 1024); ; room *= 2 {
+		if err := memory.Check("reading it", 4*room); err != nil {
+			return nil, err
+		}
+		values = append(make([]float32, 0, room), values...)[:room]
+		n, err := io.ReadFull(buffered, bytesOf(values)[filled:])
 		filled += n
 		switch {
 		case err == nil && int64(filled) < maxBytes:
@@ -155,11 +160,11 @@ func (f *File) WriteTo(w io.Writer) (int64, error) {
 	if err != nil {
 		return int64(n), err
 	}
-	m, err := w.Write(memory(f.Values))
+	m, err := w.Write(bytesOf(f.Values))
 	return int64(n + m), err
 }
 
-// memory returns the values' bytes. Every supported processor is little-endian, as the format is.
-func memory(values []float32) []byte {
+// bytesOf returns the values' bytes. Every supported processor is little-endian, as the format is.
+func bytesOf(values []float32) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/curve"
 	"github.com/darknet/darknet/internal/atomicfile"
+	"github.com/darknet/darknet/internal/memory"
 	"github.com/darknet/darknet/weights"
 )
 
@@ -74,6 +75,11 @@ func (f *File) Write(path string) error {
 
 // Read reads the file at path. For a file that does not exist, the error wraps fs.ErrNotExist.
 func Read(path string) (*File, error) {
+	if info, err := os.Stat(path); err == nil {
+		if err := memory.Check("reading it", 2*info.Size()); err != nil { // the weights are copied out of it
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err

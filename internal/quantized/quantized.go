@@ -17,6 +17,7 @@ import (
 	"testing/fstest"
 
 	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/internal/memory"
 )
 
 const (
@@ -26,6 +27,8 @@ const (
 	headerBytes = 30
 	// mostManifestBytes is room for some three million channels.
 	mostManifestBytes = 64 << 20
+	// mostObjects bounds the convolutions, each of which can grow from three bytes to eighty.
+	mostObjects = 1 << 18
 )
 
 // File is a model with its calibration.
@@ -101,11 +104,11 @@ func (f *File) Write(w io.Writer) error {
 
 // Is reports whether a file starts as Write starts one. Nil files mean the disk.
 func Is(files fs.FS, path string) bool {
-	stat, open := os.Stat, func(name string) (fs.File, error) { return os.Open(name) }
+	open := func(name string) (fs.File, error) { return os.Open(name) }
 	if files != nil {
-		stat, open = func(name string) (fs.FileInfo, error) { return fs.Stat(files, name) }, files.Open
+		open = files.Open
 	}
-	if info, err := stat(path); err != nil || !info.Mode().IsRegular() { // reading a pipe would use it up
+	if info, err := stat(files, path); err != nil || !info.Mode().IsRegular() { // reading a pipe would use it up
 		return false
 	}
 	file, err := open(path)
@@ -118,6 +121,38 @@ func Is(files fs.FS, path string) bool {
 	return err == nil && bytes.HasPrefix(start, []byte("PK\x03\x04")) && string(start[headerBytes:]) == manifestName
 }
 
+// Read reads the file at a path. Nil files mean the disk.
+func Read(files fs.FS, path string) (*File, error) {
+	info, err := stat(files, path)
+	if err != nil {
+		return nil, err
+	}
+	if err := memory.Check("reading it", 2*info.Size()); err != nil { // the parts are copied out of it
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	var content []byte
+	if files != nil {
+		content, err = fs.ReadFile(files, path)
+	} else {
+		content, err = os.ReadFile(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	f, err := Parse(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return f, nil
+}
+
+func stat(files fs.FS, path string) (fs.FileInfo, error) {
+	if files != nil {
+		return fs.Stat(files, path)
+	}
+	return os.Stat(path)
+}
+
 // Parse reads a whole file.
 func Parse(content []byte) (*File, error) {
 	parts, err := unpack(content)
@@ -128,6 +163,9 @@ func Parse(content []byte) (*File, error) {
 	delete(parts, manifestName)
 	if len(manifest) > mostManifestBytes {
 		return nil, fmt.Errorf("its %s has more than %d bytes", manifestName, mostManifestBytes)
+	}
+	if bytes.Count(manifest, []byte("{")) > mostObjects {
+		return nil, fmt.Errorf("its %s has more than %d convolutions", manifestName, mostObjects)
 	}
 	f := &File{Parts: parts}
 	err = json.Unmarshal(manifest, f)

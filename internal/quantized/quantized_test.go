@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"testing/fstest"
 )
 
 func archiveOf(t testing.TB, method uint16, manifest, model string) []byte {
@@ -50,6 +51,7 @@ func TestRefusals(t *testing.T) {
 	for want, content := range map[string][]byte{
 		"version 2, and this program reads version 1": archiveOf(t, zip.Store, `{"version":2,"model":7}`, "x"),
 		"lacks a version, a model or a range":         archiveOf(t, zip.Store, `{"version":1,"model":"m.onnx","convolutions":[{"most":[1]}]}`, "x"),
+		"more than 262144 convolutions":               archiveOf(t, zip.Store, `{"version":1,"convolutions":[`+strings.Repeat("{},", 1<<18)+"{}]}", "x"),
 		"larger than the whole":                       archiveOf(t, zip.Deflate, `{"version":1,"model":"m.onnx"}`, strings.Repeat("x", 1<<20)),
 	} {
 		if _, err := Parse(content); err == nil || !strings.Contains(err.Error(), want) {
@@ -68,6 +70,17 @@ func FuzzManifest(f *testing.F) {
 					t.Errorf("the gain is %v and the zero %v", l.Gains[c], l.Zeros[c])
 				}
 			}
+		}
+	})
+}
+
+func FuzzArchive(f *testing.F) {
+	f.Add(archiveOf(f, zip.Store, `{"version":1,"model":"m.onnx"}`, "x"))
+	f.Add(archiveOf(f, zip.Deflate, `{"version":1,"model":"m.onnx"}`, "xxxxxxxx"))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		file, err := Read(fstest.MapFS{"m": {Data: content}}, "m")
+		if err == nil && (file.Parts[file.Model] == nil || len(file.Parts[file.Model]) > len(content)) {
+			t.Errorf("a model of %d bytes, from %d", len(file.Parts[file.Model]), len(content))
 		}
 	})
 }
