@@ -34,8 +34,13 @@ type commandLine struct {
 
 func splitCommandLine(root *cobra.Command, args []string) (commandLine, error) {
 	var line commandLine
+	writesText, hasWidth := slices.Contains(args, "rnn"), slices.Contains(args, "-w")
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
+		if !strings.HasPrefix(arg, "-") {
+			line.words = append(line.words, arg)
+			continue
+		}
 		if typed, value, joined := strings.Cut(arg, "="); usualSpelling(typed) != "" && ourFlag(root, typed) == nil {
 			if arg = usualSpelling(typed); joined && !flags[arg].takesValue() {
 				return line, fmt.Errorf("%s takes no value", typed)
@@ -44,10 +49,10 @@ func splitCommandLine(root *cobra.Command, args []string) (commandLine, error) {
 			}
 		}
 		flag, isOriginal := flags[arg]
-		if !isOriginal && slices.Contains(args, "rnn") {
+		if !isOriginal && writesText {
 			flag, isOriginal = textFlags[arg]
 		}
-		if arg == "-h" && slices.Contains(args, "-w") { // a camera's height, not a call for help
+		if arg == "-h" && hasWidth { // a camera's height, not a call for help
 			flag, isOriginal = flags["-w"]
 		}
 		hasValue := flag.takesValue() || wantsValue(root, arg)
@@ -75,9 +80,9 @@ func splitCommandLine(root *cobra.Command, args []string) (commandLine, error) {
 		case hasValue:
 			i++
 			line.flags = append(line.flags, arg, args[i])
-		case len(arg) > 2 && arg[0] == '-' && arg[1] != '-':
+		case len(arg) > 2 && arg[1] != '-':
 			return line, fmt.Errorf("unknown flag %s: ours have two dashes, and 'darknet help original' lists the original's", arg)
-		case len(arg) > 1 && arg[0] == '-':
+		case len(arg) > 1:
 			line.flags = append(line.flags, arg)
 		default:
 			line.words = append(line.words, arg)

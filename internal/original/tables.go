@@ -95,8 +95,10 @@ var textFlags = map[string]flag{
 
 // bare is a flag's name as hank-ai's fork reads it: in any case, and without dashes or underscores.
 func bare(name string) string {
-	return strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(name))
+	return strings.ToLower(separators.Replace(name))
 }
+
+var separators = strings.NewReplacer("-", "", "_", "")
 
 // usualSpelling returns the name in flags that a typed one stands for, or "".
 func usualSpelling(typed string) string {
