@@ -18,8 +18,8 @@ const maxHeaderBytes = 16 << 20
 // File is an opened file.
 type File struct {
 	content io.ReaderAt
-	start   int64 // of the arrays
-	arrays  map[string]array
+	start   int64                      // of the arrays
+	arrays  map[string]json.RawMessage // and __metadata__, which has another form
 }
 
 type array struct {
@@ -51,11 +51,15 @@ func (f *File) Append(values []float32, name string, shape ...int) ([]float32, e
 	for _, size := range shape {
 		count *= size
 	}
-	a, found := f.arrays[name]
+	description, found := f.arrays[name]
 	if !found {
 		return nil, fmt.Errorf("there is no array %s", name)
 	}
-	if a.Type != "F32" || !slices.Equal(a.Shape, shape) || a.Offsets[0] < 0 || a.Offsets[1]-a.Offsets[0] != 4*int64(count) {
+	var a array
+	if err := json.Unmarshal(description, &a); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if a.Type != "F32" || !slices.Equal(a.Shape, shape) || min(a.Offsets[0], a.Offsets[1], f.start+a.Offsets[1]) < 0 || a.Offsets[1]-a.Offsets[0] != 4*int64(count) {
 		return nil, fmt.Errorf("%s is %s %v at the bytes %v, and not F32 %v", name, a.Type, a.Shape, a.Offsets, shape)
 	}
 	end := len(values)

@@ -11,7 +11,7 @@ import (
 )
 
 func TestArraysAreReadOnlyAsTheyAre(t *testing.T) {
-	const header = `{"__metadata__": {"format": "pt"},
+	const header = `{"__metadata__": {"format": "pt", "shape": "any text"},
 		"a": {"dtype": "F32", "shape": [1, 2], "data_offsets": [4, 12]},
 		"half": {"dtype": "F16", "shape": [2], "data_offsets": [0, 4]},
 		"past": {"dtype": "F32", "shape": [2], "data_offsets": [8, 16]}}`
