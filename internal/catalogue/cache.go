@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,9 +28,12 @@ func Folder() (string, error) {
 	return filepath.Join(root, "darknet", "models"), nil
 }
 
+// hub starts a URL that is a path on Hugging Face.
+const hub = "hub:"
+
 func (f File) origin() download.Origin {
 	url := f.URL
-	if path, onHub := strings.CutPrefix(url, "hub:"); onHub {
+	if path, onHub := strings.CutPrefix(url, hub); onHub {
 		url = strings.TrimRight(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/") + "/" + path
 	}
 	return download.Origin{URL: url, SHA256: f.SHA256, Bytes: f.Bytes}
@@ -89,6 +93,9 @@ func (m Model) Pull(ctx context.Context, progress func(done, total int64)) (path
 func (f File) pull(ctx context.Context, folder string, progress func(done, total int64)) error {
 	if f.check(folder) == nil {
 		return nil
+	}
+	if strings.HasPrefix(f.URL, hub) && slices.Contains([]string{"1", "ON", "YES", "TRUE"}, strings.ToUpper(os.Getenv("HF_HUB_OFFLINE"))) {
+		return errors.New("HF_HUB_OFFLINE forbids it")
 	}
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return err

@@ -22,6 +22,7 @@ func onHub(t *testing.T) (Model, *httptest.Server, *atomic.Int32) {
 	}))
 	t.Cleanup(server.Close)
 	t.Setenv("HF_ENDPOINT", server.URL+"/")
+	t.Setenv("HF_HUB_OFFLINE", "")
 	t.Setenv("DARKNET_MODELS", filepath.Join(t.TempDir(), "models"))
 	model := Model{Name: "tiny"}
 	for _, name := range []string{"a", "b"} {
@@ -77,5 +78,19 @@ func TestOfflineTheErrorSaysWhichFileToPutWhere(t *testing.T) {
 	}
 	if _, err := model.Pull(t.Context(), nil); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestTheHubsOfflineSwitchStopsOnlyDownloads(t *testing.T) {
+	model, _, requests := onHub(t)
+	t.Setenv("HF_HUB_OFFLINE", "true")
+	if _, err := model.Pull(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "HF_HUB_OFFLINE") || requests.Load() != 0 {
+		t.Errorf("got %v after %d requests", err, requests.Load())
+	}
+	for _, offline := range []string{"0", "1"} {
+		t.Setenv("HF_HUB_OFFLINE", offline)
+		if _, err := model.Pull(t.Context(), nil); err != nil {
+			t.Error(err)
+		}
 	}
 }
