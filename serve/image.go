@@ -6,6 +6,7 @@ import (
 	"mime"
 	"mime/multipart"
 	"net/http"
+	"net/url"
 	"strconv"
 
 	"github.com/darknet/darknet/internal/engine"
@@ -34,8 +35,12 @@ func (s *server) image(detecting bool) handler {
 		if detecting != s.model.Network().IsDetector() {
 			return badRequest("this model does not do that: post to /%s", s.task())
 		}
+		query, err := url.ParseQuery(r.URL.RawQuery)
+		if err != nil {
+			return badRequest("the parameters are not NAME=VALUE&NAME=VALUE: %v", err)
+		}
 		wanted := s.defaults()
-		for name, values := range r.URL.Query() {
+		for name, values := range query {
 			if known, err := wanted.set(name, values[0]); err != nil {
 				return err
 			} else if !known {
@@ -44,7 +49,7 @@ func (s *server) image(detecting bool) handler {
 		}
 		var found job
 		var from origin
-		err := s.admit(r, func(in *intake, body []byte) (err error) {
+		err = s.admit(r, func(in *intake, body []byte) (err error) {
 			if body, from.Source, err = fileOf(r, body); err != nil {
 				return err
 			}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -68,7 +69,7 @@ func (s *server) admit(r *http.Request, use func(in *intake, body []byte) error)
 	in := &intake{server: s, ctx: r.Context(), body: bodies.Get().(*bytes.Buffer), source: r.Body}
 	defer in.release()
 	var err error
-	switch encoding := r.Header.Get("Content-Encoding"); encoding {
+	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
 	case "", "identity":
 	case "gzip":
 		in.source, err = gzip.NewReader(r.Body)

@@ -6,10 +6,7 @@ package serve
 import (
 	"cmp"
 	"context"
-	"crypto/subtle"
-	"embed"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"runtime"
@@ -17,12 +14,12 @@ import (
 	"time"
 
 	"github.com/darknet/darknet/internal/engine"
-	"github.com/darknet/darknet/internal/view"
 )
 
 // The defaults of Options.
 const (
 	DefaultBatchDelay = time.Millisecond
+	DefaultMaxBatch   = 16
 	DefaultMaxBody    = 32 << 20
 	DefaultMaxPixels  = 64_000_000
 	DefaultQueue      = 256
@@ -41,7 +38,7 @@ type Options struct {
 	Detect engine.DetectOptions
 	Top    int
 
-	// MaxBatch is the most images that run together: by default 16, or fewer where the model does best so.
+	// MaxBatch is the most images that run together, or fewer where the model does best so.
 	MaxBatch int
 	// BatchDelay is the longest that an image waits for others to share its batch. On an idle device none waits.
 	BatchDelay time.Duration
@@ -114,7 +111,7 @@ func newServer(model *engine.Model, o Options) (*server, error) {
 	if err := model.Network().Unusable(); err != nil {
 		return nil, err
 	}
-	o.Name, o.Top, o.MaxBatch = cmp.Or(o.Name, "model"), cmp.Or(o.Top, 5), min(cmp.Or(o.MaxBatch, 16), model.BatchSize())
+	o.Name, o.Top, o.MaxBatch = cmp.Or(o.Name, "model"), cmp.Or(o.Top, 5), min(cmp.Or(o.MaxBatch, DefaultMaxBatch), model.BatchSize())
 	o.BatchDelay, o.Timeout = cmp.Or(o.BatchDelay, DefaultBatchDelay), cmp.Or(o.Timeout, DefaultTimeout)
 	o.MaxBody, o.MaxPixels, o.Queue = cmp.Or(o.MaxBody, DefaultMaxBody), cmp.Or(o.MaxPixels, DefaultMaxPixels), cmp.Or(o.Queue, DefaultQueue)
 	s := &server{Options: o, model: model, decoding: make(chan struct{}, runtime.GOMAXPROCS(0))}
@@ -122,74 +119,4 @@ func newServer(model *engine.Model, o Options) (*server, error) {
 	s.metrics = newMetrics(&s.images)
 	s.batcher = &batcher{model: model, most: o.MaxBatch, delay: o.BatchDelay, queue: make(chan *job, o.Queue), metrics: s.metrics}
 	return s, nil
-}
-
-//go:embed page.html page.css page.js
-var page embed.FS
-
-func (s *server) routes() http.Handler {
-	mux := http.NewServeMux()
-	open := func(pattern, route string, h handler) { mux.Handle(pattern, s.metrics.count(route, s.answering(h))) }
-	guarded := func(pattern, route string, h handler) { open(pattern, route, s.withToken(h)) }
-
-	for pattern, file := range map[string]string{"/{$}": "page.html", "/page.css": "page.css", "/page.js": "page.js"} {
-		open("GET "+pattern, "page", func(w http.ResponseWriter, r *http.Request) error {
-			w.Header().Set("Content-Security-Policy", "default-src 'self'; img-src blob: data:; frame-ancestors 'none'")
-			http.ServeFileFS(w, r, page, file)
-			return nil
-		})
-	}
-	for _, path := range []string{"/healthz", "/v2/health/live"} {
-		open("GET "+path, "health", func(w http.ResponseWriter, _ *http.Request) error { return s.reply(w, object{"live": true}) })
-	}
-	for _, path := range []string{"/readyz", "/v2/health/ready"} {
-		open("GET "+path, "health", s.readiness)
-	}
-	guarded("POST /detect", "detect", s.image(true))
-	guarded("POST /classify", "classify", s.image(false))
-	guarded("GET /model", "metadata", s.description)
-	guarded("GET /metrics", "metrics", s.metrics.serve)
-	guarded("GET /v2", "metadata", s.serverMetadata)
-	guarded("POST /v2/repository/index", "metadata", s.index)
-	for _, path := range []string{"/v2/models/{name}", "/v2/models/{name}/versions/{version}"} {
-		guarded("GET "+path, "metadata", s.named(s.modelMetadata))
-		guarded("GET "+path+"/config", "metadata", s.named(s.modelConfig))
-		guarded("GET "+path+"/ready", "health", s.named(s.readiness))
-		guarded("POST "+path+"/infer", "infer", s.named(s.infer))
-	}
-
-	otherSites := http.NewCrossOriginProtection()
-	return s.answering(func(w http.ResponseWriter, r *http.Request) error {
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Cache-Control", "no-store")
-		s.allowWriting(w)
-		if s.Token == "" && !view.IsLocal(r.Host) {
-			return refuse(http.StatusForbidden, "without a token, this server answers as localhost only")
-		}
-		if err := otherSites.Check(r); err != nil {
-			return refuse(http.StatusForbidden, "%v", err)
-		}
-		mux.ServeHTTP(w, r)
-		return nil
-	})
-}
-
-func (s *server) withToken(next handler) handler {
-	wanted := []byte(fmt.Sprint("Bearer ", s.Token))
-	return func(w http.ResponseWriter, r *http.Request) error {
-		if s.Token != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), wanted) != 1 {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			return refuse(http.StatusUnauthorized, `give the server's token as "Authorization: Bearer TOKEN"`)
-		}
-		return next(w, r)
-	}
-}
-
-var errWarmingUp = refuse(http.StatusServiceUnavailable, "the model is warming up")
-
-func (s *server) readiness(w http.ResponseWriter, _ *http.Request) error {
-	if !s.ready.Load() {
-		return errWarmingUp
-	}
-	return s.reply(w, object{"name": s.Name, "ready": true})
 }

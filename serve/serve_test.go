@@ -135,9 +135,13 @@ func TestBadRequestsAreRefusedWithTheirCause(t *testing.T) {
 	r.expect(400, "error", "POST /detect", "")
 	r.expect(400, "PNG", "POST /detect", file[:len(file)/2])
 	r.expect(400, "thresh must be", "POST /detect?thresh=NaN", file)
+	r.expect(400, "NAME=VALUE", "POST /detect?thresh=50%", file)
+	r.expect(400, "NAME=VALUE", "POST /detect?thresh=0.5;nms=0.5", file)
+	r.expect(404, `{"error":`, "POST /v2/model/model/infer", "")
+	r.expect(405, `{"error":"this route takes POST`, "GET /v2/models/model/infer", "")
 	r.expect(400, "unknown parameter", "POST /detect?url=x", file)
 	r.expect(413, "100000 bytes", "POST /detect", strings.Repeat("x", 300_000))
-	r.expect(413, "100000 bytes", "POST /detect", bomb.String(), "Content-Encoding", "gzip")
+	r.expect(413, "100000 bytes", "POST /detect", bomb.String(), "Content-Encoding", "GZIP")
 	r.expect(413, "2500 pixels", "POST /detect", fixture.PNG(t, image.NewGray(image.Rect(0, 0, 50, 50))))
 	r.expect(413, "pixels", "POST /detect", "P4 90000 90000 ")
 	r.expect(403, "localhost", "POST /detect", file, "Host", "rebound.example")
@@ -158,6 +162,13 @@ func TestBadRequestsAreRefusedWithTheirCause(t *testing.T) {
 	}
 	r.expect(413, "limit of 4", "POST /v2/models/model/infer", `{"inputs":[{"name":"images","datatype":"UINT8","shape":[5,1,1,1],"data":[1,2,3,4,5]}]}`)
 	r.expect(200, "darknet_queue_images 0", "GET /metrics", "")
+}
+
+func TestWrongJSONIsNotDecodedWhole(t *testing.T) {
+	body, request := `{"inputs":[1`+strings.Repeat(",{}", 30_000)+"]}", inferRequest{}
+	if _, err := new(server).parse(&http.Request{}, []byte(body), &request); err == nil || request.Inputs != nil {
+		t.Errorf("got %d inputs (%v)", len(request.Inputs), err)
+	}
 }
 
 func TestEveryFormOfTensorGivesTheSameProbabilities(t *testing.T) {
@@ -196,6 +207,9 @@ func TestATokenGuardsAllButHealthAndThePage(t *testing.T) {
 		r.expect(200, "", line, "")
 	}
 	r.expect(200, "blue", "POST /detect", file, "Authorization", "Bearer sesame", "Host", "vision.example")
+	r.expect(200, `"extensions"`, "GET /v2/", "", "Authorization", "bearer sesame")
+	r.expect(200, `{"name":"model","ready":true}`, "GET /v2/models/model/ready", "", "Authorization", "Bearer sesame")
+	r.expect(200, `{"live":true,"ready":true}`, "GET /v2/health/ready", "")
 	if err := (Options{}).CheckAddress(&net.TCPAddr{Port: 8000}); !errors.Is(err, ErrNeedsToken) {
 		t.Errorf("every address without a token gives %v", err)
 	}

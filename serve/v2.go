@@ -133,7 +133,10 @@ func (s *server) parse(r *http.Request, body []byte, request *inferRequest) (bin
 	if err = json.Unmarshal(body[:length], &bulk); err == nil && length-len(bulk.Inputs[0].Data) > longestRest {
 		return nil, refuse(http.StatusRequestEntityTooLarge, "beside the input's data, the JSON has more than %d bytes", longestRest)
 	}
-	if err = cmp.Or(err, json.Unmarshal(body[:length], request)); err != nil {
+	if err == nil {
+		err = json.Unmarshal(body[:length], request)
+	}
+	if err != nil {
 		return nil, badRequest("the request is not the protocol's JSON: %v", err)
 	}
 	if len(request.Inputs) != 1 || len(request.Outputs) > 1 {

@@ -51,7 +51,7 @@ Without a model it serves yolo-fastest. An address other than loopback needs a t
 	flags.Var(newShare(&s.Detect.Overlap, 0.45), "nms", "the most that two boxes of one class may overlap")
 	flags.BoolVar(&s.Detect.Letterbox, "letterbox", false, "keep an image's proportions where the dialect would stretch it")
 	flags.IntVar(&s.Top, "top", 0, "how many classes to give (default: the .data file's top, else 5)")
-	flags.IntVar(&s.MaxBatch, "max-batch", 16, "the most images that run together; the model may take fewer")
+	flags.IntVar(&s.MaxBatch, "max-batch", serve.DefaultMaxBatch, "the most images that run together; the model may take fewer")
 	flags.DurationVar(&s.BatchDelay, "batch-delay", serve.DefaultBatchDelay, "the longest that an image waits for others to share its batch")
 	s.MaxBody = serve.DefaultMaxBody
 	flags.Var((*sizeFlag)(&s.MaxBody), "max-body", "the most bytes in a request, such as 10MB")
