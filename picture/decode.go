@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"image/color"
 	"image/draw"
 	"image/gif"
 	"image/jpeg"
@@ -15,12 +16,12 @@ import (
 	"golang.org/x/image/bmp"
 	"golang.org/x/image/webp"
 
+	"github.com/darknet/darknet/internal/memory"
 	"github.com/darknet/darknet/internal/tiff"
 )
 
 const (
 	pngMagic = "\x89PNG\r\n\x1a\n"
-	pngEnd   = "\x00\x00\x00\x00IEND\xae\x42\x60\x82"
 	// greatestCompression is deflate's.
 	greatestCompression = 1032
 	// densestJPEG is the pixels in a byte, at a bit for each block.
@@ -94,6 +95,9 @@ func (d Decoder) decodeInGo(room, raw []byte, channels int) (Picture, error) {
 
 func (f imageFormat) picture(room, raw []byte, channels int, ffmpeg bool) (Picture, error) {
 	if f.name == "JPEG" {
+		if err := checkScans(raw); err != nil {
+			return Picture{}, err
+		}
 		raw = completeJPEG(raw)
 	}
 	decoded, err := f.image(raw)
@@ -132,6 +136,9 @@ func (f imageFormat) image(raw []byte) (decoded image.Image, err error) {
 	if f.densest > 0 && config.Width*config.Height/f.densest > len(raw) {
 		return nil, damaged(errors.New("the file is too short for its size"))
 	}
+	if err := checkMemory(config.Width, config.Height, pixelBytes(config.ColorModel)); err != nil {
+		return nil, err
+	}
 	if decoded, err = f.decode(bytes.NewReader(raw)); err != nil {
 		return nil, damaged(err)
 	}
@@ -144,6 +151,28 @@ func (f imageFormat) image(raw []byte) (decoded image.Image, err error) {
 		expandVideoRange(decoded)
 	}
 	return decoded, nil
+}
+
+// checkMemory refuses a huge picture that would end the process. It is held as it is stored, and again as it is wanted.
+func checkMemory(width, height, storedBytes int) error {
+	const huge, wantedBytes = 1 << 24, 3
+	if pixels := area(width, height); pixels > huge {
+		return memory.Check(fmt.Sprintf("an image of %dx%d pixels", width, height), pixels*int64(storedBytes+wantedBytes))
+	}
+	return nil
+}
+
+// pixelBytes is about what a decoder holds, with the canvas that 16 bits are drawn on.
+func pixelBytes(model color.Model) int {
+	switch model {
+	case color.GrayModel:
+		return 1
+	case color.YCbCrModel:
+		return 2
+	case color.RGBA64Model, color.NRGBA64Model:
+		return 8 + 4
+	}
+	return 4
 }
 
 // expandVideoRange stretches lossy WebP's values, 16 to 235, to the range that image.YCbCr means.

@@ -3,6 +3,7 @@ package picture
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"image"
 	"image/jpeg"
 	"iter"
@@ -15,6 +16,7 @@ const (
 	markerBaseline    = 0xc0
 	markerProgressive = 0xc2
 	markerHuffman     = 0xc4
+	markerEnd         = 0xd9
 	markerScan        = 0xda
 	markerRestarts    = 0xdd
 	markerAdobe       = 0xee
@@ -37,6 +39,26 @@ func jpegSegments(raw []byte) iter.Seq2[byte, []byte] {
 	}
 }
 
+// maxScans is ten times what encoders write. A scan may take a few bytes, and costs a pass over the whole picture.
+const maxScans = 100
+
+func checkScans(raw []byte) error {
+	for scans := 0; scans <= maxScans; {
+		_, raw, _ = bytes.Cut(raw, []byte{0xff})
+		if len(raw) < 3 || raw[0] == markerEnd {
+			return nil
+		}
+		if raw[0] == markerScan {
+			scans++
+		}
+		// Padding, restarts and the start have no length.
+		if marker := raw[0]; marker >= markerBaseline && marker != 0xff && (marker < 0xd0 || marker > markerEnd) {
+			raw = raw[min(1+int(binary.BigEndian.Uint16(raw[1:])), len(raw)):]
+		}
+	}
+	return fmt.Errorf("the JPEG image has more than the limit of %d scans", maxScans)
+}
+
 // completeJPEG adds what viewers assume and Go's decoder demands: the standard Huffman tables that
 // webcams leave out, the colour model of a bare CMYK file, and the end marker.
 func completeJPEG(raw []byte) []byte {
@@ -55,7 +77,7 @@ func completeJPEG(raw []byte) []byte {
 	if fourChannels && !hasModel {
 		before = append(before, "\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"...)
 	}
-	if end := []byte{0xff, 0xd9}; !bytes.HasSuffix(raw, end) {
+	if end := []byte{0xff, markerEnd}; !bytes.HasSuffix(raw, end) {
 		after = end
 	}
 	if before == nil && after == nil {

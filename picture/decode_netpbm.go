@@ -33,7 +33,7 @@ func (t *netpbmText) number(maxDigits int) int {
 	rest := *t
 	for len(rest) > 0 && (rest[0] <= ' ' || rest[0] == '#') {
 		if rest[0] == '#' {
-			_, rest, _ = bytes.Cut(rest, []byte("\n"))
+			rest = bytes.TrimLeftFunc(rest, func(r rune) bool { return r != '\n' && r != '\r' })
 		} else {
 			rest = rest[1:]
 		}

@@ -65,7 +65,8 @@ func decodePlainPNG(room, raw []byte) (Picture, bool) {
 		}
 	}
 	stride := p.Width * p.Channels
-	if CheckSize(p.Width, p.Height, p.Channels) != nil || stride*p.Height/greatestCompression > len(s.compressed) || !s.inflate((stride+1)*p.Height) {
+	if CheckSize(p.Width, p.Height, p.Channels) != nil || stride*p.Height/greatestCompression > len(s.compressed) ||
+		checkMemory(p.Width, p.Height, p.Channels) != nil || !s.inflate((stride+1)*p.Height) {
 		return Picture{}, false
 	}
 	p.Pixels = slices.Grow(room[:0], stride*p.Height)[:stride*p.Height]

@@ -75,6 +75,7 @@ func gradientFiles() map[string][]byte {
 		"rgb.tiff":      encoded(want.Image(), func(w io.Writer, m image.Image) error { return tiff.Encode(w, m, nil) }),
 		"rgb.ppm":       append([]byte("P6\n# made here\n24 16\n255\n"), want.Pixels...),
 		"plain.ppm":     []byte("P3 24 16 255 " + fmt.Sprintf("%d", want.Pixels)[1:]),
+		"returns.ppm":   append([]byte("P6\r# made here\r24 16\r255\r"), want.Pixels...),
 		"baseline.jpg":  baseline,
 		"webcam.jpg":    withoutSegments(baseline, markerHuffman),
 		"no end.jpg":    baseline[:len(baseline)-2],

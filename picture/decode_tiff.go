@@ -16,6 +16,9 @@ func (d Decoder) decodeTIFF(room, raw []byte, channels int) (Picture, error) {
 		if err := CheckSize(file.Width, file.Height, channels); err != nil {
 			return Picture{}, err
 		}
+		if err := checkMemory(file.Width, file.Height, 4); err != nil {
+			return Picture{}, err
+		}
 		decoded, err = file.Decode(jpegInTIFF)
 	}
 	if err != nil {
@@ -34,9 +37,12 @@ func (d Decoder) decodeTIFF(room, raw []byte, channels int) (Picture, error) {
 	return picture.upright(file.Orientation), nil
 }
 
-func jpegInTIFF(raw []byte, channels int) (pixels []byte, width int, err error) {
+func jpegInTIFF(raw []byte, channels int, mostPixels int64) (pixels []byte, width int, err error) {
 	if !bytes.HasPrefix(raw, []byte("\xff\xd8")) {
 		return nil, 0, errors.New("a part is not JPEG")
+	}
+	if claimed, _ := Measure(raw); claimed > mostPixels { // Decode reports a damaged header
+		return nil, 0, errors.New("a part is larger than its place")
 	}
 	p, err := Decode(raw, channels)
 	return p.Pixels, p.Width, err

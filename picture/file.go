@@ -1,72 +1,15 @@
 package picture
 
-import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
-	"sync"
-)
-
-// maxImageBytes is the size of the largest image file that is read.
-const maxImageBytes = 1 << 30
-
-var fileBuffers = sync.Pool{New: func() any { return new([]byte) }}
+import "github.com/darknet/darknet/internal/imagefile"
 
 // Read reads and decodes an image file. An error names the file.
 func Read(path string, channels int) (Picture, error) { return Decoder{}.Read(nil, path, channels) }
 
 // Read is the function Read. It may use room, which may be nil, for the pixels.
 func (d Decoder) Read(room []byte, path string, channels int) (picture Picture, err error) {
-	err = WithFile(path, func(raw []byte) error {
+	err = imagefile.With(path, func(raw []byte) error {
 		picture, err = d.Decode(room, raw, channels)
 		return err
 	})
 	return picture, err
-}
-
-// WithFile lends an image file's bytes to use, until it returns. An error names the file.
-func WithFile(path string, use func(raw []byte) error) error {
-	buffer := fileBuffers.Get().(*[]byte)
-	defer fileBuffers.Put(buffer)
-	err := readWholeFile(buffer, path)
-	if err == nil {
-		err = use(*buffer)
-	} else if inPath, ok := errors.AsType[*fs.PathError](err); ok {
-		err = inPath.Err
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
-}
-
-// readWholeFile asks for the file's size only if it overflows the buffer, which saves a system
-// call on each of a data set's small files.
-func readWholeFile(buffer *[]byte, path string) error {
-	file, err := openQuickly(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	content := (*buffer)[:0]
-	for {
-		if len(content) == cap(content) {
-			size := max(int64(len(content)), file.size())
-			if size > maxImageBytes {
-				return fmt.Errorf("larger than the limit of %d bytes for an image", maxImageBytes)
-			}
-			grown := min(max(size+1, 2*int64(len(content)), 1<<16), maxImageBytes+1)
-			content = append(make([]byte, 0, grown), content...)
-		}
-		n, err := file.Read(content[len(content):cap(content)])
-		content = content[:len(content)+n]
-		if err == io.EOF || err == nil && bytes.HasPrefix(content, []byte(pngMagic)) && bytes.HasSuffix(content, []byte(pngEnd)) {
-			*buffer = content
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
 }

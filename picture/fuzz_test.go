@@ -49,7 +49,7 @@ func pngOf(width, height uint32, colour byte, compressed []byte) []byte {
 		file = append(binary.BigEndian.AppendUint32(file, uint32(len(chunk)-4)), chunk...)
 		file = binary.BigEndian.AppendUint32(file, crc32.ChecksumIEEE(chunk))
 	}
-	return append(file, pngEnd...)
+	return append(file, "\x00\x00\x00\x00IEND\xae\x42\x60\x82"...)
 }
 
 func FuzzJPEGCompletion(f *testing.F) {
@@ -93,6 +93,22 @@ func FuzzPlainPNG(f *testing.F) {
 		got, ok := decodePlainPNG(nil, file)
 		if want, err := png.Decode(bytes.NewReader(file)); ok != (err == nil) || ok && largestGap(got, must(FromImage(want, channels))) != 0 {
 			t.Errorf("the fast path gives %v, and image/png %v", ok, err)
+		}
+	})
+}
+
+func FuzzReducedJPEG(f *testing.F) {
+	files := gradientFiles()
+	for _, name := range []string{"baseline.jpg", "progressive.jpg", "turned.jpg"} {
+		f.Add(files[name], uint8(3))
+	}
+	f.Fuzz(func(t *testing.T, raw []byte, least uint8) {
+		if file, ok := OpenJPEG(raw); ok {
+			file = file.Reduced(int(least), int(least))
+			room, intact := guarded(3 * file.Width * file.Height)
+			if p, err := file.Decode(room, 3); !intact() || err == nil && len(p.Pixels) != len(room) {
+				t.Errorf("%dx%d did not fit its room: %v", file.Width, file.Height, err)
+			}
 		}
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"image"
 	"log/slog"
 	"os"
 	"sync"
@@ -46,9 +45,9 @@ type JPEG struct {
 }
 
 // OpenJPEG reads a file's header, and keeps raw. It returns false for what is left to Decode:
-// other formats, CMYK, damaged headers, and every file where the library is absent.
+// other formats, CMYK, lossless files, damaged headers, and every file where the library is absent.
 func OpenJPEG(raw []byte) (JPEG, bool) {
-	if !bytes.HasPrefix(raw, []byte("\xff\xd8")) || turbo() == nil {
+	if !bytes.HasPrefix(raw, []byte("\xff\xd8")) || turbo() == nil || checkScans(raw) != nil {
 		return JPEG{}, false
 	}
 	h, err := turbo().Header(raw)
@@ -108,33 +107,4 @@ func (j JPEG) direct(room []byte, channels int) (Picture, error) {
 		return Picture{}, err
 	}
 	return p.upright(j.orientation).WithChannels(channels), nil
-}
-
-// Planes describe a JPEG as it is stored: the rows of Y, then those of Cb, then those of Cr, in
-// JFIF's full range. Decoding to them leaves out the upsampling and the colour matrix.
-type Planes struct {
-	Luma   image.Point // the picture's size, rounded up to whole samples of colour
-	Chroma image.Point // Luma over 1, 2 or 4 on each axis
-}
-
-// Bytes returns the size of all three planes.
-func (p Planes) Bytes() int { return p.Luma.X*p.Luma.Y + 2*p.Chroma.X*p.Chroma.Y }
-
-// Planes returns false for a file that is not YCbCr, or that must be turned.
-func (j JPEG) Planes() (Planes, bool) {
-	across, down := j.stored.Across, j.stored.Down
-	if across == 0 || j.orientation > 1 {
-		return Planes{}, false
-	}
-	chroma := image.Pt((j.stored.Width+across-1)/across, (j.stored.Height+down-1)/down)
-	return Planes{image.Pt(chroma.X*across, chroma.Y*down), chroma}, true
-}
-
-// DecodePlanes writes the planes to the start of out. Where it fails, Decode may still read the
-// file, or else says what is wrong with it.
-func (j JPEG) DecodePlanes(out []byte) error {
-	if _, ok := j.Planes(); !ok {
-		return errors.New("the file has no upright planes of YCbCr")
-	}
-	return turbo().Planes(out, j.raw, j.stored)
 }

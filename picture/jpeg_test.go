@@ -55,38 +55,6 @@ func TestReducedJPEGsShowTheSamePictureInTheRoomGiven(t *testing.T) {
 	}
 }
 
-func TestPlanesHoldThePicture(t *testing.T) {
-	needTurbo(t)
-	for _, raw := range [][]byte{encoded(gradient().Sample(203, 117).Image(), encodeJPEG), gradientFiles()["422.jpg"]} {
-		whole, _ := OpenJPEG(raw)
-		for _, by := range []int{1, 2, 4} {
-			file := whole.Reduced(whole.Width/by, whole.Height/by)
-			planes, _ := file.Planes()
-			room, intact := guarded(planes.Bytes())
-			check(file.DecodePlanes(room))
-			luma, chroma := planes.Luma.X*planes.Luma.Y, planes.Chroma.X*planes.Chroma.Y
-			stored := &image.YCbCr{
-				Y: room[:luma], Cb: room[luma:][:chroma], Cr: room[luma+chroma:], YStride: planes.Luma.X, CStride: planes.Chroma.X,
-				SubsampleRatio: image.YCbCrSubsampleRatio420, Rect: image.Rect(0, 0, file.Width, file.Height),
-			}
-			if planes.Chroma.Y == planes.Luma.Y {
-				stored.SubsampleRatio = image.YCbCrSubsampleRatio422
-			}
-			want := must(file.Decode(make([]byte, 3*file.Width*file.Height), 3))
-			if gap := largestGap(must(FromImage(stored, 3)), want); gap > 2*by || !intact() {
-				t.Errorf("%v over %d: off by %d", planes, by, gap)
-			}
-			if file.DecodePlanes(room[1:]) == nil {
-				t.Error("too little room is taken")
-			}
-		}
-	}
-	turned, _ := OpenJPEG(gradientFiles()["turned.jpg"])
-	if _, ok := turned.Planes(); ok {
-		t.Error("a turned file has planes")
-	}
-}
-
 func TestADecoderGivesNoLessThanIsEnough(t *testing.T) {
 	needTurbo(t)
 	raw := encoded(gradient().Sample(203, 117).Image(), encodeJPEG)
@@ -103,7 +71,31 @@ func TestACutOffJPEGIsRefusedByEveryWayIn(t *testing.T) {
 	raw := encoded(noise(64, 64, 3).Image(), encodeJPEG)
 	file, _ := OpenJPEG(slices.Clone(raw[:len(raw)/2]))
 	_, err := file.Decode(make([]byte, 64*64*3), 3)
-	if wantError(t, err, "damaged"); file.DecodePlanes(make([]byte, 64*64*3)) == nil {
-		t.Error("its planes are taken for whole")
+	wantError(t, err, "damaged")
+}
+
+// libjpeg-turbo 3 reads such a file, and cannot reduce it.
+func TestALosslessJPEGStaysWithinTheRoomGiven(t *testing.T) {
+	needTurbo(t)
+	const (
+		frame = "\xff\xc3\x00\x0b\x08\x00\x10\x00\x10\x01\x01\x11\x00"
+		table = "\xff\xc4\x00\x14\x00\x01" // one code of one bit, for no difference
+		scan  = "\xff\xda\x00\x08\x01\x01\x00\x01\x00\x00"
+	)
+	raw := slices.Concat([]byte("\xff\xd8"+frame+table), make([]byte, 16), []byte(scan), make([]byte, 16*16/8), []byte("\xff\xd9"))
+	room, intact := guarded(2 * 2)
+	if _, _ = (Decoder{Enough: func(int, int) (int, int) { return 1, 1 }}).Decode(room, raw, 1); !intact() {
+		t.Error("it was written past the room")
+	}
+}
+
+func TestAJPEGOfEndlessScansIsRefused(t *testing.T) {
+	raw := gradientFiles()["progressive.jpg"]
+	end := len(raw) - 2
+	more := bytes.Repeat(raw[bytes.LastIndex(raw, []byte{0xff, markerScan}):end], maxScans)
+	_, err := Decode(slices.Concat(raw[:end], more, raw[end:]), 3)
+	wantError(t, err, "limit of 100 scans")
+	if _, err := Decode(slices.Concat(raw, more), 3); err != nil { // as a motion photo's video may look
+		t.Errorf("what follows the end counts: %v", err)
 	}
 }

@@ -60,6 +60,27 @@ func TestTIFFSamplesOfEveryKindShowTheirLevels(t *testing.T) {
 	}
 }
 
+func TestAJPEGInATIFFMayNotOutgrowItsPlace(t *testing.T) {
+	_, err := Decode(tiffOf(3, encoded(noise(3, 500, 3).Image(), encodeJPEG), []uint16{258, 8}, []uint16{262, 1}, []uint16{259, 7}), 1)
+	wantError(t, err, "larger than its place")
+}
+
+// The tags are mutated as values, or few changes would leave a whole directory.
+func FuzzTIFF(f *testing.F) {
+	f.Add([]byte{0xff, 7, 0x80, 0, 9}, uint16(32773), uint8(3), uint8(8), uint8(1), uint8(1), uint8(1), uint8(1), uint8(0))
+	f.Add([]byte("0123456789abcdef"), uint16(1), uint8(1), uint8(32), uint8(2), uint8(4), uint8(3), uint8(3), uint8(1))
+	f.Add([]byte{0x23, 0xe0, 2, 0, 0x20}, uint16(4), uint8(3), uint8(1), uint8(0), uint8(1), uint8(1), uint8(1), uint8(0))
+	f.Fuzz(func(t *testing.T, data []byte, compression uint16, width, bits, colours, samples, format, predictor, extra uint8) {
+		tags := [][]uint16{{259, compression}, append([]uint16{320}, make([]uint16, 3*256)...)}
+		for i, value := range []uint8{bits, colours, samples, format, predictor, extra} {
+			tags = append(tags, []uint16{[]uint16{258, 262, 277, 339, 317, 338}[i], uint16(value)})
+		}
+		if p, err := Decode(tiffOf(uint16(width), data, tags...), 3); err == nil && len(p.Pixels) != 3*int(width) {
+			t.Errorf("%d bytes for a row of %d", len(p.Pixels), width)
+		}
+	})
+}
+
 func TestNoDamageToATIFFIsAPanic(t *testing.T) {
 	for name, whole := range gradientFiles() {
 		for i := 0; bytes.Contains([]byte(name), []byte(".tif")) && i < len(whole); i += 1 + len(whole)/400 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"image"
 
+	"github.com/darknet/darknet/internal/imagefile"
 	"github.com/darknet/darknet/picture"
 )
 
@@ -24,7 +25,7 @@ var hugeTurns = make(chan struct{}, 2)
 
 // ReadFile opens an image file. An error names the file, but the picture's own Err does not.
 func (d Decoder) ReadFile(path string) (p *Picture, err error) {
-	err = picture.WithFile(path, func(raw []byte) error {
+	err = imagefile.With(path, func(raw []byte) error {
 		p, err = d.Open(raw)
 		return err
 	})

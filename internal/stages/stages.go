@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/darknet/darknet/internal/engine"
+	"github.com/darknet/darknet/internal/imagefile"
 	"github.com/darknet/darknet/internal/lazy"
 	"github.com/darknet/darknet/internal/parallel"
-	"github.com/darknet/darknet/picture"
 	"github.com/darknet/darknet/video"
 )
 
@@ -94,7 +94,7 @@ func (t *timer) files(paths []string) error {
 	var batch []image.Image
 	var sample [][]byte
 	for size := 0; len(batch) < len(paths) && !lazy.Full(len(batch), size, t.model.BatchSize()); {
-		err := picture.WithFile(paths[len(batch)], func(raw []byte) error {
+		err := imagefile.With(paths[len(batch)], func(raw []byte) error {
 			p, err := t.decoder.Open(raw)
 			if err == nil {
 				batch, sample, size = append(batch, p), append(sample, bytes.Clone(raw)), size+p.Bytes()
@@ -105,7 +105,7 @@ func (t *timer) files(paths []string) error {
 			return err
 		}
 	}
-	err := t.onAllCores("read", func(i int) error { return picture.WithFile(paths[i%len(paths)], func([]byte) error { return nil }) })
+	err := t.onAllCores("read", func(i int) error { return imagefile.With(paths[i%len(paths)], func([]byte) error { return nil }) })
 	if err == nil {
 		err = t.onAllCores("decode", func(i int) error {
 			p, err := t.decoder.Open(sample[i%len(sample)])

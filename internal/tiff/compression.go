@@ -77,7 +77,8 @@ func (f *File) openBlock(i, rows int, decodeJPEG JPEGDecoder) (io.ReadCloser, er
 		if tables := f.fields[tagJPEGTables].data; len(tables) >= 4 && len(data) >= 2 {
 			data = slices.Concat(tables[:len(tables)-2], data[2:]) // without the end of one and the start of the other
 		}
-		pixels, width, err := decodeJPEG(data, f.samples/f.planes)
+		const padding = 64 // rows
+		pixels, width, err := decodeJPEG(data, f.samples/f.planes, int64(f.block.X)*int64(f.block.Y+padding))
 		if err == nil && width != f.block.X {
 			err = errors.New("a part has the wrong width")
 		}

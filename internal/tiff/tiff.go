@@ -92,7 +92,8 @@ func (f *File) check() error {
 		return fmt.Errorf("%w, number %d", ErrRareCompression, f.compression)
 	case greatestRatio[f.compression] == 0 || f.compression == jpeg && (f.bits != 8 || f.samples/f.planes != 1 && f.samples != 3):
 		return fmt.Errorf("%w: compression %d", errUnsupported, f.compression)
-	case f.samples < f.colours || f.samples > 1<<10 || f.block.X < 1 || f.block.Y < 1 || f.block.X > max(2*f.Width, 1<<12) || f.block.X > 1<<26/f.samples:
+	case f.samples < f.colours || f.samples > 1<<10 || f.block.X < 1 || f.block.Y < 1 ||
+		f.block.X > max(2*f.Width, 1<<12) || f.block.Y > max(2*f.Height, 1<<12) || f.block.X > 1<<26/f.samples:
 		return errors.New("its tags contradict each other")
 	case f.photometric == paletted && (f.isWide() || f.fields[tagPalette].len() < 3<<f.bits):
 		return errors.New("its palette is too short")
@@ -112,8 +113,8 @@ func (f *File) blocks() (across, down int) {
 	return (f.Width + f.block.X - 1) / f.block.X, (f.Height + f.block.Y - 1) / f.block.Y
 }
 
-// JPEGDecoder returns the pixels of a JPEG file in 1 or 3 channels.
-type JPEGDecoder func(raw []byte, channels int) (pixels []byte, width int, err error)
+// JPEGDecoder returns the pixels of a JPEG file in 1 or 3 channels, unless it has too many.
+type JPEGDecoder func(raw []byte, channels int, mostPixels int64) (pixels []byte, width int, err error)
 
 // Decode returns the image as it is stored, in 8 bits. The caller has checked its size.
 func (f *File) Decode(decodeJPEG JPEGDecoder) (image.Image, error) {

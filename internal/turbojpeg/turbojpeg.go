@@ -1,5 +1,5 @@
 // Package turbojpeg is a thin binding to libjpeg-turbo's TurboJPEG library, which it loads at run time.
-// It calls only what versions 2 and 3 both export.
+// It decodes through the calls that versions 2 and 3 both export.
 package turbojpeg
 
 import (
@@ -14,7 +14,8 @@ import (
 type Library struct {
 	Version int // 2 or 3
 
-	create, destroy, header, pixels, planes uintptr
+	create, destroy, header, pixels uintptr
+	parameter                       uintptr // from version 3 on
 }
 
 // Load opens the library at a path, or with "" the system's.
@@ -30,12 +31,12 @@ func Load(path string) (*Library, error) {
 			faults = append(faults, err)
 			continue
 		}
-		l := &Library{2, find("tjInitDecompress"), find("tjDestroy"), find("tjDecompressHeader3"), find("tjDecompress2"), find("tjDecompressToYUV2")}
-		if find("tj3Init") != 0 {
+		l := &Library{2, find("tjInitDecompress"), find("tjDestroy"), find("tjDecompressHeader3"), find("tjDecompress2"), find("tj3Get")}
+		if l.parameter != 0 {
 			l.Version = 3
 		}
 		// Version 1 lacks tjGetErrorCode, and takes a cut-off file for whole.
-		if min(l.create, l.destroy, l.header, l.pixels, l.planes, find("tjGetErrorCode")) != 0 {
+		if min(l.create, l.destroy, l.header, l.pixels, find("tjGetErrorCode")) != 0 {
 			return l, nil
 		}
 		faults = append(faults, fmt.Errorf("%s is not TurboJPEG 2 or later", name))
@@ -62,26 +63,27 @@ const (
 type Header struct {
 	Width, Height int
 	Colour        Colour
-	// Across and Down are the pixels to one sample of colour, or 0 where there are no such planes.
-	Across, Down int
 }
 
-// subsamplings is indexed by TJSAMP.
-var subsamplings = [][2]int{{1, 1}, {2, 1}, {2, 2}, {0, 0}, {1, 2}, {4, 1}, {1, 4}}
-
-// Header reads the start of a file.
+// Header reads the start of a file. It refuses the kinds that only version 3 knows: Pixels cannot decode
+// samples of over 8 bits, and up to 3.1.3 it writes a lossless file at full size, past the end of less room.
 func (l *Library) Header(raw []byte) (Header, error) {
+	const precision, lossless = 7, 15 // as TJPARAM numbers them
 	var out [4]int32
 	err := l.call(raw, func(handle uintptr) (status uintptr) {
 		status, _, _ = purego.SyscallN(l.header, handle, uintptr(unsafe.Pointer(&raw[0])), uintptr(len(raw)),
 			uintptr(unsafe.Pointer(&out[0])), uintptr(unsafe.Pointer(&out[1])), uintptr(unsafe.Pointer(&out[2])), uintptr(unsafe.Pointer(&out[3])))
+		if l.Version >= 3 && (l.get(handle, precision) != 8 || l.get(handle, lossless) != 0) {
+			return 1
+		}
 		return status
 	})
-	h := Header{Width: int(out[0]), Height: int(out[1]), Colour: Colour(out[3])}
-	if kind := int(out[2]); h.Colour == YCbCr && kind >= 0 && kind < len(subsamplings) {
-		h.Across, h.Down = subsamplings[kind][0], subsamplings[kind][1]
-	}
-	return h, err
+	return Header{Width: int(out[0]), Height: int(out[1]), Colour: Colour(out[3])}, err
+}
+
+func (l *Library) get(handle, parameter uintptr) int32 {
+	value, _, _ := purego.SyscallN(l.parameter, handle, parameter)
+	return int32(value)
 }
 
 // flags are TJFLAG_STOPONWARNING and TJFLAG_LIMITSCANS, which bounds the time that a progressive file takes.
@@ -90,7 +92,7 @@ const flags = 8192 | 32768
 // pixelFormats has the TJPF for a number of channels: grey, RGB, and RGB with alpha.
 var pixelFormats = map[int]uintptr{1: 6, 3: 0, 4: 7}
 
-// Pixels decodes to 1, 3 or 4 channels. The size is the file's, or that over 2, 4 or 8 and rounded up.
+// Pixels decodes a file that Header takes to 1, 3 or 4 channels. The size is the file's, or that over 2, 4 or 8 and rounded up.
 func (l *Library) Pixels(out, raw []byte, width, height, channels int) error {
 	format, known := pixelFormats[channels]
 	if !known || width < 1 || height < 1 || len(out) < width*height*channels {
@@ -101,29 +103,6 @@ func (l *Library) Pixels(out, raw []byte, width, height, channels int) error {
 			uintptr(unsafe.Pointer(&out[0])), uintptr(width), 0, uintptr(height), format, flags)
 		return status
 	})
-}
-
-// Planes decodes to Y, Cb and Cr, one after another, with Y padded to whole samples of colour.
-// h is the file's header, with a size as for Pixels.
-func (l *Library) Planes(out, raw []byte, h Header) error {
-	if size := h.PlaneBytes(); size < 1 || len(out) < size {
-		return fmt.Errorf("%d bytes do not take the planes of %dx%d pixels", len(out), h.Width, h.Height)
-	}
-	const rowAlignment = 1
-	return l.call(raw, func(handle uintptr) (status uintptr) {
-		status, _, _ = purego.SyscallN(l.planes, handle, uintptr(unsafe.Pointer(&raw[0])), uintptr(len(raw)),
-			uintptr(unsafe.Pointer(&out[0])), uintptr(h.Width), rowAlignment, uintptr(h.Height), flags)
-		return status
-	})
-}
-
-// PlaneBytes returns the size of what Planes writes, or 0 where it cannot.
-func (h Header) PlaneBytes() int {
-	if h.Across == 0 {
-		return 0
-	}
-	samples := ((h.Width + h.Across - 1) / h.Across) * ((h.Height + h.Down - 1) / h.Down)
-	return samples * (h.Across*h.Down + 2)
 }
 
 // call takes a new handle each time. A used one would lend its tables to a file that has none.
