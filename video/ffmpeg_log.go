@@ -94,11 +94,11 @@ func (l *ffmpegLog) read(line string) {
 		l.facts.bare = true
 	case strings.HasPrefix(line, "[info] Output #0"):
 		l.facts.inOutput = true
-	case l.facts.inOutput && l.facts.format.channels == 0 && strings.Contains(line, ": Video: rawvideo"):
+	case l.facts.inOutput && l.facts.format.channels == 0 && videoStream.MatchString(line) && strings.Contains(line, "rawvideo"):
 		if l.facts.readFormat(line) {
 			close(l.described)
 		}
-	case strings.Contains(line, ": Video: ") && l.facts.meanRate == 0 && !l.facts.inOutput:
+	case l.facts.meanRate == 0 && !l.facts.inOutput && videoStream.MatchString(line):
 		if found := streamFormat.FindStringSubmatch(line); found != nil {
 			l.facts.colours = cmp.Or(l.facts.colours, found[2])
 		}
@@ -106,13 +106,17 @@ func (l *ffmpegLog) read(line string) {
 			l.facts.meanRate = number(before[strings.LastIndexByte(before, ' ')+1:])
 		}
 	case l.facts.complaint == "" && !strings.HasPrefix(line, "[image2pipe"): // which minds equal times, to no harm
-		for _, level := range []string{"[error] ", "[fatal] ", "[warning] "} {
-			if _, message, found := strings.Cut(line, level); found && (level != "[warning] " || strings.HasPrefix(message, "Packet corrupt")) {
-				l.facts.complaint = withoutAddress(message)
-			}
+		if found := complaintLine.FindStringSubmatch(line); found != nil {
+			l.facts.complaint = withoutAddress(cmp.Or(found[1], found[2]))
 		}
 	}
 }
+
+// The log repeats files' names and titles, so a line is known by its start alone.
+var (
+	videoStream   = regexp.MustCompile(`^\[info\] +Stream #\S+ Video: `)
+	complaintLine = regexp.MustCompile(`^(?:\[[^\]]* @ \w+\] )*(?:\[(?:error|fatal)\] (.*)|\[warning\] (Packet corrupt.*))`)
+)
 
 // withoutAddress drops the input's name from the start of a message: it may hold a password.
 func withoutAddress(message string) string {

@@ -5,6 +5,7 @@ import (
 	"image/color"
 	"image/draw"
 	"math"
+	"os/exec"
 	"slices"
 	"testing"
 	"time"
@@ -79,5 +80,22 @@ func TestCameraListsAreUnderstood(t *testing.T) {
 	}
 	if got := macCameraRate("  640x480@[1.000000 60.000240]fps\n  1280x720@[25.000000 25.000000]fps\n") + " " + macCameraRate(""); got != "25.000000 30" {
 		t.Errorf("chose %s", got)
+	}
+}
+
+func TestAFilesNameAndTitleAreNotTakenForFFmpegsWords(t *testing.T) {
+	needFFmpeg(t)
+	t.Chdir(t.TempDir())
+	for _, name := range []string{"-a [error] %03d 'b'.mp4", "titled.mp4"} {
+		if name == "titled.mp4" {
+			check(exec.Command("ffmpeg", "-i", record("plain.mp4", 3), "-c", "copy", "-metadata", "title=[fatal] Part 2: Video: slow, 99 fps, 1", name).Run())
+		} else {
+			record(name, 3)
+		}
+		r := must(Open(t.Context(), name, Options{}))
+		check(r.Close())
+		if frames, err := readAll(t, name, Options{}); len(frames) != 3 || err != nil || r.Rate() != 10 {
+			t.Errorf("%s: %d frames at %v a second, %v", name, len(frames), r.Rate(), err)
+		}
 	}
 }

@@ -59,3 +59,20 @@ func FuzzFFmpegLog(f *testing.F) {
 		}
 	})
 }
+
+func FuzzCameraListsAndAddresses(f *testing.F) {
+	f.Add("[dshow @ 1] DirectShow video devices\n[dshow @ 1]  \"Cam\" (video)\n 640x480@[1.0 29.97]fps", "p#ss/w@rd")
+	f.Fuzz(func(t *testing.T, log, secret string) {
+		for _, name := range windowsCameras(log) {
+			if name == "" || !strings.Contains(log, name) {
+				t.Errorf("%q lists the camera %q", log, name)
+			}
+		}
+		if rate := macCameraRate(log); rate == "" || strings.Trim(rate, "0123456789.") != "" {
+			t.Errorf("%q gave the rate %q", log, rate)
+		}
+		if shown := Name("rtsp://me:x" + secret + "@camera"); !strings.Contains(secret, "\n") && shown != "rtsp://me:xxxxx@camera" {
+			t.Errorf("the password %q is shown as %s", secret, shown)
+		}
+	})
+}
