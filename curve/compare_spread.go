@@ -5,9 +5,9 @@ import "math"
 const (
 	// MinRuns is the fewest runs whose spread may make a band narrower than Tolerance. Fewer can agree by chance.
 	MinRuns = 5
-	// Deviations is the half-width of a measured band, in standard deviations of the difference
+	// bandDeviations is the half-width of a measured band, in standard deviations of the difference
 	// between one more run and the references' mean.
-	Deviations = 4
+	bandDeviations = 4
 	// pooledWindows are those on each side whose variance steadies a window's own.
 	pooledWindows = 2
 )
@@ -83,7 +83,7 @@ func (s seedSpread) in(windows []Window, counts []int) seedSpread {
 // halfWidth is the band for a spread. The references' mean has an error of its own, which falls
 // with their number.
 func halfWidth(deviation float64, references int) float64 {
-	return Deviations * deviation * math.Sqrt(1+1/float64(references))
+	return bandDeviations * deviation * math.Sqrt(1+1/float64(references))
 }
 
 // setBand gives each window its tolerance.

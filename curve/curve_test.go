@@ -2,7 +2,6 @@ package curve
 
 import (
 	"bytes"
-	"compress/gzip"
 	"fmt"
 	"image"
 	"image/color"
@@ -182,18 +181,6 @@ func TestChartTakesOddCurves(t *testing.T) {
 	}
 }
 
-func TestAGzippedLogIsMeasuredBeforeItIsHeld(t *testing.T) {
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	_, _ = packer.Write(make([]byte, 1000))
-	_ = packer.Close()
-	for limit, fits := range map[int64]bool{999: false, 1000: true} {
-		if _, err := unpack(bytes.NewReader(packed.Bytes()), limit); (err == nil) != fits {
-			t.Errorf("a limit of %d gave %v", limit, err)
-		}
-	}
-}
-
 func FuzzRead(f *testing.F) {
 	f.Add("1, 0.003: 2.4, 2.4 avg, 0.3 rate, 0.4 seconds, 128 images\n 2: nan, 1 avg loss, 0 rate, 1 seconds, 3 images, 1 hours left")
 	f.Fuzz(func(t *testing.T, log string) {
@@ -227,7 +214,7 @@ func TestTheBandFollowsTheSpreadAmongTheReferences(t *testing.T) {
 	}
 	got, err := Compare(flat(1, 2000, 1.03), references...)
 	first, last := got.Windows[0], got.Windows[7]
-	if want := Deviations * 0.001 * math.Sqrt(2.5*1.2); err != nil || got.Seeds != 5 || math.Abs(first.Allowed-want) > 1e-9 {
+	if want := bandDeviations * 0.001 * math.Sqrt(2.5*1.2); err != nil || got.Seeds != 5 || math.Abs(first.Allowed-want) > 1e-9 {
 		t.Fatalf("%v of %d seeds, want a band of %g: %v", first, got.Seeds, want, err)
 	}
 	if first.Matches() || !last.Matches() || math.Abs(last.Allowed/first.Allowed-30) > 1e-6 || !got.Within(0.04).Matches() || got.Matches() {

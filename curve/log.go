@@ -3,9 +3,6 @@
 package curve
 
 import (
-	"bufio"
-	"bytes"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"math"
@@ -82,26 +79,9 @@ func ReadFile(path string) (Curve, error) {
 // Read reads a log in any style, gzipped or not, passing over all other lines. Where a run went
 // back to a checkpoint, the later steps replace the earlier.
 func Read(r io.Reader, path string) (Curve, error) {
-	buffered := bufio.NewReader(r)
-	r = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		var err error
-		if r, err = unpack(buffered, maxLogBytes); err != nil {
-			return Curve{}, &text.Error{File: path, Err: err}
-		}
-	}
-	content, err := text.Read(r, path, maxLogBytes)
-	if err != nil {
-		return Curve{}, err
-	}
 	c := Curve{Name: strings.TrimSuffix(strings.TrimSuffix(filepath.Base(path), ".gz"), ".log")}
-	for _, line := range text.Lines(colourCode.ReplaceAllString(content, "")) {
-		if e, ok := parseLine(line); ok {
-			if last := len(c.Entries) - 1; last >= 0 && e.Step <= c.Entries[last].Step {
-				c.Entries = c.Entries[:c.index(e.Step)]
-			}
-			c.Entries = append(c.Entries, e)
-		}
+	if err := text.EachLogLine(r, path, maxLogBytes, c.take); err != nil {
+		return Curve{}, err
 	}
 	if len(c.Entries) == 0 {
 		return Curve{}, text.Errorf(path, 0, `no training steps found: a step's line looks like "1, 0.003: 2.406, 2.406 avg, 0.399 rate, 0.076 seconds, 128 images"`)
@@ -109,19 +89,20 @@ func Read(r io.Reader, path string) (Curve, error) {
 	return c, nil
 }
 
-// unpack measures a gzipped log first, since a small file may hold more than the memory does.
-func unpack(packed io.Reader, limit int64) (io.Reader, error) {
-	var seen bytes.Buffer
-	plain, err := gzip.NewReader(io.TeeReader(io.LimitReader(packed, limit), &seen))
-	if err != nil {
-		return nil, err
+func (c *Curve) take(line string) error {
+	if !strings.Contains(line, "avg") { // most lines of a detector's log
+		return nil
 	}
-	if size, err := io.Copy(io.Discard, io.LimitReader(plain, limit+1)); err != nil {
-		return nil, fmt.Errorf("damaged or cut-off gzip file: %w", err)
-	} else if size > limit {
-		return nil, fmt.Errorf("holds more than the limit of %d bytes for a log", limit)
+	if strings.Contains(line, "\x1b") {
+		line = colourCode.ReplaceAllString(line, "")
 	}
-	return plain, plain.Reset(&seen)
+	if e, ok := parseLine(line); ok {
+		if last := len(c.Entries) - 1; last >= 0 && e.Step <= c.Entries[last].Step {
+			c.Entries = c.Entries[:c.index(e.Step)]
+		}
+		c.Entries = append(c.Entries, e)
+	}
+	return nil
 }
 
 // index returns the place of the first entry at or after a step.

@@ -3,8 +3,10 @@ package text
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"io"
+	"io/fs"
 )
 
 const (
@@ -44,6 +46,27 @@ func EachLine(r io.Reader, name string, limit int64, use func(line string) error
 		return &Error{File: name, Err: err}
 	}
 	return nil
+}
+
+// EachLogLine is EachLine for a log, which may be gzipped. The limit is for what it then holds.
+func EachLogLine(r io.Reader, name string, limit int64, use func(line string) error) error {
+	if file, ok := r.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Size() > limit {
+			return tooLarge(name, limit)
+		}
+	}
+	buffered := bufio.NewReader(r)
+	if magic, _ := buffered.Peek(2); string(magic) != "\x1f\x8b" {
+		return EachLine(buffered, name, limit, use)
+	}
+	plain, err := gzip.NewReader(buffered)
+	if err == nil {
+		err = EachLine(plain, name, limit, use)
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, gzip.ErrChecksum) || errors.Is(err, gzip.ErrHeader) {
+		return Errorf(name, 0, "damaged or cut-off gzip file")
+	}
+	return err
 }
 
 // wholeLines is a bufio.SplitFunc. It keeps back a last "\r", which a "\n" may yet follow.

@@ -1,7 +1,10 @@
 package text
 
 import (
+	"bytes"
+	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -35,6 +38,23 @@ func TestAStreamNamesItsFault(t *testing.T) {
 	} {
 		if err := EachLine(r, "x", 2<<20, errors.New); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestALogsLimitIsForWhatItHoldsUnzipped(t *testing.T) {
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, _ = io.WriteString(packer, strings.Repeat("step\n", 200))
+	_ = packer.Close()
+	for _, c := range []struct {
+		limit int64
+		cut   int
+		want  string
+	}{{1000, 0, "<nil>"}, {999, 0, "x: larger than the limit"}, {1000, 5, "x: damaged or cut-off gzip"}} {
+		err := EachLogLine(bytes.NewReader(packed.Bytes()[:packed.Len()-c.cut]), "x", c.limit, func(string) error { return nil })
+		if !strings.HasPrefix(fmt.Sprint(err), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
 }

@@ -1,12 +1,9 @@
 package grid
 
 import (
-	"bufio"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
 	"slices"
 	"strconv"
@@ -27,21 +24,8 @@ const (
 // ReadCARMEN returns the scans of a CARMEN log, plain or gzipped: its FLASER lines or, if it has
 // none, its ROBOTLASER1 lines. A beam with no return gets the range +Inf. The name is for errors.
 func ReadCARMEN(r io.Reader, name string) ([]Record, error) {
-	if file, ok := r.(fs.File); ok {
-		if info, err := file.Stat(); err == nil && info.Size() > maxLogBytes {
-			return nil, text.Errorf(name, 0, "a log has at most %d bytes: split it, or leave out scans", maxLogBytes)
-		}
-	}
-	buffered := bufio.NewReader(r)
-	r = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		var err error
-		if r, err = gzip.NewReader(buffered); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-	}
 	var log carmenLog
-	if err := text.EachLine(r, name, maxLogBytes, log.take); err != nil {
+	if err := text.EachLogLine(r, name, maxLogBytes, log.take); err != nil {
 		return nil, err
 	}
 	if len(log.records) == 0 {

@@ -100,7 +100,7 @@ func TestReadingLogs(t *testing.T) {
 		plainLog + "FLASER 2 1 x 0 0 0":       "log:4",
 		"FLASER 2 1 1 1 5 5 0 5 5 0 7 host 7": "log:1: 2 readings are announced, but the line has room for 3",
 		"FLASER 1 1 nan 0 0":                  "log:1: NaN",
-		zipped.String()[:zipped.Len()-9]:      "EOF",
+		zipped.String()[:zipped.Len()-9]:      "cut-off gzip",
 	} {
 		if _, err := ReadCARMEN(strings.NewReader(log), "log"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", log, err, want)
