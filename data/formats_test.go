@@ -94,6 +94,14 @@ func TestEveryToolsExportGivesTheSameSet(t *testing.T) {
 		"saved by Notepad":    {with(beside, files{"my.data.txt": "train=train.txt\nnames=my.names", "my.names.txt": "cat\ndog"}), "my.data.txt", onePart},
 		"with confidences":    {with(beside, files{"obj/a.txt": strings.ReplaceAll(yoloA, "\n", " 0.9\n"), "obj/b.txt": "1 .625 .625 .875 .625 .7 .875 0.91"}), "obj.data", onePart},
 		"from a spreadsheet":  {with(beside, files{"obj.data": "classes=\"2\"\ntrain=train.txt\nnames=obj.names", "obj/b.txt": "Boxes of 3 May,,\nclass,x,y,w,h,\n1,0.75,0.75,0.25,0.25,\n,,,,,"}), "obj.data", onePart},
+		"with quoted commas":  {with(beside, files{"obj/a.txt": "1,\"0,5\",\"0,25\",\"0,5\",\"0,25\"\n0,\"0,125\",\"0,5\",\"0,25\",1", "obj/b.txt": `"1,0.75,0.75,0.25,0.25"`}), "obj.data", onePart},
+		"with odd separators": {with(beside, files{"obj/a.txt": strings.ReplaceAll(yoloA, " ", "|"), "obj/b.txt": "1,\t0.75 ,0.75 , 0.25, 0.25"}), "obj.data", onePart},
+		"lists as sheets":     {with(beside, files{"train.txt": "My photos;;\nfilename;;\n\"obj/a.jpg\";;\n;;\nobj/b.jpg;;", "obj.names": "cat,,\n,,\n\"dog\",,"}), "obj.data", onePart},
+		"in capitals":         {files{"Images/a.JPG": "", "Labels/a.TXT": yoloA, "Images/b.jpg": "", "Labels/b.txt": yoloB, "Classes.txt": "cat\ndog"}, ".", onePart},
+		"YAML in capitals":    {with(apart, files{"Data.YAML": "x: &d \"dog\\n\"\ntrain: images/train\nval: images/val\nnames: [cat, *d]"}), ".", twoParts},
+		"COCO in capitals":    {files{"set.json": strings.Replace(cocoOf("a.jpg", "b.jpg"), "annotations", "Annotations", 1) + "\x1a", "a.jpg": "", "b.jpg": ""}, "set.json", onePart},
+		"VOC in capitals": {files{"ANNOTATIONS/a.XML": strings.ReplaceAll(vocA, "object>", "Object>"), "ANNOTATIONS/b.xml": strings.ReplaceAll(vocB, "xmin>", "XMin>"), "JPEGImages/a.jpg": "",
+			"JPEGImages/b.jpg": "", "ImageSets/Main/Train.txt": "A;\n;", "ImageSets/Main/val.txt": `JPEGImages\b.jpg`}, ".", twoParts},
 		"with visibilities":   {with(beside, files{"obj/b.txt": "1 0.75 0.75 0.25 0.25 .7 .7 2 0 0 0"}), "obj.data", onePart},
 		"with key points":     {with(apart, files{"data.yaml": parts + "kpt_shape: [2, 2]", "labels/val/b.txt": "1 0.75 0.75 0.25 0.25 .7 .7 .8 .8"}), ".", twoParts},
 		"YAML from CVAT":      {with(apart, files{"data.yaml": "names: {0: cat, 1: dog}\npath: .\ntrain: t.txt", "t.txt": "data/images/train/a.jpg\ndata/images/val/b.jpg"}), ".", onePart},
@@ -120,6 +128,20 @@ func TestAYAMLFileMayOnlyCountItsClasses(t *testing.T) {
 	if got := must(Open(root, Options{Detector: true})).Labels; fmt.Sprint(got) != "[0 1 2]" {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestEachClassKeepsItsPlaceAndOneLine(t *testing.T) {
+	root := tree(t, files{
+		"letters.names": "a\n,\n;\n\"\n\"tench, Tinca\"", "odd.yaml": "names: [\"a\\nb\", '', c\u00a0d]", "nested.yaml": "names:\n- a\n- b: c",
+		"odd.json": strings.Replace(cocoOf("a.jpg", ""), `"cat"`, `"c\r\nat"`, 1),
+	})
+	for name, want := range map[string]string{"letters.names": `a|,|;|"|tench, Tinca`, "odd.yaml": "a b|1|c d", "odd.json": "c at|dog"} {
+		if got := strings.Join(must(ReadLabels(filepath.Join(root, name))), "|"); got != want {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+	_, err := ReadLabels(filepath.Join(root, "nested.yaml"))
+	wantError(t, err, "nested.yaml:3: the name of class 1")
 }
 
 func TestCOCOKeepsItsIDsAndFollowsTheCallersLabels(t *testing.T) {
@@ -165,6 +187,11 @@ func TestAFewStrayBoxesAreNamedAndManyAreRefused(t *testing.T) {
 		{"a.json", strings.Replace(cocoOf("a.jpg", ""), "[0, 0, 20, 40]", "[0, 0, 0.25, 1]", 1), 1, "annotation 2, of "},
 		{"a.json", strings.Replace(cocoOf("a.jpg", ""), `"category_id": 3`, `"category_id": 4`, 1), 1, `there is no category "4"`},
 		{"a.json", cocoOf("a.jpg", "")[:250], 0, "a.json: the file is cut off"},
+		{"a.json", strings.Replace(cocoOf("a.jpg", ""), "[0, 0,", "[NaN, 0,", 1), 0, "JSON has no NaN"},
+		{"a.json", cocoOf("a.jpg", "") + cocoOf("", "a.jpg"), 0, "cannot be joined"},
+		{"a.txt", strings.Repeat("\n", boxLimits.lines+1), 0, "a.txt: longer than the limit"},
+		{"a.txt", good + strings.Repeat("0 ", boxLimits.lineBytes), 0, "a.txt:31: the line is longer than the limit"},
+		{"a.xml", strings.Repeat("<a>", maxTags+1), 0, "a.xml: more than the limit"},
 		{"a.json", cocoOf("gone.jpg", ""), 0, "cannot find gone.jpg"},
 	} {
 		var said string

@@ -1,6 +1,9 @@
 package data
 
 import (
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -41,3 +44,35 @@ func FuzzClassOfAPath(f *testing.F) {
 		}
 	})
 }
+
+// FuzzSetFiles changes one of the files that lead to a set's images.
+func FuzzSetFiles(f *testing.F) {
+	a, _ := vocOf(0, "")
+	all := files{
+		"d/obj.data": "classes=2\ntrain=list.txt\nvalid=list.txt\nnames=obj.names\ndifficult=list.txt", "d/list.txt": "title\n\"obj\\a.jpg\";\n/moved/OBJ/a.jpg # again",
+		"d/obj.names": "\"cat\",\ndog, # pet", "d/obj/a.jpg": "", "d/obj/a.txt": yoloA,
+		"y/data.yaml": "path: .\ntrain: [a.jpg]\nval: a.jpg\nnames: [cat, dog]", "y/a.jpg": "", "y/a.txt": yoloA, "c/a.json": cocoOf("a.jpg", ""), "c/a.jpg": "",
+		"v/JPEGImages/a.jpg": "", "v/Annotations/a.xml": a, "v/ImageSets/Main/val.txt": "a", "v/labelmap.txt": "background:0,0,0::\ncat:::\ndog:::",
+	}
+	changed := []string{"d/obj.data", "d/list.txt", "d/obj.names", "y/data.yaml", "c/a.json", "v/ImageSets/Main/val.txt", "v/labelmap.txt"}
+	for i, name := range changed {
+		f.Add(uint8(i), all[name])
+	}
+	root := tree(f, all)
+	f.Fuzz(func(t *testing.T, which uint8, content string) {
+		name := changed[int(which)%len(changed)]
+		if leavesTheSet.MatchString(content) && (name == "d/obj.data" || name == "y/data.yaml") {
+			t.Skip("it may name any folder of the machine")
+		}
+		t.Chdir(filepath.Join(root, name[:1]))
+		check(os.WriteFile(name[2:], []byte(content), 0o644))
+		defer func() { check(os.WriteFile(name[2:], []byte(all[name]), 0o644)) }()
+		if set, err := Open(".", Options{Detector: true}); err == nil {
+			if set.Train == nil && set.Test == nil || max(set.Train.lastBoxClass(), set.Test.lastBoxClass()) >= max(len(set.Labels), 2) && name != "d/obj.data" {
+				t.Errorf("%q gave %+v", content, set)
+			}
+		}
+	})
+}
+
+var leavesTheSet = regexp.MustCompile(`[/\\]|\.\.`)

@@ -41,7 +41,7 @@ func asPNG(p picture.Picture) string {
 }
 
 // tree writes files into a new folder. A file without content gets a small PNG if its name is an image's.
-func tree(t *testing.T, files map[string]string) string {
+func tree(t testing.TB, files map[string]string) string {
 	root := t.TempDir()
 	for name, content := range files {
 		if content == "" && hasExtension(name, imageExtensions...) {

@@ -7,14 +7,16 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/darknet/darknet/internal/memory"
 	"github.com/darknet/darknet/internal/text"
 )
 
-// maxCOCOBytes is nine times COCO's own largest file.
-const maxCOCOBytes = 4 << 30
+// The limits are nine times the bytes of COCO's own largest file, and nearly forty times its annotations.
+const maxCOCOBytes, maxCOCOEntries = 4 << 30, 1 << 25
 
 // scalar is a JSON value as it was written. Tools disagree on what is a number and what a string.
 type scalar string
@@ -80,13 +82,14 @@ func parseCOCO(path string, r io.Reader) (*cocoFile, error) {
 	var err error
 	for err == nil && d.More() {
 		var key json.Token
-		switch key, err = d.Token(); {
+		key, err = d.Token()
+		switch name := strings.ToLower(fmt.Sprint(key)); {
 		case err != nil:
-		case key == "images":
+		case name == "images":
 			err = decodeEach(d, &c.images)
-		case key == "categories":
+		case name == "categories":
 			err = decodeEach(d, &c.categories)
-		case key == "annotations":
+		case name == "annotations":
 			err = decodeEach(d, &c.annotations)
 		default:
 			err = d.Decode(new(json.RawMessage))
@@ -98,13 +101,25 @@ func parseCOCO(path string, r io.Reader) (*cocoFile, error) {
 	switch {
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, text.Errorf(path, 0, "the file is cut off")
+	case err != nil && notANumber.MatchString(err.Error()):
+		return nil, text.Errorf(path, 0, "after byte %d: JSON has no NaN, Infinity or None: write null or a number", d.InputOffset())
 	case err != nil:
 		return nil, text.Errorf(path, 0, "after byte %d: %v", d.InputOffset(), err)
+	case startsAnother(d):
+		return nil, text.Errorf(path, 0, "a second object starts at byte %d: COCO files cannot be joined end to end", d.InputOffset())
 	case len(c.images) == 0 || len(c.categories) == 0:
 		return nil, text.Errorf(path, 0, "a COCO file lists images and categories, and this has %d and %d", len(c.images), len(c.categories))
 	}
 	c.tidyCategories()
 	return c, nil
+}
+
+// notANumber matches the error for what Python writes in place of a missing number.
+var notANumber = regexp.MustCompile(`^invalid character '[NI]' (looking for beginning of value|in numeric literal)`)
+
+func startsAnother(d *json.Decoder) bool {
+	next, _ := d.Token() // anything else after the end, such as a Ctrl-Z, does no harm
+	return next == json.Delim('{')
 }
 
 // decodeEach reads an array one element at a time, so that the outlines never fill the memory.
@@ -118,6 +133,14 @@ func decodeEach[T any](d *json.Decoder, into *[]T) error {
 		var element T
 		if err := d.Decode(&element); err != nil {
 			return err
+		}
+		if count := len(*into); count == maxCOCOEntries {
+			return fmt.Errorf("a list has more than the limit of %d entries", maxCOCOEntries)
+		} else if count == cap(*into) {
+			const entryBytes = 256 // with what is made of it later
+			if err := memory.Check("the list", int64(count)*entryBytes); err != nil {
+				return err
+			}
 		}
 		*into = append(*into, element)
 	}
@@ -140,7 +163,7 @@ func (c *cocoFile) tidyCategories() {
 	}
 }
 
-func (c cocoCategory) label() string { return cmp.Or(text.Trim(c.Name.String()), c.ID.key()) }
+func (c cocoCategory) label() string { return cmp.Or(plainName(c.Name.String()), c.ID.key()) }
 
 // scenes returns one for each of the file's images, whose paths are not yet known.
 func (c *cocoFile) scenes(options Options) ([]scene, error) {

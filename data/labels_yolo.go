@@ -17,7 +17,7 @@ import (
 func readYOLO(images []string, rules boxRules, options Options) (*Split, error) {
 	labels := make([]labelled, len(images))
 	parallel.Each(len(images), func(i int) {
-		if path, content := labels[i].read(images[i], labelfile.Places(images[i])); path != "" {
+		if path, content := labels[i].read(images[i], labelfile.Places(images[i]), boxLimits); path != "" {
 			labels[i] = parseBoxes(path, content, rules)
 		}
 	})
@@ -25,9 +25,9 @@ func readYOLO(images []string, rules boxRules, options Options) (*Split, error) 
 }
 
 // read returns the first of an image's label files that exists. Where the path is "", it has noted why.
-func (l *labelled) read(image string, places []string) (path, content string) {
+func (l *labelled) read(image string, places []string, limits textLimits) (path, content string) {
 	for _, path := range places {
-		content, err := text.ReadFile(path, maxLabelBytes)
+		content, err := limits.read(path)
 		if err == nil {
 			return path, content
 		} else if !errors.Is(err, fs.ErrNotExist) {
@@ -36,7 +36,7 @@ func (l *labelled) read(image string, places []string) (path, content string) {
 		}
 	}
 	if exists(image) { // a missing image is reported when it is read
-		l.absent = fmt.Errorf("%s has no label file (tried %s)", image, strings.Join(places, ", "))
+		l.absent = fmt.Errorf("%s has no label file (tried %s)", image, strings.Join(slices.CompactFunc(places, strings.EqualFold), ", "))
 	}
 	return "", ""
 }
@@ -66,12 +66,12 @@ var boxLike = regexp.MustCompile(`^\W*\d|(?:[\s,;"]-?[\d.]*\d\b.*){4}`)
 
 var errNoClass = errors.New("does not exist")
 
-var separators = strings.NewReplacer(";", " ", ", ", " ", `"`, "")
+var separators = strings.NewReplacer(";", " ", "|", " ", ", ", " ", ",\t", " ", " ,", " ")
 
 // parseBox reads "class x y w h", or the outline "class x1 y1 x2 y2 x3 y3 ..." of a segmentation label.
 // A model's confidence or key points may follow.
 func parseBox(line string, rules boxRules) (Box, error) {
-	fields := strings.Fields(separators.Replace(strings.TrimRight(line, ", ")))
+	fields := strings.Fields(separators.Replace(strings.TrimRight(withoutQuotes(line), ", ")))
 	if len(fields) == 1 {
 		fields = strings.Split(fields[0], ",")
 	}
@@ -107,6 +107,20 @@ func parseBox(line string, rules boxRules) (Box, error) {
 		left, top, right, bottom = min(left, point[0]), min(top, point[1]), max(right, point[0]), max(bottom, point[1])
 	}
 	return newBox(class, (left+right)/2, (top+bottom)/2, right-left, bottom-top)
+}
+
+// withoutQuotes also gives a point to a cell that a spreadsheet quoted for its decimal comma.
+func withoutQuotes(line string) string {
+	if !strings.Contains(line, `"`) {
+		return line
+	}
+	parts := strings.Split(line, `"`)
+	for i := 1; i < len(parts); i += 2 {
+		if strings.Count(parts[i], ",") == 1 {
+			parts[i] = strings.Replace(parts[i], ",", ".", 1)
+		}
+	}
+	return strings.Join(parts, "")
 }
 
 // areKeyPoints reports whether values are triples that end in a visibility of 0, 1 or 2, one of them 2.

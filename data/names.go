@@ -1,13 +1,12 @@
 package data
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/darknet/darknet/internal/text"
 )
-
-// maxLabelBytes leaves room for a million names, or for as many boxes in one image.
-const maxLabelBytes = 64 << 20
 
 // numbered names classes that have no names.
 func numbered(classes int) (labels []string) {
@@ -37,18 +36,38 @@ func ReadLabels(path string) ([]string, error) {
 		}
 		return labels, nil
 	}
-	content, err := text.ReadFile(path, maxLabelBytes)
+	content, err := namesLimits.read(path)
 	if err != nil {
 		return nil, err
 	}
-	var labels []string
-	for _, line := range text.Lines(content) {
-		if line = withoutComment(line); line != "" {
-			labels = append(labels, line)
-		}
-	}
+	labels := parseNames(content)
 	if len(labels) == 0 {
 		return nil, text.Errorf(path, 0, "there are no names in this file")
 	}
 	return labels, nil
 }
+
+func parseNames(content string) (labels []string) {
+	for _, line := range text.Lines(content) {
+		if line = withoutComment(line); line != "" {
+			labels = append(labels, line)
+		}
+	}
+	// A reader of letters has the classes "," and ";", so only what ends every line is a spreadsheet's.
+	hasColumns := func(separator string) bool {
+		return len(labels) > 1 && !slices.ContainsFunc(labels, func(line string) bool { return !strings.HasSuffix(line, separator) })
+	}
+	cell := unquoted
+	if hasColumns(",") || hasColumns(";") {
+		cell = firstCell
+	}
+	for i, line := range labels {
+		labels[i] = cell(line)
+	}
+	return slices.DeleteFunc(labels, func(label string) bool { return label == "" })
+}
+
+var oneLine = strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ", "\u00a0", " ")
+
+// plainName suits a name from YAML, JSON or XML to a names file, where a second line would move every later class.
+func plainName(written string) string { return text.Trim(oneLine.Replace(written)) }

@@ -17,9 +17,6 @@ import (
 	"github.com/darknet/darknet/internal/text"
 )
 
-// maxListBytes leaves room for ten million paths.
-const maxListBytes = 1 << 30
-
 var jpegExtensions = []string{".jpg", ".jpeg", ".jpe", ".jfif"}
 
 var imageExtensions = []string{
@@ -44,6 +41,20 @@ func isFolder(path string) bool {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+// fileNamed returns the first of the names that is in a folder, in any letter case, or "".
+func fileNamed(folder string, entries []os.DirEntry, names ...string) string {
+	for _, name := range names {
+		at := slices.IndexFunc(entries, func(e os.DirEntry) bool { return e.Name() == name })
+		if at < 0 {
+			at = slices.IndexFunc(entries, func(e os.DirEntry) bool { return strings.EqualFold(e.Name(), name) })
+		}
+		if at >= 0 {
+			return filepath.Join(folder, entries[at].Name())
+		}
+	}
+	return ""
 }
 
 // listFolder returns a folder's images and subfolders, as paths, with numbers in rising order.
@@ -133,8 +144,8 @@ func imagesUnder(root string) ([]string, error) {
 
 // candidates returns the places that a path written in a file may mean, the likeliest first.
 func candidates(written string, bases []string) []string {
-	written = strings.Trim(written, `"`)
-	spellings := []string{filepath.FromSlash(strings.ReplaceAll(written, `\`, "/"))}
+	written = unquoted(written)
+	spellings := []string{filepath.FromSlash(strings.ReplaceAll(strings.Trim(written, `"`), `\`, "/"))}
 	if spellings[0] != filepath.FromSlash(written) {
 		spellings = append(spellings, written)
 	}
@@ -191,14 +202,14 @@ var comment = regexp.MustCompile(`^#\s|\s+#\s`)
 
 // listEntry is one line of a list of images.
 type listEntry struct {
-	path    string
-	missing error
+	written, path string
+	missing       error
 }
 
 // readList reads a list of images. Its paths may be relative to the working directory, as Darknet
 // has them, to the list, or to one of the other folders given.
 func readList(list string, otherBases ...string) ([]listEntry, error) {
-	content, err := text.ReadFile(list, maxListBytes)
+	content, err := listLimits.read(list)
 	if err != nil {
 		return nil, err
 	}
@@ -206,28 +217,36 @@ func readList(list string, otherBases ...string) ([]listEntry, error) {
 	var entries []listEntry
 	var lines []int
 	for number, line := range text.Lines(content) {
-		if !strings.HasPrefix(line, "# ") {
-			entries, lines = append(entries, listEntry{path: line}), append(lines, number)
+		if line = firstCell(line); line != "" && !strings.HasPrefix(line, "# ") {
+			entries, lines = append(entries, listEntry{written: line}), append(lines, number)
 		}
 	}
 	if len(entries) == 0 {
 		return nil, text.Errorf(list, 0, "the list is empty")
 	}
 	locateImages(entries, bases, func(i int, err error) error { return &text.Error{File: list, Line: lines[i], Err: err} })
+	for len(entries) > 1 && entries[0].missing != nil && isTitle(entries[0].written) {
+		entries = entries[1:]
+	}
 	return entries, nil
 }
 
-// locateImages replaces each entry's path as it was written by the file's. located places an entry's error.
+// isTitle reports whether a list's line is nothing like a path, as the header "filename".
+func isTitle(line string) bool {
+	return !strings.ContainsAny(line, `/\`) && !hasExtension(withoutComment(line), imageExtensions...)
+}
+
+// locateImages gives each entry its file's path. located places an entry's error.
 func locateImages(entries []listEntry, bases []string, located func(i int, err error) error) {
 	// Try first the folder that suits the first entry.
-	if i := slices.IndexFunc(bases, func(base string) bool { return exists(candidates(entries[0].path, []string{base})[0]) }); i > 0 {
+	if i := slices.IndexFunc(bases, func(base string) bool { return exists(candidates(entries[0].written, []string{base})[0]) }); i > 0 {
 		bases[0], bases[i] = bases[i], bases[0]
 	}
 	moved := relocator{bases: bases}
 	parallel.Each(len(entries), func(i int) {
 		entry := &entries[i]
 		var err error
-		written := entry.path
+		written := entry.written
 		if entry.path, err = locateWhole(written, bases); err != nil && withoutComment(written) != written {
 			entry.path, err = locateWhole(withoutComment(written), bases)
 		}

@@ -98,7 +98,7 @@ func (c *cocoFile) locate(scenes []scene) (map[string]json.RawMessage, error) {
 	}
 	entries := make([]listEntry, len(scenes))
 	for i, image := range c.images {
-		entries[i].path = image.FileName.String()
+		entries[i].written = image.FileName.String()
 	}
 	locateImages(entries, append(bases, "."), func(_ int, err error) error { return &text.Error{File: c.path, Err: err} })
 	paths, err := presentImages(entries)

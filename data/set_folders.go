@@ -37,12 +37,10 @@ func labelsNear(options Options, folders ...string) ([]string, error) {
 		return options.Labels, nil
 	}
 	for _, folder := range folders {
-		for _, name := range []string{"labels.txt", "classes.txt", "classes.names", "obj.names", "_darknet.labels"} {
-			if path := filepath.Join(folder, name); exists(path) {
-				return ReadLabels(path)
-			}
-		}
 		entries, _ := os.ReadDir(folder) // the caller has listed it, or can do without
+		if path := fileNamed(folder, entries, "labels.txt", "classes.txt", "classes.names", "obj.names", "_darknet.labels"); path != "" {
+			return ReadLabels(path)
+		}
 		entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !hasExtension(e.Name(), ".names") || isClutter(e.Name()) })
 		if len(entries) == 1 {
 			return ReadLabels(filepath.Join(folder, entries[0].Name()))
@@ -192,14 +190,12 @@ func wrapsParts(folder string) bool {
 }
 
 func openDetectorFolder(root string, options Options) (*Set, error) {
-	for _, name := range []string{"data.yaml", "dataset.yaml", "data.yml", "data.yaml.txt"} {
-		if path := filepath.Join(root, name); exists(path) {
-			return openYAML(path, options)
-		}
-	}
 	entries, err := os.ReadDir(root)
 	if err != nil {
 		return nil, err
+	}
+	if path := fileNamed(root, entries, "data.yaml", "dataset.yaml", "data.yml", "data.yaml.txt"); path != "" {
+		return openYAML(path, options)
 	}
 	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool {
 		return e.IsDir() || !hasExtension(strings.TrimSuffix(e.Name(), ".txt"), ".data") || isClutter(e.Name())

@@ -1,6 +1,7 @@
 package data
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/xml"
 	"errors"
@@ -48,12 +49,32 @@ func (o *vocObject) UnmarshalXML(d *xml.Decoder, start xml.StartElement) error {
 // countsFromOne matches the databases that give the first pixel the number 1.
 var countsFromOne = regexp.MustCompile(`(?i)roboflow|VOC ?20\d\d`)
 
+// maxTags leaves room for 40,000 objects in one image.
+const maxTags = 1 << 20
+
+// withSmallTags puts the tags' names in lower case. The decoder would pass over an <Object> in silence.
+func withSmallTags(content string) []byte {
+	changed, inName := []byte(content), false
+	for i, c := range changed {
+		if inName && c >= 'A' && c <= 'Z' {
+			changed[i] += 'a' - 'A'
+		} else if c < 'a' || c > 'z' {
+			inName = c == '<' || inName && c == '/'
+		}
+	}
+	return changed
+}
+
 // parseVOC fills a scene whose file is known, and reports whether that says it counts from 1.
 func (s *scene) parseVOC(content string) (fromOne bool) {
 	if text.Trim(content) == "" {
 		return false
 	}
-	d := xml.NewDecoder(strings.NewReader(content))
+	if strings.Count(content, "<") > maxTags {
+		s.failure = text.Errorf(s.file, 0, "more than the limit of %d tags for such a file", maxTags)
+		return false
+	}
+	d := xml.NewDecoder(bytes.NewReader(withSmallTags(content)))
 	d.Strict = false                                                                   // scripts write a bare & in a path
 	d.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil } // the text is decoded already
 	var file vocFile
@@ -66,7 +87,7 @@ func (s *scene) parseVOC(content string) (fromOne bool) {
 	s.height, _ = text.ParseFloat(file.Height)
 	for _, each := range file.Objects {
 		f := each.fields
-		o := object{name: text.Trim(f.Name), line: each.line, difficult: isTrue(f.Difficult)}
+		o := object{name: plainName(f.Name), line: each.line, difficult: isTrue(f.Difficult)}
 		var corners [4]float64
 		for i, written := range []string{f.Left, f.Top, f.Right, f.Bottom} {
 			var err error
@@ -96,7 +117,7 @@ func (f imageFiles) voc(options Options) (*Set, error) {
 	parallel.Each(len(images), func(i int) {
 		s, content := &scenes[i], ""
 		s.image = images[i]
-		if s.file, content = s.read(s.image, labelfile.VOCPlaces(s.image)); s.file != "" {
+		if s.file, content = s.read(s.image, labelfile.VOCPlaces(s.image), xmlLimits); s.file != "" {
 			fromOne[i] = s.parseVOC(content)
 		}
 	})
@@ -137,18 +158,19 @@ func vocLayout(root string, folders []string, options Options) (files imageFiles
 		return files, err
 	}
 	byName := make(map[string]string, len(all))
-	for _, path := range all {
-		name := filepath.ToSlash(path[len(pictures)+1:])
-		byName[name], byName[strings.TrimSuffix(name, filepath.Ext(name))] = path, path
+	for _, spelt := range []func(string) string{folded, filepath.ToSlash} { // the exact name wins
+		for _, path := range all {
+			name := spelt(filepath.ToSlash(path[len(pictures)+1:]))
+			byName[name], byName[strings.TrimSuffix(name, filepath.Ext(name))] = path, path
+		}
 	}
 	_, sets, _ := listFolder(named(folders, "ImageSets")) // without them the set is in one part
 	main := named(sets, "Main")
 	entries, _ := os.ReadDir(main)
 	part := func(names ...string) (paths []string, name string) {
 		for _, name := range names {
-			i := slices.IndexFunc(entries, func(e os.DirEntry) bool { return strings.EqualFold(e.Name(), name+".txt") })
-			if i >= 0 && err == nil {
-				if paths, err = readImageSet(filepath.Join(main, entries[i].Name()), byName, options); paths != nil {
+			if list := fileNamed(main, entries, name+".txt"); list != "" && err == nil {
+				if paths, err = readImageSet(list, byName, options); paths != nil {
 					return paths, name
 				}
 			}
@@ -172,7 +194,8 @@ func vocLayout(root string, folders []string, options Options) (files imageFiles
 	if err == nil {
 		files.labels, err = labelsNear(options, root)
 	}
-	if path := filepath.Join(root, "labelmap.txt"); err == nil && files.labels == nil && exists(path) {
+	top, _ := os.ReadDir(root) // the caller has listed it
+	if path := fileNamed(root, top, "labelmap.txt"); err == nil && files.labels == nil && path != "" {
 		files.labels, err = readLabelMap(path)
 	}
 	return files, err
@@ -180,12 +203,19 @@ func vocLayout(root string, folders []string, options Options) (files imageFiles
 
 // readImageSet returns the images that a list names without their folder and ending.
 func readImageSet(list string, byName map[string]string, options Options) (paths []string, err error) {
-	content, err := text.ReadFile(list, maxListBytes)
+	content, err := listLimits.read(list)
+	if err != nil {
+		return nil, err
+	}
 	var missing error
 	count := 0
 	for number, line := range text.Lines(content) {
+		name := strings.TrimPrefix(strings.ReplaceAll(firstCell(line), `\`, "/"), "JPEGImages/")
+		if name == "" {
+			continue
+		}
 		count++
-		if path := byName[strings.ReplaceAll(strings.Trim(line, `"`), `\`, "/")]; path != "" {
+		if path := cmp.Or(byName[name], byName[folded(name)]); path != "" {
 			paths = append(paths, path)
 		} else {
 			missing = cmp.Or(missing, text.Errorf(list, number, "JPEGImages has no image %.80q", line))
@@ -197,12 +227,12 @@ func readImageSet(list string, byName map[string]string, options Options) (paths
 		}
 		options.warnf("%v", missing)
 	}
-	return paths, err
+	return paths, nil
 }
 
 // readLabelMap reads CVAT's lines of "name:colour:parts:actions". It adds a background that no box has.
 func readLabelMap(path string) (labels []string, err error) {
-	content, err := text.ReadFile(path, maxLabelBytes)
+	content, err := namesLimits.read(path)
 	for _, line := range text.Lines(content) {
 		fields := strings.Split(line, ":")
 		if name := strings.Join(fields[:max(len(fields)-3, 1)], ":"); line[0] != '#' && (name != "background" || labels != nil) {

@@ -1,10 +1,12 @@
 package data
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -72,20 +74,23 @@ func (f yamlFile) labels() ([]string, error) {
 	if names == nil || len(names.Content) == 0 {
 		return nil, text.Errorf(f.path, 0, "names must list the classes")
 	}
-	var labels []string
-	if names.Kind == yaml.SequenceNode {
-		for _, name := range names.Content {
-			labels = append(labels, name.Value)
-		}
-	} else {
-		labels = make([]string, len(names.Content)/2)
+	nodes := names.Content
+	if names.Kind != yaml.SequenceNode {
+		nodes = make([]*yaml.Node, len(names.Content)/2)
 		for pair := names.Content; len(pair) >= 2; pair = pair[2:] {
 			class, err := text.ParseInt(pair[0].Value)
-			if err != nil || class < 0 || class >= len(labels) || labels[class] != "" {
-				return nil, text.Errorf(f.path, pair[0].Line, "the classes must be numbered 0 to %d, each once", len(labels)-1)
+			if err != nil || class < 0 || class >= len(nodes) || nodes[class] != nil {
+				return nil, text.Errorf(f.path, pair[0].Line, "the classes must be numbered 0 to %d, each once", len(nodes)-1)
 			}
-			labels[class] = pair[1].Value
+			nodes[class] = pair[1]
 		}
+	}
+	labels := make([]string, len(nodes))
+	for class, node := range nodes {
+		if node = cmp.Or(node.Alias, node); node.Kind != yaml.ScalarNode {
+			return nil, text.Errorf(f.path, node.Line, "the name of class %d is not plain text: put it in quotes", class)
+		}
+		labels[class] = cmp.Or(plainName(node.Value), strconv.Itoa(class))
 	}
 	if stated := f.keys["nc"]; stated != nil {
 		if count, err := text.ParseInt(stated.Value); err != nil || count != len(labels) {

@@ -12,7 +12,8 @@ import (
 
 const (
 	maxPathBytes  = 64 << 20
-	maxPathPoints = 1 << 24
+	maxFilePoints = 1 << 21
+	maxPathPoints = 1 << 24 // in all laps
 	maxPathLine   = 1 << 16 // bytes
 	// maxTitleLines may stand above a header.
 	maxTitleLines = 20
@@ -39,7 +40,9 @@ func parsePath(name, content string) ([]grid.Point, error) {
 		if err != nil {
 			return nil, text.Errorf(name, number, "%w", err)
 		}
-		points = append(points, p)
+		if points = append(points, p); len(points) > maxFilePoints {
+			return nil, text.Errorf(name, 0, "more than the limit of %d points for a path", maxFilePoints)
+		}
 	}
 	if len(points) < 2 {
 		return nil, text.Errorf(name, 0, "a path needs two points or more")

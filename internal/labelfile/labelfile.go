@@ -10,24 +10,26 @@ import (
 var imageFolders = []string{"images", "jpegimages", "raw"}
 
 // Places returns where an image's label file may be: beside it, or with one whole folder of
-// its path swapped for "labels", the nearest first.
-func Places(image string) []string { return places(image, ".txt", "labels") }
+// its path swapped for "labels", the nearest first. A set from Windows may spell those in capitals.
+func Places(image string) []string { return places(image, ".txt", "labels", "Labels", "LABELS") }
 
 // VOCPlaces is Places for Pascal VOC's XML files.
 func VOCPlaces(image string) []string {
-	return places(image, ".xml", "Annotations", "annotations", "labels")
+	return places(image, ".xml", "Annotations", "annotations", "ANNOTATIONS", "labels", "Labels")
 }
 
 func places(image, ending string, folders ...string) []string {
-	beside := strings.TrimSuffix(image, filepath.Ext(image)) + ending
-	paths := []string{beside}
+	var paths []string
+	add := func(stem string) { paths = append(paths, stem+ending, stem+strings.ToUpper(ending)) }
+	beside := strings.TrimSuffix(image, filepath.Ext(image))
+	add(beside)
 	parts := strings.Split(beside, string(filepath.Separator))
 	for i := len(parts) - 2; i >= 0; i-- {
 		if slices.Contains(imageFolders, strings.ToLower(parts[i])) {
 			for _, folder := range folders {
 				swapped := slices.Clone(parts)
 				swapped[i] = folder
-				paths = append(paths, strings.Join(swapped, string(filepath.Separator)))
+				add(strings.Join(swapped, string(filepath.Separator)))
 			}
 		}
 	}
