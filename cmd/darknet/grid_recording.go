@@ -22,7 +22,7 @@ func (a *app) mapRecording(ctx context.Context, path string, f gridFlags, option
 	}
 	defer closeInto(&err, recording)
 	selection, err := recording.Choose(f.choice)
-	if unclear, ok := errors.AsType[*bag.Unclear](err); ok {
+	if unclear, ok := errors.AsType[*bag.ChoiceError](err); ok {
 		return made, fmt.Errorf("%w\nChoose with %s", err, flagFor[unclear.Field])
 	} else if err != nil {
 		return made, err

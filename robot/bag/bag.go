@@ -198,7 +198,7 @@ func (r *Recording) count(c channel) (bool, error) {
 // survey keeps what a message says of frames, poses and lenses.
 func (r *Recording) survey(t *Topic, w *wire, received int64) error {
 	if t.Kind == Transforms {
-		for range w.count(56) {
+		for range w.structures(56) {
 			stamp, parent := w.header(received)
 			if err := r.note(t, parent, w.frame(), sample{stamp, w.transform()}, w); err != nil {
 				return err

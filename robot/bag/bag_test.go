@@ -97,7 +97,7 @@ func TestAnUnclearChoiceListsWhatThereIs(t *testing.T) {
 		{bag.Choice{Topics: scan, Poses: "/odom"}, "Poses", "/wheels"},
 	} {
 		_, err := r.Choose(c.choice)
-		if unclear, ok := errors.AsType[*bag.Unclear](err); !ok || unclear.Field != c.field || !strings.Contains(err.Error(), c.want) {
+		if unclear, ok := errors.AsType[*bag.ChoiceError](err); !ok || unclear.Field != c.field || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %v", c.choice, err)
 		}
 	}

@@ -21,13 +21,13 @@ type Choice struct {
 	Poses string
 }
 
-// Unclear is the error where a Choice must say more. Its message lists what there is to choose from.
-type Unclear struct {
-	Field   string // of Choice
+// ChoiceError says that a Choice must say more. Its message lists what there is to choose from.
+type ChoiceError struct {
+	Field   string // of Choice: "Topics", "Frame" or "Poses"
 	Message string
 }
 
-func (u *Unclear) Error() string { return u.Message }
+func (e *ChoiceError) Error() string { return e.Message }
 
 // Selection is a settled Choice.
 type Selection struct {
@@ -114,7 +114,7 @@ func (r *Recording) chooseTopics(names []string) ([]*Topic, error) {
 		seen := map[Kind]bool{}
 		for _, t := range sensors {
 			if seen[t.Kind] && t.Kind != Range {
-				return nil, &Unclear{"Topics", fmt.Sprintf("%s has several sensors of one kind:%s", r.name, listTopics(sensors))}
+				return nil, &ChoiceError{"Topics", fmt.Sprintf("%s has several sensors of one kind:%s", r.name, listTopics(sensors))}
 			}
 			seen[t.Kind] = true
 		}
@@ -124,7 +124,7 @@ func (r *Recording) chooseTopics(names []string) ([]*Topic, error) {
 	for _, name := range names {
 		t := r.topics[topicName(name)]
 		if !slices.Contains(sensors, t) {
-			return nil, &Unclear{"Topics", fmt.Sprintf("%s has no sensor %s. Its sensors:%s", r.name, name, listTopics(sensors))}
+			return nil, &ChoiceError{"Topics", fmt.Sprintf("%s has no sensor %s. Its sensors:%s", r.name, name, listTopics(sensors))}
 		}
 		if !slices.Contains(chosen, t) {
 			chosen = append(chosen, t)
@@ -155,7 +155,7 @@ func (r *Recording) chooseOdometry(s *sensor, topic string) (*track, error) {
 			}
 		}
 		poses := r.topicsWhere(func(k Kind) bool { return k == Odometry || k == Poses })
-		return nil, &Unclear{"Poses", fmt.Sprintf("%s has no poses on %s. Its odometry and poses:%s", r.name, topic, listTopics(poses))}
+		return nil, &ChoiceError{"Poses", fmt.Sprintf("%s has no poses on %s. Its odometry and poses:%s", r.name, topic, listTopics(poses))}
 	}
 	var named, others []*track
 	for _, t := range r.sortedTracks(Odometry) {
@@ -184,7 +184,7 @@ func (r *Recording) chooseOdometry(s *sensor, topic string) (*track, error) {
 	case 1:
 		return named[0], nil
 	}
-	return nil, &Unclear{"Poses", fmt.Sprintf("tf does not move the robot in %s, and several topics might:%s", r.name, listTopics(topics))}
+	return nil, &ChoiceError{"Poses", fmt.Sprintf("tf does not move the robot in %s, and several topics might:%s", r.name, listTopics(topics))}
 }
 
 // addOdometry hangs the sensor's tree under the frame that the odometry counts in.
@@ -252,7 +252,7 @@ func (selection *Selection) add(s *sensor) error {
 	r := selection.recording
 	way, known := s.way(s.Frame, selection.Frame)
 	if !known {
-		return &Unclear{"Frame", fmt.Sprintf("%s is in the frame %q, which nothing joins to %q. It is joined to: %s",
+		return &ChoiceError{"Frame", fmt.Sprintf("%s is in the frame %q, which nothing joins to %q. It is joined to: %s",
 			s.Name, s.Frame, selection.Frame, strings.Join(s.frames.joined(s.Frame), ", "))}
 	}
 	for _, l := range way {

@@ -1,6 +1,7 @@
 package bag
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"errors"
@@ -71,10 +72,9 @@ func readSQLite(path string, s *sink) (err error) {
 	}
 	var data sql.RawBytes
 	return each("SELECT topic_id, timestamp, data FROM messages ORDER BY id", func() error {
-		var wanted bool
-		if wanted, s.stopped = s.wants(channels[id]); wanted && s.stopped == nil {
-			s.stopped = s.take(channels[id], received, data)
+		if c, known := channels[id]; known {
+			return s.offer(c, received, bytes.NewReader(data), int64(len(data)))
 		}
-		return s.stopped
+		return nil
 	}, &id, &received, &data)
 }

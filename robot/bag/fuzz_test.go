@@ -1,7 +1,10 @@
 package bag_test
 
 import (
+	"bytes"
+	"compress/bzip2"
 	"encoding/binary"
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -31,9 +34,17 @@ func unchunked(file []byte) []byte {
 	return plain
 }
 
+// unpackedBag returns the records of a bag's first chunk as a bag of their own, for the same reason.
+func unpackedBag(file []byte) []byte {
+	start := bytes.Index(file, []byte("BZh"))
+	records := Must(io.ReadAll(bzip2.NewReader(bytes.NewReader(file[start:][:binary.LittleEndian.Uint32(file[start-4:])]))))
+	return append([]byte("#ROSBAG V2.0\n"), records...)
+}
+
 func FuzzRecording(f *testing.F) {
 	f.Add(unchunked(Must(os.ReadFile("testdata/chunks/chunks.mcap"))))
 	f.Add(Must(os.ReadFile("testdata/odometry.bag")))
+	f.Add(unpackedBag(Must(os.ReadFile("testdata/odometry.bag"))))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		path := filepath.Join(t.TempDir(), "recording")
 		Check(t, os.WriteFile(path, content, 0o644))

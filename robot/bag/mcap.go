@@ -87,6 +87,7 @@ func (r *mcapReader) declare(op byte, in io.Reader, size int64) error {
 	w := wire{data: body}
 	if id := w.uint16(); op == mcapSchema {
 		r.schemas[id] = w.text()
+		delete(r.schemas, 0) // which stands for none
 	} else if schema, topic, encoding := w.uint16(), w.text(), w.text(); encoding == "cdr" || encoding == "ros1" {
 		r.channels[id] = channel{topic, r.schemas[schema], encoding == "ros1"}
 	} else {

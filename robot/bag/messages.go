@@ -53,8 +53,8 @@ type Reading struct {
 	Points [][3]float32
 }
 
-func (r *Reading) readLimits(w *wire) {
-	r.MinRange, r.MaxRange = float64(w.float32()), float64(w.float32())
+func (r *Reading) setLimits(least, most float32) {
+	r.MinRange, r.MaxRange = float64(least), float64(most)
 	if !(r.MaxRange > r.MinRange) { // a driver that does not say
 		r.MaxRange = math.Inf(1)
 	}
@@ -74,7 +74,7 @@ func (r *Reading) judge(reading float32) float32 {
 func (r *Reading) readScan(w *wire) error {
 	first, _, step := w.float32(), w.float32(), w.float32()
 	w.take(8) // the times of a beam and of a scan
-	r.readLimits(w)
+	r.setLimits(w.float32(), w.float32())
 	r.Scan.FirstAngle, r.Scan.AngleStep = float64(first), float64(step)
 	for range w.count(4) {
 		r.Scan.Ranges = append(r.Scan.Ranges, r.judge(w.float32()))
@@ -88,8 +88,12 @@ func (r *Reading) readScan(w *wire) error {
 func (r *Reading) readRange(w *wire) error {
 	w.uint8() // sound or light
 	r.Angle = float64(w.float32())
-	r.readLimits(w)
-	if r.Range = float64(r.judge(w.float32())); !(r.Angle >= 0 && r.Angle <= 2*math.Pi) {
+	least, most, reading := w.float32(), w.float32(), w.float32()
+	r.setLimits(least, most)
+	if least == most && least > 0 && math.IsInf(float64(reading), -1) {
+		reading = least // a sensor of one fixed distance says only that something is within it
+	}
+	if r.Range = float64(r.judge(reading)); !(r.Angle >= 0 && r.Angle <= 2*math.Pi) {
 		return fmt.Errorf("its field of view is %v radians", r.Angle)
 	}
 	return w.err
@@ -120,7 +124,7 @@ func (f pointField) read(point []byte, bigEndian bool) float32 {
 func (r *Reading) readCloud(w *wire) error {
 	height, width := w.size(), w.size()
 	var axes [3]pointField
-	for range w.count(13) {
+	for range w.structures(13) {
 		name, f, _ := w.text(), pointField{w.size(), w.uint8()}, w.uint32()
 		if axis := slices.Index([]string{"x", "y", "z"}, name); axis >= 0 {
 			axes[axis] = f

@@ -19,6 +19,8 @@ type wire struct {
 	err       error
 }
 
+const xcdr2Alignment = 4
+
 var errShortMessage = errors.New("the message ends too soon")
 
 // openMessage takes a message in ROS 1's form, or in CDR, whose first four bytes name its dialect.
@@ -34,7 +36,7 @@ func openMessage(c channel, data []byte) *wire {
 	case 0x00:
 		w.alignment = 8
 	case 0x06, 0x10: // plain XCDR 2 has had both numbers
-		w.alignment = 4
+		w.alignment = xcdr2Alignment
 	default:
 		w.err = errors.New("the message is not in plain CDR")
 	}
@@ -89,6 +91,14 @@ func (w *wire) count(itemBytes int) int {
 		w.err, count = errShortMessage, 0
 	}
 	return count
+}
+
+// structures is count for items that have fields. XCDR 2 puts such a list's bytes before its length.
+func (w *wire) structures(itemBytes int) int {
+	if w.alignment == xcdr2Alignment {
+		w.uint32()
+	}
+	return w.count(itemBytes)
 }
 
 func (w *wire) bytes() []byte { return w.take(w.size()) }
