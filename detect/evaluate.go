@@ -69,7 +69,7 @@ func (e *Evaluator) Add(detections []Detection, objects []Object) {
 	}
 	for i, claim := range Claims(detections, objects, e.iou) {
 		d := detections[i]
-		if !e.knows(d.Class) || claim == OnDifficult {
+		if !e.knows(d.Class) || claim == ClaimsDifficult {
 			continue
 		}
 		judged := verdict{probability: d.Probability}
@@ -82,8 +82,8 @@ func (e *Evaluator) Add(detections []Detection, objects []Object) {
 
 // What Claims gives for a detection that finds no object.
 const (
-	Wrong       = -1
-	OnDifficult = -2 // it counts neither for nor against
+	ClaimsNothing   = -1
+	ClaimsDifficult = -2 // it counts neither for nor against
 )
 
 // Claims returns the object that each detection finds by an Evaluator's rule. The most probable must come first.
@@ -92,9 +92,9 @@ func Claims(detections []Detection, objects []Object, iou float32) []int {
 	for i, d := range detections {
 		switch best, difficult := match(d, objects, iou); {
 		case best < 0 && difficult:
-			claims[i] = OnDifficult
+			claims[i] = ClaimsDifficult
 		case best < 0 || claimed[best]:
-			claims[i] = Wrong
+			claims[i] = ClaimsNothing
 		default:
 			claims[i], claimed[best] = best, true
 		}

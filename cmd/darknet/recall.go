@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/darknet/darknet"
-	"github.com/darknet/darknet/detect"
+	"github.com/darknet/darknet/internal/results"
 )
 
 // newRecallCommand is the original's "detector recall". eval says more.
@@ -26,7 +26,7 @@ func newRecallCommand(a *app) *cobra.Command {
 			if !model.Network().IsDetector() {
 				return usagef("%s is not a detector", files.cfg)
 			}
-			var r detect.Recall
+			var r results.Recall
 			_, err = model.Evaluate(command.Context(), files.data, darknet.EvalOptions{Each: func(image darknet.Outcome) {
 				r.Add(image.Detections, image.Objects)
 				if objects := float64(max(r.Objects, 1)); !a.json {

@@ -90,8 +90,8 @@ func (r *Report) judgeBoxes(o engine.Outcome) (m mistake) {
 	found := make([]bool, len(o.Objects))
 	for i, claim := range detect.Claims(detections, o.Objects, r.iou) {
 		switch d := detections[i]; claim {
-		case detect.OnDifficult:
-		case detect.Wrong:
+		case detect.ClaimsDifficult:
+		case detect.ClaimsNothing:
 			m.wrong = append(m.wrong, d)
 		default:
 			m.right, found[claim] = append(m.right, d), true

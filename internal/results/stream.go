@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/darknet/darknet/detect"
+	"github.com/darknet/darknet/internal/view"
 )
 
 // Stream serves the frames of CreateJSON over HTTP, as AlexeyAB's -json_port does. A client gets one
@@ -36,21 +37,14 @@ func ServeJSON(address string, names []string) (*Stream, error) {
 		return nil, fmt.Errorf("cannot serve the results: %w", err)
 	}
 	s := &Stream{Address: listener.Addr().String(), elements: frameElements(names), ended: make(chan struct{})}
-	s.local, s.server = isLoopback(s.Address), &http.Server{Handler: http.HandlerFunc(s.serve), ReadHeaderTimeout: 10 * time.Second}
+	s.local, s.server = view.IsLocal(s.Address), &http.Server{Handler: http.HandlerFunc(s.serve), ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = s.server.Serve(listener) }()
 	return s, nil
 }
 
-func isLoopback(address string) bool {
-	if host, _, err := net.SplitHostPort(address); err == nil {
-		address = host
-	}
-	return address == "localhost" || net.ParseIP(address).IsLoopback()
-}
-
 func (s *Stream) serve(w http.ResponseWriter, r *http.Request) {
 	// A web page could otherwise reach the loopback under its own name.
-	if s.local && r.Host != "" && !isLoopback(r.Host) {
+	if s.local && r.Host != "" && !view.IsLocal(r.Host) {
 		http.Error(w, "this stream is for this machine", http.StatusForbidden)
 		return
 	}

@@ -21,8 +21,9 @@ type vocFiles struct {
 // which pixels count from 1.
 func CreateVOC(prefix string, names []string) (Writer, error) {
 	v := &vocFiles{}
+	var taken outfile.Names // ImageNet has two classes "crane"
 	for _, name := range names {
-		file, err := os.Create(prefix + strings.NewReplacer("/", "_", `\`, "_").Replace(name) + ".txt")
+		file, err := os.Create(prefix + taken.Next(strings.NewReplacer("/", "_", `\`, "_").Replace(name), ".txt"))
 		if err != nil {
 			return nil, errors.Join(err, v.Close())
 		}

@@ -1,8 +1,10 @@
-package detect
+package results
 
 import (
 	"cmp"
 	"slices"
+
+	"github.com/darknet/darknet/detect"
 )
 
 // Recall counts how many objects a detector proposes a box for, whatever its class, as Darknet's
@@ -16,10 +18,10 @@ type Recall struct {
 }
 
 // Add counts one image. Of boxes that overlap by more than 0.4, the most probable is the proposal.
-func (r *Recall) Add(detections []Detection, objects []Object) {
-	var proposals []Box
-	for _, d := range slices.SortedStableFunc(slices.Values(detections), func(a, b Detection) int { return cmp.Compare(b.Probability, a.Probability) }) {
-		if !slices.ContainsFunc(proposals, func(kept Box) bool { return kept.IoU(d.Box) > 0.4 }) {
+func (r *Recall) Add(detections []detect.Detection, objects []detect.Object) {
+	var proposals []detect.Box
+	for _, d := range slices.SortedStableFunc(slices.Values(detections), func(a, b detect.Detection) int { return cmp.Compare(b.Probability, a.Probability) }) {
+		if !slices.ContainsFunc(proposals, func(kept detect.Box) bool { return kept.IoU(d.Box) > 0.4 }) {
 			proposals = append(proposals, d.Box)
 		}
 	}
