@@ -2,22 +2,18 @@ package train
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/gofrs/flock"
 
 	"github.com/darknet/darknet/compute"
-	"github.com/darknet/darknet/curve"
-	"github.com/darknet/darknet/data"
 	"github.com/darknet/darknet/internal/atomicfile"
-	"github.com/darknet/darknet/internal/parallel"
+	"github.com/darknet/darknet/internal/outfile"
 	"github.com/darknet/darknet/internal/runrecord"
 	"github.com/darknet/darknet/nn"
 )
@@ -33,10 +29,7 @@ type runFiles struct {
 	beside                  []string // the endings of the cfg and the names, where the run may write them
 }
 
-func runStem(folder, cfgPath string) string {
-	name := filepath.Base(cfgPath)
-	return filepath.Join(folder, strings.TrimSuffix(name, filepath.Ext(name)))
-}
+func runStem(folder, cfgPath string) string { return filepath.Join(folder, outfile.Stem(cfgPath)) }
 
 func newRunFiles(folder string, network *nn.Network, originalNames bool) runFiles {
 	if folder == "" {
@@ -89,12 +82,13 @@ func (f *runFiles) claimBeside(cfgPath string) {
 // setAside moves the files that the run would overwrite to a new folder, and returns it, or "" if
 // there are none. The weights that the run starts from are copied, so that its command still works.
 func (f runFiles) setAside(startWeights string, snapshots []string) (earlier string, err error) {
-	paths := []string{f.checkpoint, f.latest, f.final, f.best, f.log, f.charts[0], f.record}
+	paths := []string{f.checkpoint, f.latest, f.final, f.best, f.log, f.charts[0]}
 	paths = append(paths, snapshots...)
 	for _, ending := range f.beside {
 		paths = append(paths, f.stem+ending)
 	}
-	for _, path := range slices.Compact(paths) {
+	// The record goes last: without it, a run after a crash would take the cfg and the names for the user's.
+	for _, path := range append(slices.Compact(paths), f.record) {
 		if _, err := os.Lstat(path); err != nil {
 			continue
 		}
@@ -116,11 +110,32 @@ func (f runFiles) setAside(startWeights string, snapshots []string) (earlier str
 
 func (f runFiles) newEarlierFolder() (string, error) {
 	for number := 1; ; number++ {
-		folder := fmt.Sprintf("%s.earlier-%d", f.stem, number)
+		folder := earlierFolder(f.stem, number)
 		if err := os.Mkdir(folder, 0o777); !errors.Is(err, fs.ErrExist) {
 			return folder, err
 		}
 	}
+}
+
+func earlierFolder(stem string, number int) string { return fmt.Sprintf("%s.earlier-%d", stem, number) }
+
+// originalOf returns the first copy of some weights that a run has set aside, or else their own path.
+// A run that fine-tuned them in their own folder has left them there beside a cfg for other classes.
+func originalOf(weightsPath, runName string) string {
+	stem := runStem(filepath.Dir(weightsPath), runName)
+	for number := 1; outfile.Exists(earlierFolder(stem, number)); number++ {
+		kept := filepath.Join(earlierFolder(stem, number), filepath.Base(weightsPath))
+		if runrecord.Of(kept).Cfg != "" && sameContent(kept, weightsPath) {
+			return kept
+		}
+	}
+	return weightsPath
+}
+
+func sameContent(a, b string) bool {
+	first, noFirst := os.ReadFile(a)
+	second, noSecond := os.ReadFile(b)
+	return noFirst == nil && noSecond == nil && bytes.Equal(first, second)
 }
 
 func copyFile(from, to string) error {
@@ -129,76 +144,4 @@ func copyFile(from, to string) error {
 		return err
 	}
 	return atomicfile.WriteBytes(to, content)
-}
-
-// drawChart starts to draw the steps so far, and returns a function that waits for the files.
-func (t *training) drawChart() (wait func() error) {
-	_, _, _ = t.log.sync() // a failure is reported when the log is closed
-	var drawing saver
-	if len(t.log.entries) == 0 {
-		return drawing.wait
-	}
-	name, info := filepath.Base(t.start.Network.File.Name), t.start.Device
-	chart := curve.Chart{
-		Title:    name + " on " + t.start.Data,
-		Subtitle: fmt.Sprintf("%s, %s kernels, %v", info.Name, info.Kernels, info.Training.Arithmetic),
-		Curves:   []curve.Curve{{Name: filepath.Base(t.files.stem), Entries: t.log.entries}},
-		Scores:   t.run.Scores, ScoreName: "top-1",
-	}
-	if t.start.Network.IsDetector() {
-		chart.ScoreName = "mAP@0.5"
-	}
-	t.result.Chart = t.files.charts[0]
-	_ = drawing.start(func() error {
-		if t.options.Data != data.Synthetic {
-			chart.Reference, _ = curve.ReferenceFor(chart.Curves[0])
-		}
-		var picture bytes.Buffer
-		err := chart.WritePNG(&picture)
-		for _, path := range t.files.charts {
-			if err == nil {
-				err = atomicfile.WriteBytes(path, picture.Bytes())
-			}
-		}
-		return err
-	})
-	return drawing.wait
-}
-
-// saver writes files in the background, one group at a time.
-type saver struct {
-	done chan error // nil when idle
-	err  error
-}
-
-// start waits for the group before, and starts the jobs side by side unless that one failed.
-func (s *saver) start(jobs ...func() error) error {
-	if err := s.wait(); err != nil {
-		return err
-	}
-	done := make(chan error, 1)
-	s.done = done
-	go func() {
-		failures := make([]error, len(jobs))
-		parallel.For(len(jobs), len(jobs), 1, func(i, _ int) { failures[i] = jobs[i]() })
-		done <- cmp.Or(failures...)
-	}()
-	return nil
-}
-
-func (s *saver) busy() bool { return s.done != nil && len(s.done) == 0 }
-
-// failure returns the error of the groups that have ended.
-func (s *saver) failure() error {
-	if s.busy() {
-		return nil
-	}
-	return s.wait()
-}
-
-func (s *saver) wait() error {
-	if s.done != nil {
-		s.err, s.done = <-s.done, nil
-	}
-	return s.err
 }

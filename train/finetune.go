@@ -14,6 +14,7 @@ import (
 	"github.com/darknet/darknet/data"
 	"github.com/darknet/darknet/internal/checkpoint"
 	"github.com/darknet/darknet/internal/engine"
+	"github.com/darknet/darknet/internal/outfile"
 	"github.com/darknet/darknet/internal/runrecord"
 	"github.com/darknet/darknet/nn"
 	"github.com/darknet/darknet/weights"
@@ -100,7 +101,11 @@ func (t *training) replan(saved *checkpoint.File) (*cfg.File, error) {
 func (t *training) readPretrained(ctx context.Context, cfgPath string) error {
 	o := t.options.Options
 	o.Set = nil // the weights fit the cfg as it is
-	parts, err := engine.ReadParts(ctx, cfgPath, t.options.Weights, o)
+	path := t.options.Weights
+	if cfgPath == "" && outfile.Exists(path) {
+		path = originalOf(path, t.name)
+	}
+	parts, err := engine.ReadParts(ctx, cfgPath, path, o)
 	if err != nil {
 		return err
 	}

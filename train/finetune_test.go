@@ -112,6 +112,25 @@ func TestFineTuningResumesToTheSameBytes(t *testing.T) {
 	}
 }
 
+func TestFineTuningInTheModelsOwnFolderCanBeRepeated(t *testing.T) {
+	options := tuning(t, "detector")
+	options.Weights, options.Epochs = "base/detector_best.weights", 3
+	mustTrain(t, "", options)
+
+	options.Out = "base"
+	for range 2 {
+		ctx, cancel := context.WithCancel(t.Context())
+		options.Started = func(train.Start) { cancel() }
+		if _, _, err := train.Run(ctx, "", options); !errors.Is(err, context.Canceled) {
+			t.Fatal(err)
+		}
+	}
+	mustTrain(t, "", options)
+	if fixture.Read(t, "base/detector.weights") != fixture.Read(t, "out/detector.weights") {
+		t.Error("the weights differ from those of an unbroken run")
+	}
+}
+
 func TestEpochsStretchACfgsSchedule(t *testing.T) {
 	fixture.Enter(t)
 	options := colours("out")

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 )
 
 // saveSnapshot keeps a numbered copy of the weights, if one is due.
@@ -30,7 +31,7 @@ func (f runFiles) snapshotsAfter(step int) (paths []string) {
 	for _, entry := range entries {
 		number := 0
 		if match := numbered.FindStringSubmatch(entry.Name()); match != nil {
-			_, _ = fmt.Sscanf(match[1], "%d", &number)
+			number, _ = strconv.Atoi(match[1])
 		}
 		if number > step {
 			paths = append(paths, filepath.Join(f.folder, entry.Name()))

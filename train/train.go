@@ -1,5 +1,5 @@
 // Package train is a training run: its set-up, steps, validation, checkpoints, log and workers.
-// The arithmetic of one step is in package nn.
+// Programs call it as darknet.Train and darknet.FineTune. The arithmetic of one step is in package nn.
 package train
 
 import (
@@ -53,7 +53,7 @@ type Options struct {
 	// writes files and calls the functions below. The caller leaves the group.
 	Worker *cluster.Worker
 
-	// Out is the folder for NAME.weights, .checkpoint, .log, .png and .yaml, where NAME is the cfg's.
+	// Out is the folder for NAME.weights, .cfg, .names, .checkpoint, .log, .png and .yaml, where NAME is the cfg's.
 	// An earlier run's files move to a folder within it. Empty means that nothing is written.
 	Out string
 	// OriginalNames names the weights as the dialect's Darknet does, and adds its chart.png.
@@ -112,7 +112,7 @@ type Result struct {
 	Weights, BestWeights, Log, Chart string
 }
 
-// training is a run. Its setup is in setup.go.
+// training is a run.
 type training struct {
 	options Options
 	files   runFiles

@@ -85,7 +85,7 @@ func (o Options) forWorker() Options {
 		o.Device.Name = "opencl:" + numbers[o.Worker.LocalRank()%len(numbers)]
 	}
 	if !o.leads() {
-		o.Device.Warn, o.Downloading, o.Started, o.Progress = nil, nil, nil, nil
+		o.Device.Warn, o.Pulling, o.Downloading, o.Started, o.Progress = nil, nil, nil, nil, nil
 	}
 	return o
 }
@@ -106,7 +106,7 @@ func (t *training) joinOthers(network *nn.Network, values *weights.File, set *da
 		collective.Fact{Name: "cfg", Value: fmt.Append(nil, network.Dialect, network.File.String())},
 		collective.Fact{Name: "data set", Value: dataFingerprint(set, source, network.Input.C)},
 		collective.Fact{Name: "starting weights or the checkpoint", Value: start},
-		collective.Fact{Name: "seed, steps or validation", Value: fmt.Append(nil, o.Seed, o.Steps, o.Validate)},
+		collective.Fact{Name: "seed, steps or validation", Value: fmt.Append(nil, o.Seed, o.Steps, o.Validate, o.ValidateEpochs)},
 	)
 }
 

@@ -5,7 +5,6 @@ import "C"
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"image"
@@ -56,7 +55,7 @@ func darknet_free(pointer unsafe.Pointer) { C.free(pointer) }
 func darknet_detect(model C.int64_t, pictures *C.darknet_picture, count C.int, threshold, overlap C.float, letterbox C.int, found *C.int) *C.darknet_result {
 	options := darknet.DetectOptions{Threshold: float32(threshold), Overlap: float32(overlap), Letterbox: letterbox != 0}
 	return infer(model, view(pictures, count), found, func(m *darknet.Model, images []image.Image) ([][]darknet.Detection, error) {
-		return m.DetectContext(context.Background(), images, options)
+		return m.DetectBatch(images, options)
 	})
 }
 
