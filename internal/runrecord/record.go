@@ -76,7 +76,8 @@ func (r Record) Text(ending string) string {
 	return file.String()
 }
 
-// Of returns the record of the run that wrote a .weights file. It is empty if there is none.
+// Of returns the record of the run that wrote a .weights file. It is empty if there is none,
+// or one of a later version: the cfg and the names beside the weights then speak for them.
 func Of(weightsPath string) Record {
 	const maxRecordBytes = 16 << 20
 	if weightsPath == "" {
@@ -85,7 +86,7 @@ func Of(weightsPath string) Record {
 	for _, stem := range Stems(weightsPath) {
 		var r Record
 		content, err := text.ReadFile(stem+Ending, maxRecordBytes)
-		if err == nil && yaml.Unmarshal([]byte(content), &r) == nil && r.Cfg != "" {
+		if err == nil && yaml.Unmarshal([]byte(content), &r) == nil && r.Cfg != "" && r.Version <= Version {
 			return r
 		}
 	}
