@@ -1,6 +1,8 @@
 # scripts/release.sh makes the completions, THIRD-PARTY-LICENSES and the library, and then runs this.
 version: 2
 project_name: darknet
+snapshot:
+  version_template: "{{ .Env.VERSION }}-snapshot.{{ .ShortCommit }}"
 builds:
   - main: ./cmd/darknet
     env: [CGO_ENABLED=0]

@@ -24,6 +24,9 @@ class BuildWithLibrary(build_py):
         command = ["go", "build", "-trimpath", "-ldflags=-s -w", "-buildmode=c-shared", "-o", str(library), "./cmd/libdarknet"]
         subprocess.run(command, cwd=REPOSITORY, env=os.environ | {"CGO_ENABLED": "1"}, check=True)
         library.with_suffix(".h").unlink(missing_ok=True)
+        for licence in (REPOSITORY / "LICENSE", REPOSITORY / "THIRD-PARTY-LICENSES"):  # scripts/release.sh makes the second
+            if licence.exists() and not self.editable_mode:
+                shutil.copy(licence, library.parent)
 
 
 class WheelForAnyPython(bdist_wheel):

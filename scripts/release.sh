@@ -1,9 +1,20 @@
 #!/usr/bin/env bash
 # Builds the archives, the .deb packages, the wheel and their checksums into dist/. It publishes nothing.
-# At a tag the packages carry its version; elsewhere they are a snapshot.
+# Their version is that of python/pyproject.toml. At a tag, which must agree, they are a release; elsewhere a snapshot.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export CGO_ENABLED=0
+
+VERSION=$(sed -n 's/^version = "\(.*\)"/\1/p' python/pyproject.toml)
+export VERSION
+mode=--snapshot
+if tag=$(git describe --tags --exact-match 2>/dev/null); then
+	mode=--skip=publish
+	if [[ $tag != "v$VERSION" ]]; then
+		echo "the tag is $tag, but python/pyproject.toml has the version $VERSION" >&2
+		exit 1
+	fi
+fi
 
 mkdir -p completions
 for shell in bash zsh fish; do
@@ -18,17 +29,14 @@ done
 } | while read -r module folder; do
 	printf '\n==== %s ====\n\n' "$module"
 	find "$folder" -maxdepth 1 -type f \( -iname 'LICENSE*' -o -name 'NOTICE*' \) -exec cat {} +
+	find "$folder" -maxdepth 2 -path '*/licenses/ftl.txt' -exec cat {} + # to which FreeType's LICENSE only points
 done >THIRD-PARTY-LICENSES
 
 # The library takes a C compiler, so it goes into the .deb and the wheel of this machine's processor alone.
-rm -rf build
+rm -rf build python/build
 mkdir -p build/library/{amd64,arm64,arm}
 scripts/install-library.sh "build/library/$(go env GOARCH)"
 scripts/tool.sh python -m pip wheel -q --disable-pip-version-check --wheel-dir build/wheel ./python
 
-mode=--snapshot
-if git describe --tags --exact-match >/dev/null 2>&1; then
-	mode=--skip=publish
-fi
 scripts/tool.sh goreleaser release --clean "$mode" "$@"
 cp build/wheel/*.whl dist/
