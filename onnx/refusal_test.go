@@ -60,6 +60,7 @@ func TestBadFilesAndSettingsAreRefused(t *testing.T) {
 	emptyNodes := protowire.AppendBytes([]byte{7<<3 | 2}, bytes.Repeat([]byte{1<<3 | 2, 0}, 3<<20))
 	for want, content := range map[string][]byte{
 		"not an ONNX model": []byte("<html>"), "cut short": good[:len(good)/2], "216 values, but its shape": encoded(t, lying), "more than 2097152 nodes": emptyNodes,
+		"git lfs pull": []byte("version https://git-lfs.github.com/spec/v1\n"),
 	} {
 		_, err := networkOf(content)
 		expectError(t, err, want)
@@ -74,6 +75,13 @@ func TestBadFilesAndSettingsAreRefused(t *testing.T) {
 	expectError(t, must(opened(t, graphs["arithmetic"]).Network())(t).Unusable(), "does not take one picture")
 	_, err := modelOf(t, must(openBytes(good))(t), openHost(t)).Weights()
 	expectError(t, err, "is an ONNX model")
+}
+
+func TestATensorThatNothingReadsMayHaveAnyType(t *testing.T) {
+	model := graphOf("in x 2; in spare 1; s = Shape w(3); y = Add x (1,2); out y s")
+	model.Graph.Initializer = append(model.Graph.Initializer, &onnxpb.Tensor{Name: new("spare"), Element: onnxpb.Element_STRING.Enum()})
+	outputs := run(t, must(openBytes(encoded(t, model)))(t), openHost(t), []onnx.Array{{Shape: []int{2}, Values: []float32{10, 20}}})
+	expectClose(t, "y and s", slices.Concat(outputs[0].Values, outputs[1].Values), []float32{11, 22, 3})
 }
 
 func TestExternalDataStaysInItsFolder(t *testing.T) {

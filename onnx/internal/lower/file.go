@@ -6,6 +6,7 @@
 package lower
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -57,7 +58,7 @@ type File struct {
 	constants map[string]*constant
 	elements  int // of the constants
 	producers map[string]*onnxpb.Node
-	readers   map[string]int // how many nodes and outputs read a name's values
+	readers   map[string]int // how many nodes and outputs read a name's values; it has every name in use
 }
 
 // Read reads the file base of a folder, and its external data from within that folder. Errors call it name.
@@ -90,6 +91,9 @@ func parse(folder fs.FS, base string) (*onnxpb.Model, error) {
 	raw := make([]byte, size)
 	if err := readAt(folder, base, 0, raw); err != nil {
 		return nil, err
+	}
+	if bytes.HasPrefix(raw, []byte("version https://git-lfs")) {
+		return nil, errors.New("it is a Git LFS pointer: fetch the real file with git lfs pull")
 	}
 	model := &onnxpb.Model{}
 	if countEntries(raw, model.ProtoReflect().Descriptor()) > maxEntries {
@@ -228,9 +232,11 @@ func (f *File) index(graph *onnxpb.Graph) {
 			f.producers[name] = node
 		}
 		for _, name := range node.GetInput() {
-			if !readsOnlyShape(node) {
-				f.readers[name]++
+			reads := 1
+			if readsOnlyShape(node) {
+				reads = 0
 			}
+			f.readers[name] += reads
 		}
 	}
 }
@@ -279,7 +285,9 @@ func (f *File) decodeConstants(graph *onnxpb.Graph, external *externalData) erro
 		return nil
 	}
 	for _, tensor := range graph.GetInitializer() {
-		if err := add(tensor.GetName(), tensor); err != nil {
+		if _, used := f.readers[tensor.GetName()]; !used {
+			f.constants[tensor.GetName()] = &constant{} // of any type, and still no input
+		} else if err := add(tensor.GetName(), tensor); err != nil {
 			return err
 		}
 	}
