@@ -160,6 +160,7 @@ func TestBadRequestsAreRefusedWithTheirCause(t *testing.T) {
 	} {
 		r.expect(400, cause, "POST /v2/models/model/infer", `{"inputs":[`+input+`]}`)
 	}
+	r.expect(200, "detections", "POST /v2/models/model/infer", "\ufeff"+`{"inputs":[{"name":"images","datatype":"UINT8","shape":[1,1,1,1],"data":[1]}]}`)
 	r.expect(413, "limit of 4", "POST /v2/models/model/infer", `{"inputs":[{"name":"images","datatype":"UINT8","shape":[5,1,1,1],"data":[1,2,3,4,5]}]}`)
 	r.expect(200, "darknet_queue_images 0", "GET /metrics", "")
 }

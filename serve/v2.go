@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -125,16 +126,17 @@ func (s *server) parse(r *http.Request, body []byte, request *inferRequest) (bin
 	if err != nil || length < 0 || length > len(body) {
 		return nil, badRequest("%s is not a length within the body's %d bytes", lengthHeader, len(body))
 	}
+	text := bytes.TrimPrefix(body[:length], []byte("\ufeff")) // as Windows saves a request's file
 	// Decoded, JSON takes many times its size, so all of it but the input's data must be short.
 	const longestRest = 64 << 10
 	var bulk struct {
 		Inputs [1]struct{ Data json.RawMessage }
 	}
-	if err = json.Unmarshal(body[:length], &bulk); err == nil && length-len(bulk.Inputs[0].Data) > longestRest {
+	if err = json.Unmarshal(text, &bulk); err == nil && length-len(bulk.Inputs[0].Data) > longestRest {
 		return nil, refuse(http.StatusRequestEntityTooLarge, "beside the input's data, the JSON has more than %d bytes", longestRest)
 	}
 	if err == nil {
-		err = json.Unmarshal(body[:length], request)
+		err = json.Unmarshal(text, request)
 	}
 	if err != nil {
 		return nil, badRequest("the request is not the protocol's JSON: %v", err)
