@@ -84,6 +84,16 @@ func FuzzTreeParentsPrecedeChildren(f *testing.F) {
 	})
 }
 
+func FuzzClassMap(f *testing.F) {
+	f.Add("2\n\n0.0\n1e0\n")
+	f.Add("3\n-1")
+	f.Fuzz(func(t *testing.T, content string) {
+		if mapped, err := parseClassMap("a.map", content, 3); err == nil && (slices.Min(mapped) < 0 || slices.Max(mapped) > 2) {
+			t.Errorf("%v are not all among 3 classes", mapped)
+		}
+	})
+}
+
 func TestSetClassesResizesTheLayerBeforeEachHead(t *testing.T) {
 	const conv = "[convolutional]\nfilters=1\n"
 	for layers, want := range map[string]int{

@@ -85,6 +85,10 @@ func (b *builder) classMap(classes int) ([]int32, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseClassMap(path, content, classes)
+}
+
+func parseClassMap(path, content string, classes int) ([]int32, error) {
 	var mapped []int32
 	for number, line := range text.Lines(content) {
 		class, err := text.ParseInt(line)
