@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/darknet/darknet/internal/nearby"
 )
 
 // EvaluationThreshold is the probability down to which detections are gathered for an Evaluator.
@@ -89,8 +91,9 @@ const (
 // Claims returns the object that each detection finds by an Evaluator's rule. The most probable must come first.
 func Claims(detections []Detection, objects []Object, iou float32) []int {
 	claims, claimed := make([]int, len(detections)), make([]bool, len(objects))
+	index := nearby.New(len(objects), func(i int) Box { return objects[i].Box })
 	for i, d := range detections {
-		switch best, difficult := match(d, objects, iou); {
+		switch best, difficult := match(d, objects, index.Around(d.Box), iou); {
 		case best < 0 && difficult:
 			claims[i] = ClaimsDifficult
 		case best < 0 || claimed[best]:
@@ -105,9 +108,10 @@ func Claims(detections []Detection, objects []Object, iou float32) []int {
 func (e *Evaluator) knows(class int) bool { return class >= 0 && class < len(e.classes) }
 
 // match returns the object that a detection claims, or -1, and whether it lies on a difficult one.
-func match(d Detection, objects []Object, least float32) (best int, difficult bool) {
+func match(d Detection, objects []Object, near []int, least float32) (best int, difficult bool) {
 	best, bestIoU := -1, least
-	for i, object := range objects {
+	for _, i := range near {
+		object := objects[i]
 		if object.Class != d.Class {
 			continue
 		}

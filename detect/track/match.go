@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/darknet/darknet/detect"
+	"github.com/darknet/darknet/internal/nearby"
 )
 
 // pair is a column that a row may take.
@@ -19,13 +20,14 @@ func match(detections []detect.Detection, chosen []int, tracks []*track, least f
 	for j, old := range tracks {
 		places[j] = old.box()
 	}
+	index := nearby.New(len(places), func(j int) detect.Box { return places[j] })
 	pairs := make([][]pair, len(chosen))
 	for k, i := range chosen {
-		for j, place := range places {
+		for _, j := range index.Around(detections[i].Box) {
 			if tracks[j].class != detections[i].Class {
 				continue
 			}
-			if iou := place.IoU(detections[i].Box); iou > least {
+			if iou := places[j].IoU(detections[i].Box); iou > least {
 				pairs[k] = append(pairs[k], pair{j, float64(iou - least)})
 			}
 		}
