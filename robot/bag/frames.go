@@ -63,9 +63,14 @@ func (r *Recording) treeFor(sensor *Topic) tree {
 	if len(own) == 0 {
 		own = all
 	}
-	frames := tree{}
+	frames, isParent := tree{}, map[string]bool{}
 	for _, t := range own {
-		frames.attach(t.child, t.parent, chain{{track: t}})
+		isParent[t.parent] = true
+		if _, taken := frames[t.child]; taken || isParent[t.child] {
+			frames.attach(t.child, t.parent, chain{{track: t}})
+		} else { // a new leaf makes no loop, which spares a long chain the search for one
+			frames[t.child] = edge{t.parent, chain{{track: t}}}
+		}
 	}
 	return frames
 }
