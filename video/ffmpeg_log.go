@@ -114,7 +114,7 @@ func (l *ffmpegLog) read(line string) {
 
 // The log repeats files' names and titles, so a line is known by its start alone.
 var (
-	videoStream   = regexp.MustCompile(`^\[info\] +Stream #\S+ Video: `)
+	videoStream   = regexp.MustCompile(`^\[info\] +Stream #\d+:\d+[^:]*: Video: `)
 	complaintLine = regexp.MustCompile(`^(?:\[[^\]]* @ \w+\] )*(?:\[(?:error|fatal)\] (.*)|\[warning\] (Packet corrupt.*))`)
 )
 

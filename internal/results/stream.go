@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -27,11 +26,8 @@ type Stream struct {
 	clients  sync.Map // of chan []byte
 }
 
-// ServeJSON listens on a port of the loopback, or on HOST:PORT.
+// ServeJSON listens on HOST:PORT.
 func ServeJSON(address string, names []string) (*Stream, error) {
-	if !strings.Contains(address, ":") {
-		address = "127.0.0.1:" + address
-	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve the results: %w", err)

@@ -10,7 +10,7 @@ import (
 )
 
 func TestAClientOfTheStreamGetsOneArrayOfTheLaterFrames(t *testing.T) {
-	stream, err := ServeJSON("0", []string{"cat"})
+	stream, err := ServeJSON("127.0.0.1:0", []string{"cat"})
 	if err != nil || !strings.HasPrefix(stream.Address, "127.0.0.1:") {
 		t.Fatal(stream, err)
 	}

@@ -45,7 +45,7 @@ func TestAMovingRobotFindsAWalkersVelocityAndKeepsThemOutOfItsLayer(t *testing.T
 	g := Must(grid.NewLayered(grid.Geometry{Width: 100, Height: 100, Resolution: 0.1, Origin: grid.Point{Y: -5}}, grid.Options{}))
 	c := Must(camera.New(camera.Options{
 		Sensor: mount, Layer: Must(g.AddLayer(grid.LayerOptions{MinHeight: 0.1, MaxHeight: 2})),
-		Classes: map[int]camera.Class{person: {Margin: 0.2}, chair: {Still: true}, poster: {Ignore: true}},
+		Memory: 1500 * time.Millisecond, Classes: map[int]camera.Class{person: {Margin: 0.2}, chair: {Still: true}, poster: {Ignore: true}},
 	}))
 	random, seat, wall := rand.New(rand.NewPCG(1, 1)), standing(6, 2, 0.5, 0.9), standing(18, 0, 20, 3)
 	for frame := range 60 {
@@ -58,8 +58,11 @@ func TestAMovingRobotFindsAWalkersVelocityAndKeepsThemOutOfItsLayer(t *testing.T
 			sightings = append(sightings, camera.Sighting{ID: 7, Class: person, Box: boxOf(scene[2], robot, random)})
 		}
 		objects := Must(c.Update(time.UnixMilli(int64(100*frame)), robot, scene.Depth(mount.Pose(robot), width, height, lens), sightings))
-		if remembered := frame <= 50; remembered != (len(objects) == 2) || !remembered && len(objects) != 1 {
+		if remembered := frame <= 45; remembered != (len(objects) == 2) || !remembered && len(objects) != 1 {
 			t.Fatalf("frame %d has the objects %+v", frame, objects)
+		}
+		if seen := objects[0].Seen.UnixMilli(); len(objects) == 2 && seen != int64(100*min(frame, 30)) {
+			t.Fatalf("frame %d: the walker was last seen at %d ms", frame, seen)
 		}
 		// Seen from the side the chair is wider than it is deep, so its circle is too large: it must cover the face that shows, and little more.
 		if o := objects[len(objects)-1]; o.Class != chair || o.VelocityX != 0 || o.Radius > 0.45 || math.Hypot(float64(o.X-5.75), float64(o.Y-2)) > float64(o.Radius)+0.05 ||

@@ -119,3 +119,19 @@ func TestAConeClearsItsInsideAndMarksItsArc(t *testing.T) {
 		}
 	}
 }
+
+func TestALayerMayWeighEvidenceInItsOwnWay(t *testing.T) {
+	doubting := grid.SurveyEvidence()
+	doubting.Hit = doubting.Occupied / 4
+	for evidence, want := range map[grid.Evidence]bool{{}: true, doubting: false} {
+		g := Must(grid.NewLayered(strip, grid.Options{}))
+		layer := Must(g.AddLayer(grid.LayerOptions{Evidence: evidence}))
+		for range 2 {
+			Check(t, layer.AddScan(grid.Sensor{}, stripStart, grid.Scan{Ranges: []float32{4}}))
+		}
+		if got := Must(g.Map()).At(grid.Point{X: 4.5, Y: 0.5}); (got == grid.Occupied) != want {
+			t.Errorf("with %+v the cell is %v", evidence, got)
+		}
+		g.Close()
+	}
+}

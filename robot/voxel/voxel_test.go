@@ -76,6 +76,11 @@ func TestQueriesSeeABoxUntilItFades(t *testing.T) {
 			low.At(grid.Point{X: 1}) != grid.Free || low.At(grid.Point{X: 2.35}) != grid.Unknown {
 			t.Error("a projection is wrong about the box")
 		}
+		Check(t, g.Each(func(v voxel.Voxel) {
+			if v.State == grid.Occupied && v.Centre.Z > 0.1 && math.Abs(v.Centre.X-2.05) > g.Resolution()/2 || (v.State == grid.Occupied) != (v.LogOdds > 0) {
+				t.Errorf("%+v is neither on the floor nor on the box's face", v)
+			}
+		}))
 		Check(t, g.Crop(space.Vector{X: 1.7, Y: -9, Z: -9}, space.Vector{X: 9, Y: 9, Z: 9}))
 		if got := Must(g.States(space.Vector{X: 1, Z: 0.4}, space.Vector{X: 2.07, Z: 0.4}, space.Vector{X: 1e9})); !slices.Equal(got, []grid.State{grid.Unknown, grid.Occupied, grid.Unknown}) {
 			t.Errorf("after cropping the states are %v", got)
