@@ -62,6 +62,7 @@ func FuzzFFmpegLog(f *testing.F) {
 
 func FuzzCameraListsAndAddresses(f *testing.F) {
 	f.Add("[dshow @ 1] DirectShow video devices\n[dshow @ 1]  \"Cam\" (video)\n 640x480@[1.0 29.97]fps", "p#ss/w@rd")
+	f.Add("", "@/")
 	f.Fuzz(func(t *testing.T, log, secret string) {
 		for _, name := range windowsCameras(log) {
 			if name == "" || !strings.Contains(log, name) {

@@ -83,8 +83,9 @@ func hasVideoMagic(head string) bool {
 // Name returns an input as it may be shown: a URL loses its password.
 func Name(input string) string { return password.ReplaceAllString(input, "${1}xxxxx@") }
 
-// password also finds one with a bare "#", "/" or "@" in it, which url.Parse would not.
-var password = regexp.MustCompile(`^(\w+://[^:/@\[]*:)(?:[^/]*|\d*[^\d/].*)@`)
+// password also finds one with a bare "#", "/" or "@" in it, which url.Parse would not. Where a later
+// "@" leaves its end in doubt, it hides too much.
+var password = regexp.MustCompile(`^(\w+://[^:/@\[]*:)(?:\d*[^\d/].*|[^/]*)@`)
 
 // opening is an input on its way to a source. Whatever it opens is closed when ctx ends.
 type opening struct {
