@@ -101,7 +101,7 @@ func TestEveryToolsExportGivesTheSameSet(t *testing.T) {
 		"YAML in capitals":    {with(apart, files{"Data.YAML": "x: &d \"dog\\n\"\ntrain: images/train\nval: images/val\nnames: [cat, *d]"}), ".", twoParts},
 		"COCO in capitals":    {files{"set.json": strings.Replace(cocoOf("a.jpg", "b.jpg"), "annotations", "Annotations", 1) + "\x1a", "a.jpg": "", "b.jpg": ""}, "set.json", onePart},
 		"VOC in capitals": {files{"ANNOTATIONS/a.XML": strings.ReplaceAll(vocA, "object>", "Object>"), "ANNOTATIONS/b.xml": strings.ReplaceAll(vocB, "xmin>", "XMin>"), "JPEGImages/a.jpg": "",
-			"JPEGImages/b.jpg": "", "ImageSets/Main/Train.txt": "A;\n;", "ImageSets/Main/val.txt": `JPEGImages\b.jpg`}, ".", twoParts},
+			"JPEGImages/b.jpg": "", "LabelMap.txt": "Pets\n\"cat\":\"1,2,3\"::\n:::\ndog:::", "ImageSets/Main/Train.txt": "A;\n;", "ImageSets/Main/val.txt": `JPEGImages\b.jpg`}, ".", twoParts},
 		"with visibilities":   {with(beside, files{"obj/b.txt": "1 0.75 0.75 0.25 0.25 .7 .7 2 0 0 0"}), "obj.data", onePart},
 		"with key points":     {with(apart, files{"data.yaml": parts + "kpt_shape: [2, 2]", "labels/val/b.txt": "1 0.75 0.75 0.25 0.25 .7 .7 .8 .8"}), ".", twoParts},
 		"YAML from CVAT":      {with(apart, files{"data.yaml": "names: {0: cat, 1: dog}\npath: .\ntrain: t.txt", "t.txt": "data/images/train/a.jpg\ndata/images/val/b.jpg"}), ".", onePart},

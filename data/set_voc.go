@@ -233,9 +233,12 @@ func readImageSet(list string, byName map[string]string, options Options) (paths
 // readLabelMap reads CVAT's lines of "name:colour:parts:actions". It adds a background that no box has.
 func readLabelMap(path string) (labels []string, err error) {
 	content, err := namesLimits.read(path)
+	hasColumns := strings.Contains(content, ":")
 	for _, line := range text.Lines(content) {
 		fields := strings.Split(line, ":")
-		if name := strings.Join(fields[:max(len(fields)-3, 1)], ":"); line[0] != '#' && (name != "background" || labels != nil) {
+		name := unquoted(strings.Join(fields[:max(len(fields)-3, 1)], ":"))
+		isClass := name != "" && name[0] != '#' && (len(fields) > 1 || !hasColumns) // else a comment or a title
+		if isClass && (name != "background" || labels != nil) {
 			labels = append(labels, name)
 		}
 	}

@@ -21,7 +21,7 @@ func TestEveryOverlapIsFoundAmongFewBoxes(t *testing.T) {
 			found := index.Around(b)
 			looked += len(found)
 			for i, other := range boxes[:count] {
-				if b.Shared(other) > 0 && !(slices.Contains(found, i) && slices.IsSorted(found)) {
+				if b.Shared(other) > 0 && (!slices.Contains(found, i) || !slices.IsSorted(found)) {
 					t.Fatalf("of %d boxes, %v has %v around it, but not number %d", count, b, found, i)
 				}
 			}

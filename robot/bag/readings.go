@@ -31,7 +31,7 @@ func (selection *Selection) Each(ctx context.Context, use func(r *Reading) error
 				return err
 			}
 		}
-		if cause == nil && !(known && reading.Pose.Finite()) {
+		if cause == nil && (!known || !reading.Pose.Finite()) {
 			cause = fmt.Errorf("%q has no pose in %q at %.2f s", frame, selection.Frame, float64(stamp)/1e9)
 		}
 		if cause == nil {
