@@ -98,7 +98,8 @@ func TestAJobThatCannotWriteKeepsWhatWasSaved(t *testing.T) {
 func TestAKilledDownloadGoesOnWhereItEnded(t *testing.T) {
 	const sent = 100_000
 	for line, part := range map[string]string{
-		"models pull resnet18": "models/*.part",
+		"models pull resnet18":      "models/*.part",
+		"train cfg/cifar-small.cfg": "darknet/cifar/*/*.part",
 	} {
 		t.Run(line, func(t *testing.T) {
 			t.Chdir(t.TempDir())

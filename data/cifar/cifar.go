@@ -3,12 +3,15 @@
 package cifar
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/darknet/darknet/internal/download"
 )
@@ -69,7 +72,7 @@ func hasTutorialLayout(folder string) bool {
 type origin download.Origin
 
 // install downloads and unpacks into a scratch folder, and renames the result into place, so that
-// an interrupted run leaves nothing that looks complete.
+// an interrupted run leaves nothing that looks complete. The next one goes on with what has arrived.
 func (o origin) install(ctx context.Context, cache string, progress func(done, total int64)) (path string, err error) {
 	defer func() {
 		if err != nil && ctx.Err() == nil {
@@ -82,17 +85,22 @@ func (o origin) install(ctx context.Context, cache string, progress func(done, t
 	if err := os.MkdirAll(cache, 0o755); err != nil {
 		return "", err
 	}
-	scratch, err := os.MkdirTemp(cache, ".download-")
-	if err != nil {
-		return "", err
+	// A file system that has no locks gives an error, and is no reason not to download.
+	lock := flock.New(filepath.Join(cache, ".download.lock"))
+	_, _ = lock.TryLockContext(ctx, 100*time.Millisecond)
+	defer func() { _ = lock.Close() }()
+	if path, ok := Holds(cache); ok { // another process was quicker
+		return path, nil
 	}
-	defer func() { _ = os.RemoveAll(scratch) }()
+	scratch := filepath.Join(cache, ".download")
 	archive, unpacked := filepath.Join(scratch, archiveName), filepath.Join(scratch, batchFolder)
-	if err := download.Origin(o).Save(ctx, archive, progress); err != nil {
+	if err := cmp.Or(ctx.Err(), os.MkdirAll(unpacked, 0o755)); err != nil {
 		return "", err
 	}
-	if err := os.Mkdir(unpacked, 0o755); err != nil {
-		return "", err
+	if from := download.Origin(o); from.Check(archive) != nil {
+		if err := from.Save(ctx, archive, progress); err != nil {
+			return "", err
+		}
 	}
 	err = eachBatch(archive, func(i int, content io.Reader, _ int64) error {
 		return writeFile(filepath.Join(unpacked, batchFiles[i]), func(w io.Writer) error {
@@ -103,11 +111,12 @@ func (o origin) install(ctx context.Context, cache string, progress func(done, t
 	if err != nil {
 		return "", err
 	}
-	err = os.Rename(unpacked, filepath.Join(cache, batchFolder))
-	if path, ok := Holds(cache); ok { // another process may have been quicker
-		return path, nil
+	path = filepath.Join(cache, batchFolder)
+	if err := os.Rename(unpacked, path); err != nil {
+		return "", err
 	}
-	return "", err
+	_ = os.RemoveAll(scratch)
+	return path, nil
 }
 
 func writeFile(path string, write func(io.Writer) error) error {

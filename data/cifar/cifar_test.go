@@ -80,14 +80,14 @@ func TestADownloadFollowsRedirectsResumesAndStaysInItsFolder(t *testing.T) {
 		t.Fatalf("after %d bytes: %v", last, err)
 	}
 	wantImages(t, path)
-	for pattern, want := range map[string]int{"*": 1, "*/*": 1, "*/*/*": len(batchFiles)} {
+	for pattern, want := range map[string]int{"*": 1, "*/[^.]*": 1, "*/.download": 0, "*/*/*": len(batchFiles)} {
 		if left, _ := filepath.Glob(filepath.Join(root, pattern)); len(left) != want {
 			t.Errorf("left %v", left)
 		}
 	}
 }
 
-func TestAFailedDownloadSaysWhatToDoAndLeavesNothing(t *testing.T) {
+func TestAFailedDownloadSaysWhatToDoAndLeavesNothingThatLooksComplete(t *testing.T) {
 	archive := archiveOf(batchFiles...)
 	for cause, handler := range map[string]http.HandlerFunc{
 		"checksum":  func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("<html>log in</html>")) },
@@ -108,7 +108,7 @@ func TestAFailedDownloadSaysWhatToDoAndLeavesNothing(t *testing.T) {
 				t.Errorf("got %v, want %q in it", err, part)
 			}
 		}
-		if left, _ := os.ReadDir(cache); len(left) > 0 {
+		if left, found := Holds(cache); found {
 			t.Errorf("%s left %v", cause, left)
 		}
 	}
@@ -173,7 +173,7 @@ func TestAnArchivesPathsAndLinksAreNeverUsed(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = filepath.WalkDir(root, func(found string, entry os.DirEntry, _ error) error {
-		if !entry.IsDir() && (filepath.Dir(found) != path || !entry.Type().IsRegular()) {
+		if !entry.IsDir() && entry.Name() != ".download.lock" && (filepath.Dir(found) != path || !entry.Type().IsRegular()) {
 			t.Errorf("wrote %s", found)
 		}
 		return nil
