@@ -37,6 +37,8 @@ func newPlot(curves []Curve, steps int) *plot.Plot {
 	least, most := lossRange(curves)
 	if p.Y.Min, p.Y.Max = 0, 1.05*most; most > 30*least {
 		p.Y.Min, p.Y.Scale, p.Y.Tick.Marker = least/1.1, plot.LogScale{}, plot.TickerFunc(logTicks)
+	} else {
+		p.Y.Tick.Marker = plot.TickerFunc(lossTicks)
 	}
 	return p
 }
@@ -64,17 +66,23 @@ func lossRange(curves []Curve) (least, most float64) {
 	return least, most
 }
 
-// stepTicks are whole, round numbers.
-func stepTicks(first, last float64) (ticks []plot.Tick) {
-	gap := math.Pow(10, math.Floor(math.Log10(max((last-first)/10, 1))))
+func stepTicks(first, last float64) []plot.Tick { return roundTicks(first, last, 1) }
+
+// lossTicks stand in for the library's, which label only 0 and 2.5 on an axis up to 2.8.
+func lossTicks(least, most float64) []plot.Tick { return roundTicks(least, most, 1e-9) }
+
+// roundTicks are at round numbers, at least finest apart.
+func roundTicks(first, last, finest float64) (ticks []plot.Tick) {
+	gap := math.Pow(10, math.Floor(math.Log10(max((last-first)/10, finest))))
 	for _, factor := range []float64{2, 2.5, 2} {
 		if last-first > 10*gap {
 			gap *= factor
 		}
 	}
+	decimals := max(int(math.Ceil(-math.Log10(gap)-1e-9)), 0)
 	for i := range 11 {
 		if step := (math.Ceil(first/gap) + float64(i)) * gap; step <= last {
-			ticks = append(ticks, plot.Tick{Value: step, Label: strconv.FormatFloat(step, 'f', 0, 64)})
+			ticks = append(ticks, plot.Tick{Value: step, Label: strconv.FormatFloat(step, 'f', decimals, 64)})
 		}
 	}
 	return ticks

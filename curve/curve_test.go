@@ -252,3 +252,15 @@ func TestEachMeasuredSeedPassesTheBandOfTheOthers(t *testing.T) {
 	}
 	t.Logf("the nearest window takes %.0f%% of its band", 100*nearest)
 }
+
+func TestTheLossAxisHasRoundLabels(t *testing.T) {
+	for most, want := range map[float64]string{2.8: "0.0 0.5 1.0 1.5 2.0 2.5", 0.055: "0.00 0.01 0.02 0.03 0.04 0.05", 110: "0 20 40 60 80 100"} {
+		var labels []string
+		for _, tick := range lossTicks(0, most) {
+			labels = append(labels, tick.Label)
+		}
+		if got := strings.Join(labels, " "); got != want {
+			t.Errorf("up to %v: got %s", most, got)
+		}
+	}
+}
