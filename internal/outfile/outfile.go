@@ -11,16 +11,20 @@ import (
 )
 
 // Names keeps outputs apart whose inputs have one name. Its zero value is ready for use.
-type Names struct{ taken map[string]bool }
+type Names struct {
+	taken map[string]bool
+	last  map[string]int // the number that a wanted name got last, so that many alike take linear time
+}
 
 // Next returns a name that it has not given before, in any letter case.
 func (n *Names) Next(stem, ending string) string {
 	if n.taken == nil {
-		n.taken = map[string]bool{}
+		n.taken, n.last = map[string]bool{}, map[string]int{}
 	}
 	name := stem + ending
-	for number := 2; n.taken[strings.ToLower(name)]; number++ {
-		name = fmt.Sprintf("%s-%d%s", stem, number, ending)
+	for wanted := strings.ToLower(name); n.taken[strings.ToLower(name)]; {
+		n.last[wanted] = max(n.last[wanted], 1) + 1
+		name = fmt.Sprintf("%s-%d%s", stem, n.last[wanted], ending)
 	}
 	n.taken[strings.ToLower(name)] = true
 	return name
