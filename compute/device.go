@@ -93,6 +93,9 @@ type Format struct {
 	// Linger asks the planner to leave a small tensor's memory alone for so many ops after its last use,
 	// so that the device can run them without waiting in between.
 	Linger int
+	// Quantizes asks the planner to keep what 8-bit convolutions read as levels, with twice the
+	// ChannelAlign. Quantize ops write them, and MaxPool, Upsample, Gather, Copy and Fill may move them.
+	Quantizes bool
 }
 
 // BufferAlign is the number of bytes that the planner aligns each tensor and parameter array to.

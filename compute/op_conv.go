@@ -32,7 +32,9 @@ type Conv struct {
 	Scale, Bias       Tensor // optional, one value a filter
 	Residual          Tensor // optional, shaped like Out
 	Activation, After Activation
-	Levels            *Levels // optional, and only for a device whose arithmetic is Int8
+	// Levels are optional, and only for a device whose arithmetic is Int8. With them In may be Uint8 and
+	// hold such levels, and Residual may be Uint8 and hold ResidualLevels.
+	Levels, ResidualLevels *Levels
 }
 
 // Levels make a Conv multiply in 8 bits. A value x of the input's channel c becomes the level

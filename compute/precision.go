@@ -12,7 +12,7 @@ const (
 	FP32 Precision = "fp32"
 	BF16 Precision = "bf16"
 	FP16 Precision = "fp16"
-	// INT8 multiplies in 8 bits where a Conv has Levels, and else in float32. Only the host has it.
+	// INT8 multiplies in 8 bits where a Conv has Levels, and else in float32 on the host and in fp16 on tensor cores.
 	INT8 Precision = "int8"
 )
 

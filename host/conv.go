@@ -58,7 +58,7 @@ func addressable(tensors ...compute.Tensor) bool {
 }
 
 func fastConv(d *device, op *compute.Conv) (string, kernel) {
-	if !addressable(op.In, op.Out, op.Residual) {
+	if !addressable(op.In, op.Out, op.Residual) || op.In.Type == compute.Uint8 || op.Residual.Type == compute.Uint8 {
 		return "", nil
 	}
 	c := &convolution{

@@ -22,8 +22,18 @@ type levels struct {
 	units, origins []float32
 }
 
-func checkLevels(op *compute.Conv) error {
-	if len(op.Levels.Gains) != op.In.C || len(op.Levels.Zeros) != op.In.C || op.Groups > 1 && op.Weights.C%quad != 0 {
+func checkLevels(op compute.Op) error {
+	fit := func(l *compute.Levels, t compute.Tensor) bool {
+		return l == nil && t.Type != compute.Uint8 || l != nil && len(l.Gains) == t.C && len(l.Zeros) == t.C
+	}
+	fits := true
+	switch op := op.(type) {
+	case *compute.Conv:
+		fits = fit(op.Levels, op.In) && fit(op.ResidualLevels, op.Residual) && (op.Levels == nil || op.Groups == 1 || op.Weights.C%quad == 0)
+	case *compute.Quantize:
+		fits = fit(&op.Levels, op.In)
+	}
+	if !fits {
 		return errors.New("the levels do not fit the channels")
 	}
 	return nil
@@ -115,8 +125,8 @@ func (v *directConv) packQuads(w *worker, _ *compute.Step, first, end int) {
 
 // plainLeveled returns the loops' input and weights as their levels and units make them, and the
 // kernel that computes those.
-func plainLeveled(op *compute.Conv) (in view, weights []float32, round kernel) {
-	l, given, source := newLevels(op, false), elements[float32](op.Weights), viewOf(op.In)
+func plainLeveled(op *compute.Conv, source view) (in view, weights []float32, round kernel) {
+	l, given := newLevels(op, false), elements[float32](op.Weights)
 	in = view{Shape: source.Shape, data: make([]float32, source.Len()), stride: source.C}
 	size := op.Weights.Len() / op.Out.C
 	weights, whole := make([]float32, op.Weights.Len()), make([]int8, size)

@@ -22,14 +22,17 @@ func covering(w *compute.Window, out *view, cell, inY, inX int) (y, x int, ok bo
 }
 
 func plainConv(d *device, op *compute.Conv) kernel {
-	in, out, residual := viewOf(op.In), viewOf(op.Out), viewOf(op.Residual)
+	in, round := dequantized(op.In, op.Levels)
+	residual, widen := dequantized(op.Residual, op.ResidualLevels)
+	out := viewOf(op.Out)
 	weights, scale, bias := elements[float32](op.Weights), elements[float32](op.Scale), elements[float32](op.Bias)
 	depth, filters, cells := in.C/op.Groups, out.C/op.Groups, op.Cells()
-	round := func(*compute.Step) {}
 	if d.int8 && op.Levels != nil {
-		in, weights, round = plainLeveled(op)
+		var level kernel
+		in, weights, level = plainLeveled(op, in)
+		round = sequence(round, level)
 	}
-	return sequence(round, d.each(out.Pixels(), func(_ *compute.Step, p int) {
+	return sequence(round, widen, d.each(out.Pixels(), func(_ *compute.Step, p int) {
 		n, y, x := out.place(p)
 		for f := range out.C {
 			var sum float64

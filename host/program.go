@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -56,10 +57,7 @@ func (d *device) Compile(ops []compute.Op) (compute.Program, error) {
 			return nil, fmt.Errorf("op %d: the host has no kernel for this %T", i, op)
 		}
 		writes, err := checkOperands(op)
-		if conv, is := op.(*compute.Conv); is && err == nil && conv.Levels != nil {
-			err = checkLevels(conv)
-		}
-		if err != nil {
+		if err = cmp.Or(err, checkLevels(op)); err != nil {
 			return nil, fmt.Errorf("op %d (%T): %w", i, op, err)
 		}
 		p.launches = append(p.launches, launch{op: i, writes: writes})
@@ -75,6 +73,9 @@ func (d *device) Compile(ops []compute.Op) (compute.Program, error) {
 
 // build returns an op's fast kernel where it has one, else its plain one.
 func (d *device) build(op compute.Op) (name string, run kernel) {
+	if name, run = d.onLevels(op); run != nil {
+		return name, run
+	}
 	kind := reflect.TypeOf(op)
 	empty := false
 	op.Operands(func(t *compute.Tensor, _ compute.Access) { empty = empty || t.Len() == 0 })

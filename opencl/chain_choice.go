@@ -32,7 +32,7 @@ func (c *compiler) findChains() map[int][]*chainStep {
 	}
 	element, steps := c.info.Inference.Type, make([]*chainStep, len(c.ops))
 	for i, op := range c.ops {
-		if s := stepOf(op); s != nil && c.fitsChain(s, element) {
+		if s := stepOf(op); s != nil && c.fitsChain(s, element) && !c.meetsLevels(i) {
 			s.op, steps[i] = i, s
 		}
 	}
@@ -57,6 +57,12 @@ func (c *compiler) findChains() map[int][]*chainStep {
 		}
 	}
 	return chains
+}
+
+// meetsLevels reports whether an op is a convolution that reads levels, or that had better write them itself.
+func (c *compiler) meetsLevels(at int) bool {
+	conv, is := c.ops[at].(*compute.Conv)
+	return is && (c.multipliesLevels(conv) || c.quantizingAt(at+1, conv.Out) != nil && conv.In.C <= 4)
 }
 
 func (s *chainStep) addBuffers(buffers []compute.Buffer) []compute.Buffer {

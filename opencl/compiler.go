@@ -34,7 +34,12 @@ func register[T compute.Op](emit func(*compiler, T)) {
 	emitters[reflect.TypeFor[T]()] = func(c *compiler, op compute.Op) { emit(c, op.(T)) }
 }
 
-func (d *device) Supports(op compute.Op) bool { return emitters[reflect.TypeOf(op)] != nil }
+func (d *device) Supports(op compute.Op) bool {
+	if conv, is := op.(*compute.Conv); is && d.multipliesLevels(conv) {
+		return d.takesLevels(conv)
+	}
+	return emitters[reflect.TypeOf(op)] != nil
+}
 
 func (d *device) Compile(ops []compute.Op) (compute.Program, error) {
 	for d.proveAside(ops); ; {

@@ -1,6 +1,10 @@
 package opencl
 
-import "math"
+import (
+	"math"
+
+	"github.com/darknet/darknet/compute"
+)
 
 // costs are a tier's times in nanoseconds on one compute unit. They were fitted to what `darknet tune
 // --json` measured on an H100 and an H200 for classifiers and detectors. Only the order that they give matters.
@@ -9,6 +13,7 @@ type costs struct {
 	store               float64 // of a 16-bit result
 	// A work-group cannot go faster than this share of its steps' cost, plus its waits.
 	alone, stepWait, startWait float64
+	launch                     float64 // of one more
 }
 
 // estimate returns about how many nanoseconds a product takes in a tiling.
@@ -22,15 +27,27 @@ func (d *device) estimate(p product, t tiling) float64 {
 	perUnit := ceilDiv(ceilDiv(m, t.M)*ceilDiv(n, t.N)*p.groups*t.Splits, units)
 	area := float64(t.M * t.N)
 
+	if t.Tier == portable {
+		// Its costs are those of a work-group of 128.
+		k.step, k.alone = k.step*float64(t.items())/128, k.alone*128/float64(t.items())
+	}
 	step := float64(t.D)*(k.product*area+k.load*float64(t.M+t.N)) + k.step
 	last := k.store * area * float64(1+bit(p.pass == weightsPass))
+	if t.Tier != portable {
+		last *= 1 + 0.45*float64(bit(p.activation > compute.ReLU6)) + 0.35*float64(bit(p.residual.Present()))
+	}
 	busy := float64(perUnit) * (steps*step + last)
 	waiting := float64(ceilDiv(perUnit, t.Resident)) * (steps*(k.alone*step+k.stepWait) + last + k.startWait)
 	// The longer of the two decides, but not sharply.
 	total := math.Cbrt(busy*busy*busy + waiting*waiting*waiting)
+	if t.Tier == wgmma && t.Teams > 1 {
+		// One team stores while another multiplies, as fast as the tensor cores, the second cache or the copying allows.
+		products, stores := steps*max(float64(t.D)*max(0.000272*area, 0.0151*float64(t.M+t.N)), 127), 0.63*last
+		total = float64(perUnit-1)*math.Hypot(products, stores) + products + stores + 190
+	}
 	if t.Splits > 1 {
-		const launch, partialSum = 7000, 0.18
-		total += float64(launch*(1+bit(p.moments != nil || p.takesDeltaSums()))) + partialSum*float64(t.Splits*p.out.Len())/float64(units)
+		const partialSum = 0.18
+		total += k.launch*float64(1+bit(p.moments != nil || p.takesDeltaSums())) + partialSum*float64(t.Splits*p.out.Len())/float64(units)
 	}
 	return total
 }

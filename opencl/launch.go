@@ -132,17 +132,17 @@ func (l *launch) groups(size int, grid ...int) {
 }
 
 // vectorWidth is the WIDTH at which the tensors that are present can all be loaded and stored:
-// enough for 16 bytes of a 16-bit type or of float32, or else 1.
+// enough for 16 bytes of a 16-bit type or of float32, or for 8 levels, or else 1.
 func vectorWidth(tensors ...compute.Tensor) int {
-	sizes, narrow := 0, false
+	sizes, narrow, wide := 0, false, false
 	for _, t := range tensors {
 		if t.Present() {
 			sizes |= t.C | t.Offset | t.Stride
-			narrow = narrow || t.Type.Size() == 2
+			narrow, wide = narrow || t.Type.Size() == 2, wide || t.Type.Size() == 4
 		}
 	}
 	switch {
-	case narrow && sizes%8 == 0:
+	case (narrow || !wide) && sizes%8 == 0:
 		return 8
 	case sizes%4 == 0:
 		return 4

@@ -95,7 +95,15 @@ func openOclgrind(t *testing.T) *device {
 }
 
 func TestCasesUnderOclgrind(t *testing.T) {
-	devicetest.Ops(t, openOclgrind(t), os.Getenv(oclgrindVariable))
+	d := openOclgrind(t)
+	devicetest.Ops(t, d, os.Getenv(oclgrindVariable))
+	all := gpuTilings
+	defer func() { gpuTilings = all }()
+	gpuTilings, d.largeTiles = []tiling{inTeams(4, 16, 16, 32, 4, 4, 1)}, true
+	deep := check.Convolution{In: compute.Shape{N: 1, H: 3, W: 5, C: 72}, Filters: 12, Window: window(1, 1, 0)}
+	if kernels := checktest.Run(t, d, check.Case{Name: "teams", Build: deep.Fused, Inference: true})[0].Kernels(); !strings.Contains(kernels[0], "teams") {
+		t.Errorf("it ran on %v", kernels)
+	}
 }
 
 // Without this, an Oclgrind that had stopped looking would pass for kernels without faults.

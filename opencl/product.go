@@ -46,6 +46,7 @@ type product struct {
 	moments               *compute.Moments // of out, which the kernel may take as well
 	// normalization has out as its OutDelta. The kernel may take its sums as well.
 	normalization *compute.NormalizeBackward
+	levels        leveling
 }
 
 func forwardAxes(w compute.Window, out compute.Shape) (y, x axis) {
@@ -79,6 +80,10 @@ func (c *compiler) conv(op *compute.Conv) {
 		residual: op.Residual, scale: op.Scale, bias: op.Bias, activation: op.Activation, after: op.After,
 	}
 	p.y, p.x = forwardAxes(op.Window, op.Out.Shape)
+	if c.multipliesLevels(op) {
+		c.leveledProduct(op, p)
+		return
+	}
 	if next, is := c.following().(*compute.Moments); is && next.In == op.Out && !p.affine() && !p.hasResidual() {
 		p.moments = next
 	}
@@ -132,6 +137,12 @@ func (p product) affine() bool {
 }
 
 func (p product) hasResidual() bool { return p.residual.Present() || p.after != compute.Linear }
+
+// isPointwise reports whether each row of the product reads the source's pixel of that number, and no other.
+func (p product) isPointwise() bool {
+	same := func(a axis, size int) bool { return a.taps == 1 && a.stride == 1 && a.origin == 0 && a.grid == size }
+	return p.window.Cells() == 1 && same(p.y, p.source.H) && same(p.x, p.source.W)
+}
 
 // scatters reports whether the product writes only some of out's pixels.
 func (p product) scatters() bool { return p.y.outStep*p.x.outStep > 1 }
@@ -188,6 +199,9 @@ func (p product) String() string {
 	}
 	if p.moments != nil {
 		name += ", moments"
+	}
+	if p.levels.present {
+		name += ", in pairs of levels"
 	}
 	return name
 }

@@ -79,7 +79,7 @@ func (c *compiler) productLaunch(kernel string, p product, geometry []byte) *lau
 
 func (c *compiler) tiledLaunch(p product, t tiling) *launch {
 	l := c.productLaunch("conv_"+t.Tier.String(), p, p.geometry(t.unit(p.pass), t.D, t.Splits)).
-		define("TILE_M", t.M).define("TILE_N", t.N).define("TILE_D", t.D).define("ITEM_M", t.ItemM).define("ITEM_N", t.ItemN)
+		define("TILE_M", t.M).define("TILE_N", t.N).define("TILE_D", t.D).define("ITEM_M", t.ItemM).define("ITEM_N", t.ItemN).define("TEAMS", t.Teams)
 	l.label = t.String()
 	return l
 }
@@ -98,6 +98,6 @@ func (c *compiler) portableProduct(p product, t tiling) {
 	}
 	m, n, _ := p.size(t.unit(p.pass))
 	c.tiledLaunch(p, t).
-		define("LEFT_VECTORS", left).define("RIGHT_VECTORS", right).define("OUT_VECTORS", out).
+		define("POINTWISE", c.largeTiles && p.isPointwise()).define("LEFT_VECTORS", left).define("RIGHT_VECTORS", right).define("OUT_VECTORS", out).
 		groups(t.items(), ceilDiv(n, t.N)*ceilDiv(m, t.M), 1, p.groups*t.Splits)
 }

@@ -1,5 +1,7 @@
 package opencl
 
+import "github.com/darknet/darknet/compute"
+
 // narrow reports whether conv_narrow.cl takes the product.
 func (p product) narrow() bool {
 	const mostChannels, mostTaps = 4, 128
@@ -30,6 +32,12 @@ func (c *compiler) narrowProduct(p product) {
 	const mostAhead = 7
 	steps := ceilDiv(p.taps(), 4)
 	ahead := ceilDiv(steps, ceilDiv(steps, mostAhead))
-	l := start(c.withRoundedWeights(p)).define("STEPS", roundUp(steps, ahead)).define("AHEAD", ahead).define("AFFINE", p.affine())
+	var levels compute.Tensor
+	if next := c.quantizingAt(c.at+1, p.out); next != nil && next.Last && p.aligned(next.Out, 8) {
+		c.at++
+		p.out, levels = next.Out, c.floats(c.fitted(&next.Levels, p.out.C).Gains, next.Levels.Zeros)
+	}
+	l := start(c.withRoundedWeights(p)).define("STEPS", roundUp(steps, ahead)).define("AHEAD", ahead).define("AFFINE", p.affine()).
+		define("QUANTIZES", levels.Present()).pointer(levels)
 	c.withSums(l, p, lanes)
 }

@@ -29,7 +29,11 @@ func (d *device) mmaTakes(p product, t tiling) bool {
 	return p.fitsMMA() && (p.pass != weightsPass || t.items()%(t.M/8) == 0)
 }
 
-func (d *device) wgmmaTakes(p product, _ tiling) bool { return p.fitsWGMMA() }
+// Teams gain nothing in training, nor on tiles that are partly empty. Steps less than 64 deep are for where they spare padding.
+func (d *device) wgmmaTakes(p product, t tiling) bool {
+	forTeams := p.levels.present || p.pass == forwardPass && p.moments == nil && p.staged() && p.otherChannels()%64 == 0 && p.sourceChannels()%16 == 0
+	return p.fitsWGMMA() && (t.Teams == 1 || forTeams) && (t.D == 64 || p.sourceChannels()%(2*t.D) != 0)
+}
 
 func mmaUnit(t tiling, p pass) int {
 	if p == backwardPass {
@@ -40,7 +44,7 @@ func mmaUnit(t tiling, p pass) int {
 
 // staged reports whether conv_fragments.cl can store 16 bytes at a time.
 func (p product) staged() bool {
-	return p.out.Type.Size() == 2 && p.aligned(p.out, 8) &&
+	return !p.levels.present && p.out.Type.Size() == 2 && p.aligned(p.out, 8) &&
 		(!p.residual.Present() || p.residual.Type == p.out.Type && p.aligned(p.residual, 8))
 }
 
@@ -62,11 +66,7 @@ func (c *compiler) tensorLaunch(p product, t tiling, items, lanes int) *launch {
 	tiles := ceilDiv(m, t.M)
 	lanes = ceilDiv(tiles, ceilDiv(tiles, max(lanes, 1)))
 	staged := p.staged()
-	channels := p.otherChannels()
-	if p.pass == weightsPass {
-		channels = p.sourceChannels()
-	}
-	pairs := p.out.Type == compute.Float32 && (p.out.Offset|p.out.Stride|channels)%2 == 0 && !p.hasResidual()
+	pairs := p.out.Type == compute.Float32 && p.aligned(p.out, 2) && (p.pass != weightsPass || p.sourceChannels()%2 == 0) && !p.hasResidual()
 	var adds any = p.accumulate
 	if c.accumulatesByStep(p) {
 		adds = "accumulate"
@@ -76,7 +76,7 @@ func (c *compiler) tensorLaunch(p product, t tiling, items, lanes int) *launch {
 		norm = p.normalization.Forward
 		operands.residual, operands.scale, operands.bias, operands.activation = norm.In, norm.Scale, norm.Bias, norm.Activation
 	}
-	l := c.tiledLaunch(operands, t).pointer(norm.Mean, norm.Variance).define("STAGES", t.Stages).
+	l := c.tiledLaunch(operands, t).withLevels(p).pointer(norm.Mean, norm.Variance).define("STAGES", t.Stages).
 		define("STAGED", staged).define("RAGGED", staged && n%8 != 0).define("PAIRS", pairs).
 		define("AFFINE", p.affine()).define("RESIDUAL", p.hasResidual()).define("ADDS", adds)
 	l.groups(items, ceilDiv(n, t.N), lanes, p.groups*t.Splits)
@@ -126,11 +126,14 @@ func (c *compiler) wgmmaProduct(p product, t tiling) {
 	case weightsPass:
 		sourceRows, factorTaps = 64, 1
 	}
-	maps := append(c.tapMap(p.source, p.y, p.x, sourceRows), c.boxMap(p.factor, factorTaps, factorRows)...)
+	maps := append(c.tapMap(p.source, p.y, p.x, sourceRows, t.D), c.boxMap(p.factor, factorTaps, factorRows, t.D)...)
 
 	// A compute unit has 64K registers, handed out in eights.
 	const copyRegisters = 32
-	multipliers := t.M / t.ItemM
+	if !c.ptx() {
+		t.Teams = 1 // they take turns by barriers that only Hopper has
+	}
+	multipliers := t.M / t.ItemM * t.Teams
 	registers := min(512/((multipliers+1)*t.Resident)&^7, 136+32*bit(multipliers > 1))
 	productRegisters := min((registers*(multipliers+1)-copyRegisters)/multipliers&^7, 240)
 	_, n, _ := p.size(t.unit(p.pass))

@@ -58,7 +58,7 @@ func awkwardProducts(gpu bool) []check.Case {
 func TestTilingsAgreeWithTheHost(t *testing.T) {
 	all := gpuTilings
 	defer func() { gpuTilings = all }()
-	onCPU := map[string]bool{"portable 64x64x16/8x8": true, "mma 128x64x32/32x64 s3": true, "wgmma 128x128x64/64x128 s6 lag": true}
+	onCPU := map[string]bool{"portable 32x32x64/8x4 teams 4": true, "portable 64x64x16/8x8": true, "mma 128x64x32/32x64 s3": true, "wgmma 128x128x64/64x128 s6 lag": true}
 	for _, each := range all {
 		t.Run(strings.ReplaceAll(each.String(), "/", " "), func(t *testing.T) {
 			d := openTier(t, each.Tier, Options{})

@@ -55,17 +55,17 @@ func (d *device) suitsWinograd(p product, side int) bool {
 
 // winogradEstimate returns about how many nanoseconds the transforms and the products take.
 func (d *device) winogradEstimate(p product, t tiling) float64 {
-	const launch, valueTime = 3000, 0.24 // the latter for moving a value on one compute unit
+	const transformTime, operandTime = 0.15, 0.21 // for moving a value on one compute unit
 	q := p.pointwise(t.Winograd)
 	t.Winograd = 0
 	moved, launches := p.source.Len()+q.source.Len()+p.out.Len()+q.out.Len(), 2
 	if p.pass != forwardPass || p.moments != nil {
 		moved, launches = moved+p.factor.Len()+q.factor.Len(), 3
 	}
-	perValue := valueTime / float64(d.hardware.ComputeUnits)
+	units := float64(d.hardware.ComputeUnits)
 	// With few tiles, the products wait for their weights.
-	products := math.Hypot(d.estimate(q, t), perValue*float64(q.source.Len()+q.factor.Len()+q.out.Len())/2)
-	return products + float64(launch*launches) + perValue*float64(moved)
+	products := math.Hypot(d.estimate(q, t), operandTime*float64(q.source.Len()+q.factor.Len()+q.out.Len())/units)
+	return products + tiers[t.Tier].costs.launch*float64(launches) + transformTime*float64(moved)/units
 }
 
 func (c *compiler) winogradProduct(p product, t tiling) {

@@ -13,9 +13,9 @@ import (
 	"github.com/darknet/darknet/opencl/driver"
 )
 
-// mayFallBack reports whether there is a lower tier, and the user did not ask for this one.
+// mayFallBack reports whether a lower tier has the precision, and the user did not ask for this one.
 func (d *device) mayFallBack() bool {
-	return d.tier != portable && d.options.Tier != d.tier.String()
+	return d.tier != portable && d.options.Tier != d.tier.String() && (d.options.Precision != compute.INT8 || tiers[tiers[d.tier].below].halves)
 }
 
 func (d *device) warnOfFallBack(cause error) {
@@ -45,6 +45,9 @@ func (d *device) proofs() []proof {
 	all := []proof{of(d.info.Training.Type, weightsPass)}
 	if d.info.Inference.Type != d.info.Training.Type {
 		all = append(all, of(d.info.Inference.Type, forwardPass))
+	}
+	if d.info.Inference.Arithmetic == compute.Int8 {
+		all = append(all, of(compute.Uint8, forwardPass))
 	}
 	return all
 }
@@ -131,11 +134,16 @@ func (d *device) prove(proofs []proof) error {
 }
 
 // checkedConvolution emits the passes of a small convolution, up to the last, on numbers that every type
-// holds and sums exactly. After the run, verdict compares the results.
+// holds and sums exactly. Uint8 stands for fp16 with levels. After the run, verdict compares the results.
 func (c *compiler) checkedConvolution(operands *exactOperands, element compute.Type, last pass) (verdict func() error) {
 	const side, channels = 5, 64
 	images, filters := compute.Shape{N: 2, H: side, W: side, C: channels}, compute.Shape{N: channels, H: 3, W: 3, C: channels}
 	const in, outDelta, weights, out, inDelta, weightDelta = 0, 1, 2, 3, 4, 5
+	var levels *compute.Levels
+	if element == compute.Uint8 {
+		ones := slices.Repeat([]float32{1}, channels)
+		element, levels = compute.Float16, &compute.Levels{Gains: ones, Zeros: ones}
+	}
 	var tensors [6]compute.Tensor
 	var values [6][]float32
 	for i := range tensors {
@@ -148,6 +156,12 @@ func (c *compiler) checkedConvolution(operands *exactOperands, element compute.T
 		} else {
 			tensors[i], values[i] = operands.zeros(kind, shape), make([]float32, shape.Len())
 		}
+	}
+	if levels != nil && operands.err == nil {
+		for filter := range channels {
+			copy(values[weights][filter*9*channels:], []float32{127, 0}) // which makes its unit 1
+		}
+		operands.err = compute.Upload(c.device, tensors[weights], values[weights])
 	}
 	if c.fail(operands.err); c.err != nil {
 		return nil
@@ -170,7 +184,7 @@ func (c *compiler) checkedConvolution(operands *exactOperands, element compute.T
 	}
 
 	filter := compute.Filter{Window: compute.Window{Height: 3, Width: 3, StrideY: 1, StrideX: 1, PadY: 1, PadX: 1, Dilation: 1}, Groups: 1}
-	c.conv(&compute.Conv{Filter: filter, In: tensors[in], Weights: tensors[weights], Out: tensors[out]})
+	c.conv(&compute.Conv{Filter: filter, In: tensors[in], Weights: tensors[weights], Out: tensors[out], Levels: levels})
 	if last != forwardPass {
 		c.convBackward(&compute.ConvBackward{Filter: filter, OutDelta: tensors[outDelta], Weights: tensors[weights], InDelta: tensors[inDelta]})
 		c.convWeightDelta(&compute.ConvWeightDelta{Filter: filter, In: tensors[in], OutDelta: tensors[outDelta], WeightDelta: tensors[weightDelta]})

@@ -53,8 +53,20 @@ func (c *compiler) gatherLaunch(op *compute.Gather) *launch {
 	in, out := op.In, op.Out
 	distances, err := gatherDistances(op)
 	c.fail(err)
-	return c.rearrange("gather", vectorWidth(out), in, out).pointer(c.constant(compute.Int32, compute.Bytes(distances))).
-		args(in.H * in.W).divisor(out.H * out.W).args(op.Scale)
+	width := vectorWidth(out)
+	inRuns := (in.Offset|in.Stride)%width == 0 && areRuns(distances, width)
+	return c.rearrange("gather", width, in, out).pointer(c.constant(compute.Int32, compute.Bytes(distances))).
+		args(in.H*in.W).divisor(out.H*out.W).args(inRuns, op.Scale)
+}
+
+// areRuns reports whether each width of a table's entries are neighbours that start on a multiple of it, or are all absent.
+func areRuns(distances []int32, width int) bool {
+	for i, distance := range distances {
+		if first := distances[i-i%width]; first < 0 && distance >= 0 || first >= 0 && int(distance) != int(first)/width*width+i%width {
+			return false
+		}
+	}
+	return true
 }
 
 func (c *compiler) resample(kernel string, op *compute.Upsample) {

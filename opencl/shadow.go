@@ -12,12 +12,13 @@ type shadow struct {
 	buffer
 	of    compute.Tensor
 	form  compute.Tensor // without its buffer
+	key   string         // all else that its values depend on
 	renew *program       // needs no scratch memory, and is bound with the first program that needs it
 	stale bool
 }
 
-func (b *buffer) findShadow(of, form compute.Tensor) *shadow {
-	i := slices.IndexFunc(b.shadows, func(s *shadow) bool { return s.of == of && s.form == form })
+func (b *buffer) findShadow(key string, of, form compute.Tensor) *shadow {
+	i := slices.IndexFunc(b.shadows, func(s *shadow) bool { return s.of == of && s.form == form && s.key == key })
 	if i < 0 {
 		return nil
 	}
@@ -26,15 +27,20 @@ func (b *buffer) findShadow(of, form compute.Tensor) *shadow {
 
 // shadowed returns the tensor of the given form that derive's op makes from a master.
 func (c *compiler) shadowed(of, form compute.Tensor, derive func(to compute.Tensor) compute.Op) compute.Tensor {
+	return c.shadowedAs("", of, form, derive)
+}
+
+// shadowedAs is shadowed where the form alone does not tell one copy from another.
+func (c *compiler) shadowedAs(key string, of, form compute.Tensor, derive func(to compute.Tensor) compute.Op) compute.Tensor {
 	master := of.Buffer.(*buffer)
-	s := master.findShadow(of, form)
+	s := master.findShadow(key, of, form)
 	if s == nil {
 		memory, err := c.context.NewBuffer(form.Pixels() * form.Stride * form.Type.Size())
 		if err != nil {
 			c.fail(err)
 			return of
 		}
-		s = &shadow{buffer: buffer{memory: memory}, of: of, form: form, stale: true}
+		s = &shadow{buffer: buffer{memory: memory}, of: of, form: form, key: key, stale: true}
 		to := form
 		to.Buffer = &s.buffer
 		renewer := c.emitAll([]compute.Op{derive(to)})

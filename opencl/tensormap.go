@@ -19,34 +19,34 @@ import (
 //	word 16, 18 the bytes of a copy, and of the swizzle's period
 const tensorMapWords = 32
 
-// newMap starts a map whose copies are rows of 64 channels, swizzled over 128 bytes.
-func (c *compiler) newMap(t compute.Tensor, rows int, sizes ...int) []uint32 {
-	const uint16Elements, swizzle128, fetch128 = 1 << 7, 3 << 13, 2 << 17
+// newMap starts a map whose copies are rows of 16, 32 or 64 channels, swizzled over their length.
+func (c *compiler) newMap(t compute.Tensor, rows, channels int, sizes ...int) []uint32 {
+	const uint16Elements, fetch128 = 1 << 7, 2 << 17
 	words := make([]uint32, tensorMapWords)
 	address := c.addressOf(t.Buffer.(*buffer)) + uint64(2*t.Offset)
 	words[0], words[1] = uint32(address), uint32(address>>32)
-	words[2] = uint32(len(sizes))<<4 | uint16Elements | swizzle128 | fetch128
+	words[2] = uint32(len(sizes))<<4 | uint16Elements | uint32(log2(channels/8))<<13 | fetch128
 	words[8] = uint32(t.C - 1)
 	stride := 2 * t.Stride
 	for i, size := range sizes {
 		words[3+i], words[9+i] = uint32(stride/16), uint32(size-1)
 		stride *= size
 	}
-	words[13], words[16], words[18] = 63<<24, uint32(128*rows), 1024
+	words[13], words[16], words[18] = uint32(channels-1)<<24, uint32(2*channels*rows), uint32(16*channels)
 	return words
 }
 
 // boxMap describes a tensor as channels, taps and rows. A copy takes one tap of so many rows.
-func (c *compiler) boxMap(t compute.Tensor, taps, rows int) []uint32 {
-	words := c.newMap(t, rows, taps, t.Pixels()/taps)
+func (c *compiler) boxMap(t compute.Tensor, taps, rows, channels int) []uint32 {
+	words := c.newMap(t, rows, channels, taps, t.Pixels()/taps)
 	words[14] = uint32(rows-1) << 8
 	return words
 }
 
 // tapMap describes images for the engine's im2col mode. A copy walks so many rows of a product's grid.
-func (c *compiler) tapMap(t compute.Tensor, y, x axis, rows int) []uint32 {
+func (c *compiler) tapMap(t compute.Tensor, y, x axis, rows, channels int) []uint32 {
 	const im2col = 1
-	words := c.newMap(t, rows, t.W, t.H, t.N)
+	words := c.newMap(t, rows, channels, t.W, t.H, t.N)
 	words[2] |= im2col
 	words[13] |= uint32(x.stride-1)<<3 | uint32(y.stride-1)<<6
 	left, right := x.corners(t.W)

@@ -18,6 +18,7 @@ type testBench struct {
 	buffers        []compute.Buffer
 	clear, compare *program
 	moments        compute.Tensor // of the expected result and of the difference from it
+	emptyLaunch    time.Duration
 }
 
 func (d *device) newTestBench(p product) (*testBench, error) {
@@ -30,8 +31,11 @@ func (d *device) newTestBench(p product) (*testBench, error) {
 		}
 		return t
 	}
-	for _, t := range []*compute.Tensor{&p.source, &p.factor, &p.out, &p.residual, &p.scale, &p.bias} {
+	for _, t := range []*compute.Tensor{&p.source, &p.factor, &p.out, &p.residual, &p.scale, &p.bias, &p.levels.wide, &p.levels.units, &p.levels.borders} {
 		*t = place(*t)
+	}
+	if units := p.levels.units; units.Present() && err == nil {
+		err = compute.Upload(d, units, slices.Repeat([]float32{1e-4}, units.Len())) // as the sums are large
 	}
 	channels := p.out.C
 	b.moments = place(compute.Vector(p.out.Buffer, 0, 4*channels))
@@ -46,6 +50,9 @@ func (d *device) newTestBench(p product) (*testBench, error) {
 	}
 	if err == nil {
 		plainest := d.withSplits(p, d.cpuTiling())
+		if p.levels.present {
+			plainest = d.withSplits(p, gpuTilings[slices.IndexFunc(gpuTilings, func(t tiling) bool { return t.Tier == mma })])
+		}
 		err = runOnce(b.emit(p, plainest[len(plainest)-1]).finish())
 	}
 	out := b.product.out
@@ -58,6 +65,13 @@ func (d *device) newTestBench(p product) (*testBench, error) {
 			&compute.Moments{In: p.out, Mean: part(0), Variance: part(1)},
 			&compute.Moments{In: out, Mean: part(2), Variance: part(3)},
 		})
+	}
+	if err == nil {
+		var empty *program
+		if empty, err = d.compile([]compute.Op{&compute.Fill{Out: part(0)}}); err == nil {
+			b.emptyLaunch, err = b.time(empty)
+			empty.Release()
+		}
 	}
 	if err != nil {
 		b.release()
@@ -127,20 +141,24 @@ func (b *testBench) check(t tiling) (*program, error) {
 	return nil, err
 }
 
-// try checks a tiling and returns its median time.
+// try checks a tiling and returns its time.
 func (b *testBench) try(t tiling) (time.Duration, error) {
 	p, err := b.check(t)
 	if err != nil {
 		return 0, err
 	}
 	defer p.Release()
-	const betweenLaunches = 1500 * time.Nanosecond
+	return b.time(p)
+}
+
+// time returns a program's median time. A launch that is timed alone seems to cost about twice what it does in a full queue.
+func (b *testBench) time(p *program) (_ time.Duration, err error) {
 	var times [7]time.Duration
 	for i := range times {
 		timings, failure := p.Profile(compute.Step{})
 		err = errors.Join(err, failure)
 		for _, timing := range timings {
-			times[i] += timing.Duration + betweenLaunches
+			times[i] += timing.Duration - min(timing.Duration, b.emptyLaunch)/2
 		}
 	}
 	slices.Sort(times[:])

@@ -1,7 +1,6 @@
 package opencl
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,9 +33,14 @@ func bestTier(hardware *driver.Device) tier {
 }
 
 func chooseTier(hardware *driver.Device, options Options) (tier, error) {
-	if options.Precision == compute.INT8 {
-		return portable, errors.New("int8 runs only on the host: use --device host, or another precision")
+	chosen, err := wantedTier(hardware, options)
+	if err == nil && options.Precision == compute.INT8 && !tiers[chosen].halves {
+		err = fmt.Errorf("the %v kernels on %s have no int8: use --device host, or another precision", chosen, hardware.Name)
 	}
+	return chosen, err
+}
+
+func wantedTier(hardware *driver.Device, options Options) (tier, error) {
 	if _, err := compute.ParsePrecision(string(options.Precision)); err != nil {
 		return 0, err
 	}
@@ -88,6 +92,9 @@ func (d *device) useTier(t tier) {
 	}
 	if d.has(mma) {
 		d.info.Inference.Linger = longestStretch
+	}
+	if f := &d.info.Inference; d.options.Precision == compute.INT8 {
+		f.Arithmetic, f.Quantizes = compute.Int8, true
 	}
 }
 

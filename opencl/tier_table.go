@@ -38,19 +38,19 @@ func init() {
 			name: "portable", runsOn: func(*driver.Device) bool { return true },
 			unit: func(tiling, pass) int { return 4 }, team: 1,
 			takes: (*device).portableTakes, emit: (*compiler).portableProduct,
-			costs: costs{product: 0.0042, load: 0.067, step: 14, store: 0.26, alone: 0.36, stepWait: 610, startWait: 1000},
+			costs: costs{product: 0.00465, load: 0.054, step: 34, store: 0.166, alone: 0.54, stepWait: 237, startWait: 2530, launch: 3500},
 		},
 		mma: {
 			name: "mma", below: portable, runsOn: func(d *driver.Device) bool { return d.ComputeCapability >= 80 },
 			halves: true, ptx: true, unit: mmaUnit, team: 32,
 			takes: (*device).mmaTakes, emit: (*compiler).mmaProduct,
-			costs: costs{product: 0.000248, load: 0.0178, step: 22, store: 0.045, alone: 0.93, stepWait: 48, startWait: 1520},
+			costs: costs{product: 0.000248, load: 0.0178, step: 22, store: 0.045, alone: 0.93, stepWait: 48, startWait: 1520, launch: 7000},
 		},
 		wgmma: {
 			name: "wgmma", below: mma, runsOn: func(d *driver.Device) bool { return d.ComputeCapability == 90 },
-			halves: true, ptx: true, unit: func(tiling, pass) int { return 64 }, team: 128,
+			halves: true, ptx: true, unit: func(t tiling, _ pass) int { return t.D }, team: 128,
 			takes: (*device).wgmmaTakes, emit: (*compiler).wgmmaProduct,
-			costs: costs{product: 0.000242, step: 84, store: 0.057, alone: 0.25, startWait: 650},
+			costs: costs{product: 0.000242, step: 84, store: 0.057, alone: 0.25, startWait: 650, launch: 7000},
 		},
 	}
 }

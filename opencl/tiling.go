@@ -13,6 +13,7 @@ type tiling struct {
 	ItemM, ItemN int
 	Stages       int
 	Lag          int
+	Teams        int
 	// Resident is the number of work-groups that a compute unit is expected to hold at once.
 	Resident int
 	// Splits is the number of work-groups that share each sum.
@@ -29,6 +30,9 @@ func (t tiling) String() string {
 	if t.Lag > 0 {
 		name += " lag"
 	}
+	if t.Teams > 1 {
+		name += fmt.Sprintf(" teams %d", t.Teams)
+	}
 	if t.Splits > 1 {
 		name += fmt.Sprintf(" split %d", t.Splits)
 	}
@@ -41,25 +45,40 @@ func (t tiling) String() string {
 func (t tiling) unit(p pass) int { return tiers[t.Tier].unit(t, p) }
 
 // items is the number of work-items that multiply.
-func (t tiling) items() int { return t.M / t.ItemM * (t.N / t.ItemN) * tiers[t.Tier].team }
+func (t tiling) items() int { return t.M / t.ItemM * (t.N / t.ItemN) * tiers[t.Tier].team * t.Teams }
 
 func portableTiling(m, n, d, itemM, itemN, resident int) tiling {
-	return tiling{Tier: portable, M: m, N: n, D: d, ItemM: itemM, ItemN: itemN, Stages: 2, Resident: resident}
+	return tiling{Tier: portable, M: m, N: n, D: d, ItemM: itemM, ItemN: itemN, Stages: 2, Teams: 1, Resident: resident}
+}
+
+// inTeams returns a portable tiling for teams that share out each step's depth.
+func inTeams(teams, m, n, d, itemM, itemN, resident int) tiling {
+	t := portableTiling(m, n, d, itemM, itemN, resident)
+	t.Teams = teams
+	return t
 }
 
 func mmaTiling(m, n, d, itemM, stages, resident int) tiling {
-	return tiling{Tier: mma, M: m, N: n, D: d, ItemM: itemM, ItemN: 64, Stages: stages, Resident: resident}
+	return tiling{Tier: mma, M: m, N: n, D: d, ItemM: itemM, ItemN: 64, Stages: stages, Teams: 1, Resident: resident}
 }
 
 func wgmmaTiling(m, n, itemM, stages, lag, resident int) tiling {
-	return tiling{Tier: wgmma, M: m, N: n, D: 64, ItemM: itemM, ItemN: n, Stages: stages, Lag: lag, Resident: resident}
+	return tiling{Tier: wgmma, M: m, N: n, D: 64, ItemM: itemM, ItemN: n, Stages: stages, Lag: lag, Teams: 1, Resident: resident}
+}
+
+// inTurns returns a wgmma tiling for teams that take turns.
+func inTurns(teams, m, n, d, itemM, stages int) tiling {
+	t := wgmmaTiling(m, n, itemM, stages, 1, 1)
+	t.D, t.Teams = d, teams
+	return t
 }
 
 // The mma tilings stay within 98 KB of local memory, as all GPUs of that tier have 99 KB or more.
 var gpuTilings = []tiling{
-	portableTiling(128, 128, 16, 8, 8, 2), portableTiling(128, 128, 8, 8, 8, 2), portableTiling(128, 64, 16, 8, 8, 3),
+	portableTiling(128, 128, 16, 8, 8, 1), portableTiling(128, 128, 8, 8, 8, 1), portableTiling(128, 64, 16, 8, 8, 3),
 	portableTiling(64, 128, 16, 8, 8, 3), portableTiling(64, 64, 16, 8, 8, 6), portableTiling(128, 32, 16, 8, 4, 4),
 	portableTiling(64, 64, 16, 4, 4, 4), portableTiling(32, 32, 16, 4, 4, 12),
+	inTeams(2, 64, 64, 32, 8, 4, 2), inTeams(2, 32, 64, 32, 8, 4, 4), inTeams(4, 32, 32, 64, 8, 4, 4), inTeams(4, 16, 32, 64, 4, 4, 6),
 
 	mmaTiling(128, 128, 64, 64, 3, 2), mmaTiling(128, 128, 32, 64, 3, 2), mmaTiling(96, 128, 64, 48, 3, 2),
 	mmaTiling(96, 128, 32, 48, 3, 2), mmaTiling(256, 128, 32, 64, 4, 1), mmaTiling(256, 64, 32, 64, 4, 2),
@@ -69,6 +88,8 @@ var gpuTilings = []tiling{
 	wgmmaTiling(192, 128, 64, 5, 0, 1), wgmmaTiling(128, 192, 64, 5, 1, 1), wgmmaTiling(128, 128, 64, 6, 1, 1),
 	wgmmaTiling(256, 64, 128, 5, 1, 1), wgmmaTiling(128, 64, 128, 4, 1, 2), wgmmaTiling(128, 64, 64, 3, 0, 2),
 	wgmmaTiling(64, 192, 64, 6, 1, 1), wgmmaTiling(64, 128, 64, 4, 1, 2), wgmmaTiling(64, 64, 64, 6, 1, 2),
+	inTurns(2, 128, 128, 64, 64, 5), inTurns(3, 64, 128, 64, 64, 8), inTurns(4, 128, 64, 64, 128, 7),
+	inTurns(2, 256, 64, 32, 256, 8), inTurns(2, 128, 128, 32, 64, 10), inTurns(2, 256, 64, 16, 256, 16),
 }
 
 // cpuTiling is the only one on a CPU, where each further program takes seconds to build.
@@ -108,7 +129,7 @@ func (d *device) fits(p product, t tiling) bool { return d.has(t.Tier) && tiers[
 // portableTakes leaves to the tiers above whatever they take.
 func (d *device) portableTakes(p product, t tiling) bool {
 	above := slices.ContainsFunc(gpuTilings, func(other tiling) bool { return other.Tier != portable && d.fits(p, other) })
-	localBytes := int64(2 * t.D * (t.M + t.N + 8) * 4)
+	localBytes := int64(4 * (max(2*t.D*(t.M+t.N+10), t.Teams/2*t.M*t.N) + 2*t.N))
 	return !above && d.largeTiles && t.items() <= d.groupSize && localBytes <= d.hardware.LocalMemory
 }
 
@@ -131,7 +152,7 @@ func (d *device) withSplits(p product, t tiling) []tiling {
 	steps, tiles := ceilDiv(depth, t.D), ceilDiv(m, t.M)*ceilDiv(n, t.N)*p.groups
 	t.Splits = 1
 	all := []tiling{t}
-	if p.scatters() {
+	if p.scatters() || p.levels.present {
 		return all
 	}
 	units := d.hardware.ComputeUnits

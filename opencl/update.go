@@ -48,7 +48,8 @@ func (c *compiler) update(op *compute.Update) {
 // It cannot when another op of the program changes them too.
 func (c *compiler) shadowToKeep(update *compute.Update) compute.Tensor {
 	values := update.Values
-	s := values.Buffer.(*buffer).findShadow(wholeIn(values.Buffer, c.info.Training.Type))
+	whole, form := wholeIn(values.Buffer, c.info.Training.Type)
+	s := values.Buffer.(*buffer).findShadow("", whole, form)
 	for _, op := range c.ops {
 		op.Operands(func(t *compute.Tensor, access compute.Access) {
 			if op != update && t.Buffer == values.Buffer && access&compute.Writes != 0 {

@@ -20,6 +20,10 @@ import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from torch_model import Darknet
 
 Timer = Callable[[], float]  # runs one round and returns milliseconds
 
@@ -145,13 +149,11 @@ def opencv_inference(cfg: str, weights: str, onnx: str, size: int, threads: int)
     return forward
 
 
-def prepare(cfg: Path, weights: Path, onnx: Path) -> int:
-    """Writes one set of random weights as .weights, as ONNX and beside that as TorchScript, and returns the input's side."""
+def write_weights(model: "Darknet", weights: Path) -> None:
+    """Gives a new model its biases, and saves it."""
     import torch
-    from torch_model import HEADS, Darknet
+    from torch_model import HEADS
 
-    torch.manual_seed(1)
-    model = Darknet(cfg).eval()
     with weights.open("wb") as file, torch.no_grad():
         file.write(struct.pack("<iiiq", 0, 2, 0, 0))
         for stage, kind, following in zip(model.stages, model.kinds, [*model.kinds[1:], ""]):
@@ -165,6 +167,16 @@ def prepare(cfg: Path, weights: Path, onnx: Path) -> int:
             arrays = [conv.bias] if conv.bias is not None else [norm.bias, norm.weight, norm.running_mean, norm.running_var]
             for array in [*arrays, conv.weight]:
                 file.write(array.detach().numpy().tobytes())
+
+
+def prepare(cfg: Path, weights: Path, onnx: Path) -> int:
+    """Writes one set of random weights as .weights, as ONNX and beside that as TorchScript, and returns the input's side."""
+    import torch
+    from torch_model import Darknet
+
+    torch.manual_seed(1)
+    model = Darknet(cfg).eval()
+    write_weights(model, weights)
     image = torch.rand(1, model.channels, model.size, model.size)
     with warnings.catch_warnings(action="ignore"):
         # OpenCV 4.6 reads no later operator set's padding.

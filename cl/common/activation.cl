@@ -103,5 +103,10 @@ INLINE float2 activation_at(int kind, float x) {
     return (float2)(x, 1.0f);
 }
 
-INLINE float activate(int kind, float x) { return activation_at(kind, x).x; }
+INLINE float activate(int kind, float x) {
+    // Without its slope, mish takes fewer steps. An infinite e gives x.
+    if (kind != MISH) return activation_at(kind, x).x;
+    float e = quick_exp(x);
+    return x * fma(quick_inverse(fma(e, e + 2.0f, 2.0f)), -2.0f, 1.0f);
+}
 INLINE float slope(int kind, float x) { return activation_at(kind, x).y; }

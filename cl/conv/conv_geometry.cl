@@ -15,6 +15,11 @@
 #define BACKWARD 1
 #define WEIGHTS 2
 
+// A kernel may be told that each row has one tap, on the pixel of its own number.
+#ifndef POINTWISE
+#define POINTWISE 0
+#endif
+
 // Whether an operand's neighbours in memory lie along m or n, and not along d.
 #define LEFT_ACROSS (PASS_KIND == WEIGHTS)
 #define RIGHT_ACROSS (PASS_KIND != FORWARD)
@@ -78,7 +83,8 @@ INLINE anchor anchor_of(const geometry g, uint row) {
 typedef struct { int dy, dx, tap, channel, count; } reach;
 
 INLINE reach reach_of(const geometry g, uint index) {
-    reach r;
+    reach r = {0, 0, 0, index, g.source_channels - (int)index};
+    if (POINTWISE) return r;
     r.channel = take(&index, g.padded_channels);
     r.count = (int)index < g.taps ? g.source_channels - r.channel : 0;
     int across = take(&index, g.taps_across), down = index;
@@ -93,6 +99,8 @@ typedef struct { int at, count; } run;
 
 // Called in unrolled loops. What depends only on the row, or only on the reach, is computed once.
 INLINE run gathered(const geometry g, uint stride, int group, int row, reach r) {
+    run direct = {row * stride + group * g.source_channels + r.channel, row < g.rows ? r.count : 0};
+    if (POINTWISE) return direct;
     anchor a = anchor_of(g, row);
     int y = row < g.rows ? a.y : -0x40000000;
     bool inside = (uint)(y + r.dy) < (uint)g.source_height & (uint)(a.x + r.dx) < (uint)g.source_width;

@@ -9,16 +9,17 @@ kernel void fill(TENSOR(out), uint count, divisor vectors, float value) {
     STORE(out, pixel, channel, (vec)value);
 }
 
-// compute.Gather. The table holds distances from the start of an image, gaps included.
+// compute.Gather. The table holds distances from the start of an image, gaps included. With in_runs, a vec's lanes are neighbours there too.
 kernel void gather(TENSOR(in), TENSOR(out), uint count, divisor vectors, global const int *table, ulong table_offset,
-                   uint in_area, divisor out_area, float scale, int accumulate) {
+                   uint in_area, divisor out_area, int in_runs, float scale, int accumulate) {
     uint pixel = get_global_id(0);
     if (pixel >= count) return;
     uint channel = take(&pixel, vectors) * WIDTH;
     uint image = pixel;
     table += table_offset + take(&image, out_area) * vectors.value * WIDTH + channel;
     lanes value;
-    UNROLL for (int i = 0; i < WIDTH; i++) value.at[i] = table[i] < 0 ? 0.0f : scale * LOAD1(in, image * in_area, table[i]);
+    if (in_runs) value.all = table[0] < 0 ? (vec)(0.0f) : scale * LOAD(in, image * in_area, table[0]);
+    else FOR(i, WIDTH) value.at[i] = table[i] < 0 ? 0.0f : scale * LOAD1(in, image * in_area, table[i]);
     if (accumulate) value.all += LOAD(out, pixel, channel);
     STORE(out, pixel, channel, value.all);
 }

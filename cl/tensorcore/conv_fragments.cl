@@ -1,6 +1,7 @@
 // The last stage of both tensor-core kernels. A warp holds its sums in blocks of 16 rows by 64 columns,
 // 32 floats a lane: sums[4*j + 2*h + e] is row lane/4 + 8*h, column 8*j + 2*(lane%4) + e.
 //
+//   LEVELS    the sums are of 8-bit products, and conv_levels.cl has the last stage
 //   STAGED    out is 16-bit and aligned. A block goes through the warp's 2 KB of local memory, so that
 //             each lane stores 16 bytes. Otherwise lanes store what they hold.
 //   RAGGED    with STAGED: the columns are no multiple of 8
@@ -37,12 +38,36 @@ INLINE void sync_warp(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 INLINE uint fresh_lane(void) { return get_local_id(0) % 32; }
 #endif
 
+#define TENSOR_ARGUMENTS CONV_ARGUMENTS LEVEL_ARGUMENTS, VECTOR(mean), VECTOR(variance), VECTOR(totals)
+#define DELTA_SUMS (MOMENTS && PASS_KIND == BACKWARD)
+
+// Has the second cache fetch the residual that a warp's last stage will read.
+INLINE void prefetch_residual(TENSOR(residual), const geometry g, share s, int lane, int first_m, int rows, int first_n, int columns) {
+#if PTX
+    if ((DELTA_SUMS || RESIDUAL) && residual) UNROLL for (int i = 0; i < rows * columns / 64; i += 32) {
+        int m = first_m + (i + lane) / (columns / 64), n = first_n + (i + lane) % (columns / 64) * 64;
+        if (i + lane < rows * columns / 64 && m < g.m && n < g.n) asm volatile("prefetch.global.L2 [%0];" :: "l"(AT(residual, m, s.group * g.n + n)));
+    }
+#endif
+}
+
+#if LEVELS
+#include "conv_levels.cl"
+#else
+
+#define LEVEL_ARGUMENTS
+#define START_SUMS(sums, lane, first_m, first_n, count) FOR(at, (count) / 2) sums[at] = 0.0f
+typedef int addends;
+#define LIGHT 0
+#define FETCH_ADDENDS(to, blocks, rows_apart, lane, first_m, first_n)
+#define STORE_BLOCKS(sums, added, blocks, sums_apart, rows_apart, lane, first_m, first_n, moments) \
+    FOR(block, (blocks)) store_block(BLOCK_ARGUMENTS, (sums) + block * (sums_apart), lane, (first_m) + block * (rows_apart), first_n, staging, moments)
+
 // Rows are 8 chunks of 4 words. The XOR spreads a column's chunks over the banks.
 INLINE int staged_word(int row, int chunk) { return row * 32 + (chunk ^ (row & 7)) * 4; }
 
 // Keeps the scales and biases of a tile's columns in local memory: both of two columns in each float4.
 // A batch norm's means follow them, four in each.
-#define DELTA_SUMS (MOMENTS && PASS_KIND == BACKWARD)
 #define AFFINE_SIZE (DELTA_SUMS ? TILE_N * 3 / 4 : AFFINE ? TILE_N / 2 : 1)
 #define LOAD_AFFINE(item, items) \
     UNROLL_BY(1) for (int pair = item; (AFFINE || DELTA_SUMS) && pair < TILE_N / 2; pair += items) { \
@@ -53,20 +78,9 @@ INLINE int staged_word(int row, int chunk) { return row * 32 + (chunk ^ (row & 7
         ((local float2 *)affine)[TILE_N + pair] = (float2)(VALUE(mean, even, 0.0f), VALUE(mean, odd, 0.0f)); \
     }
 
-#define TENSOR_ARGUMENTS CONV_ARGUMENTS, VECTOR(mean), VECTOR(variance), VECTOR(totals)
 #define BLOCK_PARAMETERS \
     TENSOR(out), TENSOR(residual), local const float4 *affine, const geometry g, share s, SETTING(ACTIVATION), SETTING(AFTER), int accumulate
 #define BLOCK_ARGUMENTS PASS(out), PASS(residual), affine, g, s, ACTIVATION, AFTER, accumulate
-
-// Has the second cache fetch the batch norm's input that a warp's last stage will read.
-INLINE void prefetch_normalized(TENSOR(residual), const geometry g, share s, int lane, int first_m, int rows, int first_n, int columns) {
-#if PTX
-    if (DELTA_SUMS) UNROLL for (int i = 0; i < rows * columns / 64; i += 32) {
-        int m = first_m + (i + lane) / (columns / 64), n = first_n + (i + lane) % (columns / 64) * 64;
-        if (i + lane < rows * columns / 64 && m < g.m && n < g.n) asm volatile("prefetch.global.L2 [%0];" :: "l"(AT(residual, m, s.group * g.n + n)));
-    }
-#endif
-}
 
 INLINE void activate_block(BLOCK_PARAMETERS, float *sums, int lane, int first_n) {
     UNROLL for (int j = 0; j < 8; j++) {
@@ -148,15 +162,14 @@ INLINE void store_block(BLOCK_PARAMETERS, float *sums, int lane, int first_m, in
     UNROLL for (int j = 0; j < 8; j++) UNROLL for (int h = 0; h < 2; h++) {
         place p = place_of(g, s, first_m + lane / 4 + 8 * h, first_n + 8 * j + 2 * (lane % 4));
         float2 pair = (float2)(sums[4 * j + 2 * h], sums[4 * j + 2 * h + 1]);
-        if (PAIRS) {
-            global float2 *to = (global float2 *)AT(out, p.pixel, p.channel);
-            if (p.count > 0) *to = ADDS ? *to + pair : pair;
-        } else {
-            if (p.count > 0) STORE_ONE(p.pixel, p.channel, pair.x);
-            if (p.count > 1) STORE_ONE(p.pixel, p.channel + 1, pair.y);
-        }
+        global float2 *to = (global float2 *)AT(out, p.pixel, p.channel);
+        if (PAIRS && p.count > 1) *to = ADDS ? *to + pair : pair;
+        if (PAIRS ? p.count == 1 : p.count > 0) STORE_ONE(p.pixel, p.channel, pair.x);
+        if (!PAIRS && p.count > 1) STORE_ONE(p.pixel, p.channel + 1, pair.y);
     }
 }
+
+#endif
 
 #endif
 

@@ -44,7 +44,7 @@ INLINE void load_slice(fragments *f, local const uint4 *stage, uint warp_m, uint
     UNROLL for (int i = 0; i < BLOCKS; i++) load_block(f->left[i], local_address(stage), false, LEFT_ACROSS, LEFT_WIDTH, warp_m, i, slice, lane);
 }
 
-INLINE void multiply(float sums[BLOCKS][32], const fragments *f) {
+INLINE void multiply(accumulator sums[BLOCKS][32], const fragments *f) {
     UNROLL for (int i = 0; i < BLOCKS; i++) UNROLL for (int j = 0; j < 8; j++) {
         const uint *a = f->left[i], *b = f->right[j / 2] + j % 2 * 2;
         mma(sums[i] + 4 * j, (uint4)(a[0], a[1], a[2], a[3]), (uint2)(b[0], b[1]), 0);
@@ -54,24 +54,24 @@ INLINE void multiply(float sums[BLOCKS][32], const fragments *f) {
 #else
 
 // A lane cannot reach the others' fragments here, so it multiplies as it loads.
-typedef struct { float products[BLOCKS][32]; } fragments;
+typedef struct { accumulator products[BLOCKS][32]; } fragments;
 
-static float tile_element(local const uint4 *tile, bool across, uint width, uint along, uint d) {
+static ushort tile_element(local const uint4 *tile, bool across, uint width, uint along, uint d) {
     uint row = across ? d : along, inner = across ? along : d;
-    return JOIN(unpack_, source_TYPE)(((local const ushort *)(tile + chunk_at(width, row, inner / 8)))[inner % 8]).x;
+    return ((local const ushort *)(tile + chunk_at(width, row, inner / 8)))[inner % 8];
 }
 
 static void load_slice(fragments *f, local const uint4 *stage, uint warp_m, uint warp_n, uint slice, uint lane) {
     for (int i = 0; i < BLOCKS; i++) for (int at = 0; at < 32; at++) {
-        float sum = 0.0f;
+        accumulator sum = 0;
         for (uint d = 16 * slice; d < 16 * slice + 16; d++)
-            sum += tile_element(stage, LEFT_ACROSS, LEFT_WIDTH, warp_m + 16 * i + lane / 4 + at / 2 % 2 * 8, d)
-                * tile_element(stage + LEFT_CHUNKS, RIGHT_ACROSS, RIGHT_WIDTH, warp_n + at / 4 * 8 + lane % 4 * 2 + at % 2, d);
+            sum += element_product(tile_element(stage, LEFT_ACROSS, LEFT_WIDTH, warp_m + 16 * i + lane / 4 + at / 2 % 2 * 8, d),
+                tile_element(stage + LEFT_CHUNKS, RIGHT_ACROSS, RIGHT_WIDTH, warp_n + at / 4 * 8 + lane % 4 * 2 + at % 2, d));
         f->products[i][at] = sum;
     }
 }
 
-static void multiply(float sums[BLOCKS][32], const fragments *f) {
+static void multiply(accumulator sums[BLOCKS][32], const fragments *f) {
     for (int i = 0; i < BLOCKS; i++) for (int at = 0; at < 32; at++) sums[i][at] += f->products[i][at];
 }
 
@@ -114,9 +114,9 @@ kernel GROUP_SIZE(ITEMS) void conv_mma(TENSOR_ARGUMENTS) {
             commit_copies();
         }
         if (first_m == get_group_id(1) * TILE_M) LOAD_AFFINE(item, ITEMS)
-        prefetch_normalized(PASS(residual), g, s, lane, first_m + warp_m, ITEM_M, first_n + warp_n, 64);
-        float sums[BLOCKS][32];
-        UNROLL for (int i = 0; i < BLOCKS; i++) UNROLL for (int j = 0; j < 32; j++) sums[i][j] = 0.0f;
+        prefetch_residual(PASS(residual), g, s, lane, first_m + warp_m, ITEM_M, first_n + warp_n, 64);
+        accumulator sums[BLOCKS][32];
+        FOR(i, BLOCKS) START_SUMS(sums[i], lane, first_m + warp_m + 16 * i, first_n + warp_n, 64);
         fragments f[2];
         local uint4 *stage = stages + (STAGES - 1) * STAGE_CHUNKS, *freed;
         NEXT_STAGE()
@@ -128,8 +128,11 @@ kernel GROUP_SIZE(ITEMS) void conv_mma(TENSOR_ARGUMENTS) {
         UNROLL_BY(1) for (; done < s.steps; done++) STEP(!PTX && done + STAGES - 1 < s.steps)
         barrier(CLK_LOCAL_MEM_FENCE);
         const uint lane = fresh_lane();
-        UNROLL for (int i = 0; i < BLOCKS; i++)
-            store_block(BLOCK_ARGUMENTS, sums[i], lane, first_m + warp_m + 16 * i, first_n + warp_n, staging, &moments);
+        UNROLL for (int i = 0; i < BLOCKS; i += 2) {
+            addends added;
+            FETCH_ADDENDS(&added, i + 1 < BLOCKS ? 2 : 1, 16, lane, first_m + warp_m + 16 * i, first_n + warp_n);
+            STORE_BLOCKS(sums[0] + 32 * i, &added, i + 1 < BLOCKS ? 2 : 1, 32, 16, lane, first_m + warp_m + 16 * i, first_n + warp_n, &moments);
+        }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
     if (MOMENTS) {

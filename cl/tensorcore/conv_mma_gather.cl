@@ -93,7 +93,7 @@ INLINE void start_gathering(gatherer *t, TENSOR(source), TENSOR(factor), const g
     }
     UNROLL for (int i = 0; i < RIGHT_COPIES; i++) {
         int filter = first_n + OUTER(RIGHT_WIDTH, i);
-        t->filters[i] = filter < g.n ? (group * g.n + filter) * g.filter_taps * factor_stride : -1;
+        t->filters[i] = filter < (LEVELS ? (g.n + 63) & ~63 : g.n) ? (group * g.n + filter) * g.filter_taps * factor_stride : -1;
         HOLD(t->filters[i]);
     }
 }

@@ -11,9 +11,11 @@
 //
 //   STEPS, AHEAD      forward: the taps over 4, and how many of these steps are loaded at once
 //   AFFINE, MOMENTS   as in conv_fragments.cl
+//   QUANTIZES         out is levels, whose gains and then zeros are given
 //
 // Loads come last in a loop, for its next turn. Within one turn the compiler would wait for each in turn.
 #include "conv_spot.cl"
+#include "levels.cl"
 
 #define FIRST_ROUND ((int)get_group_id(1) * GROUP)
 #define NEXT_ROUND (first + (int)get_num_groups(1) * GROUP)
@@ -25,7 +27,7 @@ INLINE uint2 load_pixel(spot p, shift s) { return load_if(inside(p, s), s.from, 
 
 // A step is 4 taps deep, one for each lane of a row. The filters are so ordered that a lane ends
 // with 8 neighbours, which it stores at once.
-kernel GROUP_SIZE(GROUP) void conv_narrow(CONV_ARGUMENTS, VECTOR(totals)) {
+kernel GROUP_SIZE(GROUP) void conv_narrow(CONV_ARGUMENTS, VECTOR(levels), VECTOR(totals)) {
     local uint exchange[PTX ? 1 : 8 * GROUP];
     local uint2 weights[STEPS][2][32][2] __attribute__((aligned(16)));
     local shift taps[4 * STEPS];
@@ -44,6 +46,8 @@ kernel GROUP_SIZE(GROUP) void conv_narrow(CONV_ARGUMENTS, VECTOR(totals)) {
         scales[e] = AFFINE && channel < g.n ? VALUE(scale, channel + e, 1.0f) : 1.0f;
         biases[e] = AFFINE && channel < g.n ? VALUE(bias, channel + e, 0.0f) : 0.0f;
     }
+    const bool quantizes = QUANTIZES && channel < g.n;
+    const float8 gains = quantizes ? vload8(0, levels + channel) : (float8)(0.0f), zeros = quantizes ? vload8(0, levels + g.n + channel) : (float8)(0.0f);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     float8 total = 0.0f, squares = 0.0f;
@@ -74,13 +78,19 @@ kernel GROUP_SIZE(GROUP) void conv_narrow(CONV_ARGUMENTS, VECTOR(totals)) {
                 v[e] = sums[i / 2][e / 2][i % 2 * 2 + e % 2];
                 if (AFFINE) v[e] = activate(ACTIVATION, fma(v[e], scales[e], biases[e]));
             }
-            uint4 packed = JOIN(narrow8_, out_TYPE)((float8)(v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]));
+            float8 values = (float8)(v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]);
             int row = first + item - lane + lane / 4 + 8 * i;
+#if QUANTIZES
+            values = fma(values, gains, zeros);
+            if (row < g.rows && channel < g.n) *(global uint2 *)AT(out, row, channel) = (uint2)(pack_levels(values.lo), pack_levels(values.hi));
+#else
+            uint4 packed = JOIN(narrow8_, out_TYPE)(values);
             if (row < g.rows && channel < g.n) *(global uint4 *)AT(out, row, channel) = packed;
             // Rows past the end are 0, as their inputs were.
             float8 stored = JOIN(widen8_, out_TYPE)(packed);
             total += stored;
             squares += stored * stored;
+#endif
         }
     }
     if (!MOMENTS) return;

@@ -4,23 +4,26 @@
 //
 //   local memory   | stage 0 | stage 1 | ... | 2 KB for each warp's stores | FULL, FREE of each stage | scales, biases |
 //
-//   one stage      +-- 64 deep --+             the tile of out   +------- TILE_N -------+
+//   one stage      +-- TILE_D ---+             the tile of out   +------- TILE_N -------+
 //                  | left        | TILE_M                        | warp group 0         | ITEM_M
 //                  +-------------+                               +----------------------+
 //                  | right       | TILE_N                        | warp group 1         |
 //                  +-------------+                               +----------------------+
 //
 //   TILE_M, TILE_N   outputs of a work-group, which takes every get_num_groups(1)-th tile along m
-//   ITEM_M           rows of a warp group, 64 or 128; it has all TILE_N columns
+//   TILE_D           depth of a step: 64, or forward also 32 or 16
+//   ITEM_M           rows of a warp group, a multiple of 64; it has all TILE_N columns
+//   TEAMS            teams of warp groups, which take the tiles in turn: one multiplies while the others store
 //   LAG              steps of products that stay in flight while the next are started, 0 or 1
 //   REGISTERS        of each work-item at the start; the copying warp group then keeps
 //                    COPY_REGISTERS and the others get PRODUCT_REGISTERS
 //
-// A step is 64 deep. Without PTX there is no copying warp group: one work-item copies between barriers.
+// Without PTX there is no copying warp group: one work-item copies between barriers.
 #include "hopper.cl"
 
-#define MULTIPLIERS (TILE_M / ITEM_M)
-#define WARPS (4 * MULTIPLIERS)
+#define TEAM_WARPS (4 * TILE_M / ITEM_M)
+#define WARPS (TEAMS * TEAM_WARPS)
+#define BLOCKS (ITEM_M / 64)
 #define LEFT_BYTES (TILE_M * ROW_BYTES)
 #define RIGHT_BYTES (TILE_N * ROW_BYTES)
 #define STAGE_BYTES (LEFT_BYTES + RIGHT_BYTES)
@@ -29,8 +32,16 @@
 // Each stage has a barrier for being full and one for being free.
 #define FULL(stage) (ring + RING_BYTES + STAGING_BYTES + 16 * (stage))
 #define FREE(stage) (FULL(stage) + 8)
+// A team may look at the ring once the team before has seen its last stage full.
+#define TURN(team) (FULL(STAGES) + 8 * (team))
+#define BARRIER_VECTORS (STAGES + (TEAMS + 1) / 2)
 
-#define EACH_TILE for (int first_m = get_group_id(1) * TILE_M; first_m < g.m; first_m += get_num_groups(1) * TILE_M)
+#define TILES_APART ((int)get_num_groups(1) * TILE_M)
+#define EACH_TILE_FROM(first, step) for (int first_m = get_group_id(1) * TILE_M + (first) * TILES_APART; first_m < g.m; first_m += (step) * TILES_APART)
+#define EACH_TILE EACH_TILE_FROM(0, 1)
+// The last stage takes 64 columns of two blocks at a time.
+#define EACH_PAIR UNROLL for (int i = 0; i < BLOCKS; i += 2) FOR(j, TILE_N / 64)
+#define PAIRED (i + 1 < BLOCKS ? 2 : 1)
 #define ADVANCE(stage, parity) if (++stage == STAGES) { stage = 0; parity ^= 1; }
 
 // A reach whose channel counts from the first of all groups.
@@ -56,11 +67,11 @@ INLINE void copy_right(address to, address full, global const uint *maps, global
 }
 
 // maps holds the tensor maps of source and factor.
-kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(TENSOR_ARGUMENTS, global const uint *maps) {
+kernel GROUP_SIZE(32 * WARPS + 128 * PTX) void conv_wgmma(TENSOR_ARGUMENTS, global const uint *maps) {
     // Only NVIDIA's compiler is known to keep so large an alignment.
-    local uint4 memory[(1024 * !PTX + RING_BYTES + STAGING_BYTES) / 16 + STAGES + AFFINE_SIZE] __attribute__((aligned(PTX ? 1024 : 16)));
+    local uint4 memory[(1024 * !PTX + RING_BYTES + STAGING_BYTES) / 16 + BARRIER_VECTORS + AFFINE_SIZE] __attribute__((aligned(PTX ? 1024 : 16)));
     local uchar *aligned = (local uchar *)memory + (PTX ? 0 : -(uint)(ulong)memory & 1023);
-    local float4 *affine = (local float4 *)(aligned + RING_BYTES + STAGING_BYTES) + STAGES;
+    local float4 *affine = (local float4 *)(aligned + RING_BYTES + STAGING_BYTES) + BARRIER_VECTORS;
     const uint item = get_local_id(0), lane = item % 32;
     const int first_n = get_group_id(0) * TILE_N;
     const share s = share_of(g);
@@ -74,7 +85,8 @@ kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(TENSOR_ARGUMENTS, g
     const address ring = local_address(aligned);
     if (item < STAGES) {
         init_barrier(FULL(item), 2);
-        init_barrier(FREE(item), WARPS);
+        init_barrier(FREE(item), TEAM_WARPS);
+        if (TEAMS > 1 && item < TEAMS) init_barrier(TURN(item), TEAM_WARPS);
         asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
     }
     if (warp >= WARPS + 2 && lane == 0) asm volatile("prefetch.tensormap [%0];" :: "l"(generic_address(maps + (warp & 1) * MAP_WORDS)));
@@ -86,14 +98,14 @@ kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(TENSOR_ARGUMENTS, g
             EACH_TILE UNROLL_BY(1) for (int done = 0; done < s.steps; done++) {
                 await(FREE(stage), parity ^ 1);
                 expect_bytes(FULL(stage), LEFT_BYTES);
-                copy_left(ring + stage * STAGE_BYTES, FULL(stage), maps, LEFT, g, s.group, first_m, (s.first_step + done) * 64);
+                copy_left(ring + stage * STAGE_BYTES, FULL(stage), maps, LEFT, g, s.group, first_m, (s.first_step + done) * TILE_D);
                 ADVANCE(stage, parity)
             }
         } else if (warp == WARPS + 1) {
             EACH_TILE UNROLL_BY(1) for (int done = 0; done < s.steps; done++) {
                 await(FREE(stage), parity ^ 1);
                 expect_bytes(FULL(stage), RIGHT_BYTES);
-                copy_right(ring + stage * STAGE_BYTES + LEFT_BYTES, FULL(stage), maps, RIGHT, g, s.group, first_n, (s.first_step + done) * 64);
+                copy_right(ring + stage * STAGE_BYTES + LEFT_BYTES, FULL(stage), maps, RIGHT, g, s.group, first_n, (s.first_step + done) * TILE_D);
                 ADVANCE(stage, parity)
             }
         } else {
@@ -115,16 +127,26 @@ kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(TENSOR_ARGUMENTS, g
 
     local uint *all_staging = (local uint *)(aligned + RING_BYTES), *staging = all_staging + warp * STAGING_WORDS;
     LOAD_AFFINE(item, 32 * WARPS)
-    if (AFFINE || DELTA_SUMS) SYNC_MULTIPLIERS();
+    if (AFFINE || DELTA_SUMS || LEVELS) SYNC_MULTIPLIERS();
     float4 moments[TILE_N / 64];
     UNROLL for (int j = 0; j < TILE_N / 64; j++) moments[j] = 0.0f;
-    EACH_TILE {
-        float sums[ITEM_M / 64][TILE_N / 2];
-        UNROLL for (int i = 0; i < ITEM_M / 64; i++) {
-            prefetch_normalized(PASS(residual), g, s, fresh_lane(), first_m + warp / 4 * ITEM_M + 64 * i + warp % 4 * 16, 16, first_n, TILE_N);
-            UNROLL for (int j = 0; j < TILE_N / 2; j++) sums[i][j] = 0.0f;
-            pin_sums(sums[i]);
-        }
+    const uint team = warp / TEAM_WARPS, group_m = warp % TEAM_WARPS / 4 * ITEM_M, warp_m = group_m + warp % 4 * 16;
+    uint round = 0;
+#define PREFETCH(first_m) FOR(i, BLOCKS) prefetch_residual(PASS(residual), g, s, fresh_lane(), (first_m) + warp_m + 64 * i, 16, first_n, TILE_N)
+    if (!DELTA_SUMS) PREFETCH(get_group_id(1) * TILE_M + team * TILES_APART);
+    EACH_TILE_FROM(team, TEAMS) {
+        // A shallow product is over too soon to fetch its own residual.
+        PREFETCH(first_m + (DELTA_SUMS ? 0 : TEAMS * TILES_APART));
+        addends added[(BLOCKS + 1) / 2][TILE_N / 64];
+        if (LIGHT) EACH_PAIR FETCH_ADDENDS(&added[i / 2][j], PAIRED, 64, fresh_lane(), first_m + warp_m + 64 * i, first_n + 64 * j);
+        accumulator sums[BLOCKS][TILE_N / 2];
+        FOR(i, BLOCKS) START_SUMS(sums[i], fresh_lane(), first_m + warp_m + 64 * i, first_n, TILE_N);
+        FOR(i, BLOCKS) pin_sums(sums[i]);
+#if TEAMS > 1
+        const uint steps_before = (round * TEAMS + team) * s.steps;
+        stage = steps_before % STAGES, parity = steps_before / STAGES % 2;
+        await(TURN(team), (round++ + (team == 0)) % 2);
+#endif
         uint previous = 0;
         UNROLL_BY(1) for (int done = 0; done < s.steps; done++) {
             address left = ring + stage * STAGE_BYTES, right = left + LEFT_BYTES;
@@ -132,14 +154,14 @@ kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(TENSOR_ARGUMENTS, g
             await(FULL(stage), parity);
 #else
             if (item == 0) {
-                copy_left(left, left, maps, LEFT, g, s.group, first_m, (s.first_step + done) * 64);
-                copy_right(right, right, maps, RIGHT, g, s.group, first_n, (s.first_step + done) * 64);
+                copy_left(left, left, maps, LEFT, g, s.group, first_m, (s.first_step + done) * TILE_D);
+                copy_right(right, right, maps, RIGHT, g, s.group, first_n, (s.first_step + done) * TILE_D);
             }
             barrier(CLK_LOCAL_MEM_FENCE);
 #endif
-            left += warp / 4 * ITEM_M * ROW_BYTES;
+            left += group_m * ROW_BYTES;
             begin_products();
-            UNROLL for (int d = 0; d < 64; d += 16) UNROLL for (int i = 0; i < ITEM_M / 64; i++)
+            UNROLL for (int d = 0; d < TILE_D; d += 16) FOR(i, BLOCKS)
                 multiply(sums[i], left + i * BOX_BYTES + d * (LEFT_ACROSS ? ROW_BYTES : 2), right + d * (RIGHT_ACROSS ? ROW_BYTES : 2));
             commit_products();
             AWAIT_PRODUCTS(LAG);
@@ -147,14 +169,16 @@ kernel GROUP_SIZE(128 * (MULTIPLIERS + PTX)) void conv_wgmma(TENSOR_ARGUMENTS, g
             previous = stage;
             ADVANCE(stage, parity)
         }
+#if TEAMS > 1
+        if (lane == 0) arrive(TURN(team + 1 < TEAMS ? team + 1 : 0));
+#endif
         AWAIT_PRODUCTS(0);
         if (LAG) RELEASE(previous);
         const uint lane = fresh_lane();
-        UNROLL for (int i = 0; i < ITEM_M / 64; i++) {
-            pin_sums(sums[i]);
-            UNROLL for (int j = 0; j < TILE_N / 64; j++)
-                store_block(BLOCK_ARGUMENTS, sums[i] + 32 * j, lane, first_m + warp / 4 * ITEM_M + 64 * i + warp % 4 * 16, first_n + 64 * j,
-                    staging, moments + j);
+        FOR(i, BLOCKS) pin_sums(sums[i]);
+        EACH_PAIR {
+            if (!LIGHT) FETCH_ADDENDS(&added[i / 2][j], PAIRED, 64, lane, first_m + warp_m + 64 * i, first_n + 64 * j);
+            STORE_BLOCKS(sums[i] + 32 * j, &added[i / 2][j], PAIRED, TILE_N / 2, 64, lane, first_m + warp_m + 64 * i, first_n + 64 * j, moments + j);
         }
     }
     if (MOMENTS) {

@@ -2,10 +2,10 @@
 // products. Without PTX, plain loops stand in for the copies and products, and read the same
 // descriptors. driver.Context.Build explains the ARCH comments.
 //
-// Every tile is made of rows of 64 elements, whose 16-byte chunks are permuted by the row's number.
+// Every tile is made of rows of TILE_D elements, whose 16-byte chunks are permuted by the row's number.
 #include "conv_fragments.cl"
 
-#define ROW_BYTES 128
+#define ROW_BYTES (2 * TILE_D)
 #define BOX_BYTES (64 * ROW_BYTES)
 #define MAP_WORDS 32  // of a tensor map; tensormap.go writes them
 
@@ -30,25 +30,25 @@ INLINE ulong generic_address(global const uint *map) {
     return converted;
 }
 
-// Copies 64 channels of a tap, from as many filters or pixels as the map says.
+// Copies TILE_D channels of a tap, from as many filters or pixels as the map says.
 INLINE void copy_box(address to, address filled, global const uint *map, global const ushort *from, int channel, int tap, int row) {
     asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes [%0], [%1, {%3, %4, %5}], [%2];"
         :: "r"(to), "l"(generic_address(map)), "r"(filled), "r"(channel), "r"(tap), "r"(row) : "memory");
 }
 
-// Copies 64 channels of what one tap reaches, for as many rows as the map says.
+// Copies TILE_D channels of what one tap reaches, for as many rows as the map says.
 INLINE void copy_taps(address to, address filled, global const uint *map, global const ushort *from, anchor a, reach r) {
     asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes [%0], [%1, {%3, %4, %5, %6}], [%2], {%7, %8};"
         :: "r"(to), "l"(generic_address(map)), "r"(filled), "r"(r.channel), "r"(a.x), "r"(a.y), "r"(a.image),
            "h"((ushort)r.dx), "h"((ushort)r.dy) : "memory");
 }
 
-// A tile as wgmma reads it: 1024 bytes to the next 8 rows, and a box to the next 64 elements of a row.
+// A tile as wgmma reads it: a box to the next 64 elements of a row, the bytes to the next 8 rows, and the swizzle.
 INLINE ulong matrix_descriptor(address tile) {
-    return as_ulong((uint2)(tile >> 4 | (BOX_BYTES >> 4) << 16, 1024 >> 4 | 1u << 30));
+    return as_ulong((uint2)(tile >> 4 | (BOX_BYTES >> 4) << 16, 8 * ROW_BYTES >> 4 | (TILE_D == 64 ? 1u : TILE_D == 32 ? 2u : 3u) << 30));
 }
 
-#define SUMS_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
+#define SUMS_4(i) ADDS_TO(sums[i]), ADDS_TO(sums[i + 1]), ADDS_TO(sums[i + 2]), ADDS_TO(sums[i + 3])
 #define SUMS_32(i) SUMS_4(i), SUMS_4(i + 4), SUMS_4(i + 8), SUMS_4(i + 12), SUMS_4(i + 16), SUMS_4(i + 20), SUMS_4(i + 24), SUMS_4(i + 28)
 #define SUMS_FOR_64 SUMS_32(0)
 #define SUMS_FOR_128 SUMS_FOR_64, SUMS_32(32)
@@ -59,19 +59,24 @@ INLINE ulong matrix_descriptor(address tile) {
     "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
 #define NAMES_FOR_192 NAMES_FOR_128 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, " \
     "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
-#define INPUTS_FOR_64 "%32, %33, 1, 1, 1, %34, %35"
-#define INPUTS_FOR_128 "%64, %65, 1, 1, 1, %66, %67"
-#define INPUTS_FOR_192 "%96, %97, 1, 1, 1, %98, %99"
+#define INPUTS_FOR_64 "%32, %33, 1" SIGNS_AND("%34, %35")
+#define INPUTS_FOR_128 "%64, %65, 1" SIGNS_AND("%66, %67")
+#define INPUTS_FOR_192 "%96, %97, 1" SIGNS_AND("%98, %99")
+#if LEVELS
+#define SIGNS_AND(transposes)
+#else
+#define SIGNS_AND(transposes) ", 1, 1, " transposes
+#endif
 
 INLINE void begin_products(void) { asm volatile("/*ARCH wgmma.fence.sync.aligned; ARCH*/" ::: "memory"); }
 INLINE void commit_products(void) { asm volatile("/*ARCH wgmma.commit_group.sync.aligned; ARCH*/" ::: "memory"); }
 #define AWAIT_PRODUCTS(pending) asm volatile("/*ARCH wgmma.wait_group.sync.aligned %0; ARCH*/" :: "n"(pending) : "memory")
 // Keeps the compiler from moving a use of the sums across the instructions around this.
-INLINE void pin_sums(float *sums) { asm volatile("" : JOIN(SUMS_FOR_, TILE_N) :: "memory"); }
+INLINE void pin_sums(accumulator *sums) { asm volatile("" : JOIN(SUMS_FOR_, TILE_N) :: "memory"); }
 
 // Starts to add a product of 64 x TILE_N x 16.
-INLINE void multiply(float *sums, address left, address right) {
-    asm volatile("/*ARCH wgmma.mma_async.sync.aligned.m64n" STRING(TILE_N) "k16.f32." PTX_TYPE "." PTX_TYPE
+INLINE void multiply(accumulator *sums, address left, address right) {
+    asm volatile("/*ARCH wgmma.mma_async.sync.aligned.m64n" STRING(TILE_N) PTX_PRODUCT
         " {" JOIN(NAMES_FOR_, TILE_N) "}, " JOIN(INPUTS_FOR_, TILE_N) "; ARCH*/"
         : JOIN(SUMS_FOR_, TILE_N)
         : "l"(matrix_descriptor(left)), "l"(matrix_descriptor(right)), "n"(LEFT_ACROSS), "n"(RIGHT_ACROSS));
@@ -84,14 +89,14 @@ typedef local uchar *address;
 // The permutation applies to addresses, which is why tiles start on 1024 bytes.
 static local ushort *tile_element(address tile, uint bytes) {
     uint low = ((uint)(ulong)tile + bytes) % 1024;
-    return (local ushort *)(tile + bytes - low + (low ^ (low >> 7) << 4));
+    return (local ushort *)(tile + bytes - low + (low ^ (low >> 7) % (ROW_BYTES / 16) << 4));
 }
 
 static int map_size(global const uint *map, int axis) { return map[8 + axis] + 1; }
 static ulong map_stride(global const uint *map, int axis) { return 8 * (ulong)map[2 + axis]; }
 
 static void copy_row(address to, int row, global const uint *map, global const ushort *from, int channel, bool inside) {
-    for (int e = 0; e < 64; e++) *tile_element(to, row * ROW_BYTES + 2 * e) = inside && channel + e < map_size(map, 0) ? from[channel + e] : 0;
+    for (int e = 0; e < TILE_D; e++) *tile_element(to, row * ROW_BYTES + 2 * e) = inside && channel + e < map_size(map, 0) ? from[channel + e] : 0;
 }
 
 static void copy_box(address to, address filled, global const uint *map, global const ushort *from, int channel, int tap, int row) {
@@ -114,21 +119,21 @@ static void copy_taps(address to, address filled, global const uint *map, global
     }
 }
 
-static float matrix_element(address tile, bool across, uint along, uint d) {
+static ushort matrix_element(address tile, bool across, uint along, uint d) {
     uint bytes = across ? along / 64 * BOX_BYTES + d * ROW_BYTES + along % 64 * 2 : along * ROW_BYTES + 2 * d;
-    return JOIN(unpack_, source_TYPE)(*tile_element(tile, bytes)).x;
+    return *tile_element(tile, bytes);
 }
 
-static void multiply(float *sums, address left, address right) {
+static void multiply(accumulator *sums, address left, address right) {
     uint lane = get_local_id(0) % 32, warp = get_local_id(0) / 32 % 4;
     for (int at = 0; at < TILE_N / 2; at++) for (int d = 0; d < 16; d++)
-        sums[at] += matrix_element(left, LEFT_ACROSS, 16 * warp + lane / 4 + at / 2 % 2 * 8, d)
-            * matrix_element(right, RIGHT_ACROSS, at / 4 * 8 + lane % 4 * 2 + at % 2, d);
+        sums[at] += element_product(matrix_element(left, LEFT_ACROSS, 16 * warp + lane / 4 + at / 2 % 2 * 8, d),
+            matrix_element(right, RIGHT_ACROSS, at / 4 * 8 + lane % 4 * 2 + at % 2, d));
 }
 
 INLINE void begin_products(void) {}
 INLINE void commit_products(void) {}
-INLINE void pin_sums(float *sums) {}
+INLINE void pin_sums(accumulator *sums) {}
 #define AWAIT_PRODUCTS(pending)
 
 #endif

@@ -78,16 +78,6 @@ func (c Convolution) Activated(b *Builder) {
 // Fused adds the convolution with every stage that inference can fold into it.
 func (c Convolution) Fused(b *Builder) { b.Add(c.fused(b)) }
 
-// Leveled is Fused in 8 bits, where the device has those. Some values lie beyond the levels.
-func (c Convolution) Leveled(b *Builder) {
-	op := c.fused(b)
-	op.Levels = new(compute.Levels)
-	for range c.In.C {
-		op.Levels.Gains, op.Levels.Zeros = append(op.Levels.Gains, 30+200*b.Rand.Float32()), append(op.Levels.Zeros, float32(b.Rand.IntN(256)))
-	}
-	b.Add(op)
-}
-
 func (c Convolution) fused(b *Builder) *compute.Conv {
 	op := c.conv(b)
 	op.Scale, op.Bias, op.Residual = b.Vector(c.Filters, Between(0.5, 1.5)), b.Vector(c.Filters), b.Tensor(c.Out())

@@ -15,6 +15,9 @@ type output struct {
 	compute.Tensor
 	name  string
 	bound float64
+	// leeway is how far whole numbers may be off. An unread output need not be written at all.
+	leeway float32
+	unread bool
 }
 
 // arithmeticBound is the error that an op's float32 arithmetic may have.
@@ -67,9 +70,14 @@ func outputs(b *Builder, c Case) []output {
 		op.Operands(func(t *compute.Tensor, access compute.Access) {
 			if access&compute.Writes != 0 {
 				list = slices.DeleteFunc(list, func(o output) bool { return o.Tensor == *t })
-				list = append(list, output{*t, names[t], bound + roundoff(t.Type)})
+				list = append(list, output{Tensor: *t, name: names[t], bound: bound + roundoff(t.Type)})
 			}
 		})
+		if op, is := op.(*compute.Quantize); is {
+			if from := slices.IndexFunc(list, func(o output) bool { return o.Tensor == op.In }); from >= 0 {
+				list[from].unread, list[len(list)-1].leeway = op.Last, 1
+			}
+		}
 	}
 	return list
 }
@@ -83,7 +91,7 @@ func roundedTo(op compute.Op, t compute.Tensor, format compute.Format) compute.T
 }
 
 // compare returns the largest error of an output: a difference over the sum of the expected value's
-// size and the tensor's root mean square. Integers must be equal.
+// size and the tensor's root mean square. Integers must be within the leeway.
 func compare(o output, got, want []byte, wantType compute.Type, outliers float64) (float64, error) {
 	gotSize, wantSize := o.Type.Size(), wantType.Size()
 	var squares float64
@@ -99,7 +107,7 @@ func compare(o output, got, want []byte, wantType compute.Type, outliers float64
 	var misses, worst, worstAt int
 	eachElement(o.Tensor, func(i, at int) {
 		g, w := o.Type.Get(got[at*gotSize:]), wantType.Get(want[at*wantSize:])
-		if g == w || math.IsInf(float64(g), 0) && g == rounded(w, o.Type) {
+		if g == w || o.unread || max(g-w, w-g) <= o.leeway || math.IsInf(float64(g), 0) && g == rounded(w, o.Type) {
 			return
 		}
 		e := math.Abs(float64(g)-float64(w)) / (math.Abs(float64(w)) + typical)

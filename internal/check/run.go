@@ -46,6 +46,9 @@ func (r Result) String() string {
 	if r.Err != nil {
 		verdict, reason = "FAIL", "\n      "+strings.ReplaceAll(r.Err.Error(), "\n", "\n      ")
 	}
+	if errors.Is(r.Err, ErrUnsupported) {
+		verdict = "n/a"
+	}
 	return fmt.Sprintf("%-5s %-42s %8.1e %8.1e %11.1f %11.1f  %s%s", verdict, r.Name, r.Error, r.Bound,
 		r.Device.Seconds()*1e6, r.Host.Seconds()*1e6, strings.Join(r.Kernels(), " "), reason)
 }
@@ -61,15 +64,15 @@ type Checker struct {
 
 // New returns a checker for a device. Closing it leaves the device open.
 func New(device compute.Device) (*Checker, error) {
-	options := host.Options{Instructions: "plain"}
+	var precision compute.Precision
 	if device.Info().Inference.Arithmetic == compute.Int8 {
-		options.Precision = compute.INT8
+		precision = compute.INT8
 	}
-	plain, err := host.Open(options)
+	plain, err := host.Open(host.Options{Instructions: "plain", Precision: precision})
 	if err != nil {
 		return nil, err
 	}
-	fast, err := host.Open(host.Options{})
+	fast, err := host.Open(host.Options{Precision: precision})
 	if err != nil {
 		return nil, errors.Join(err, plain.Close())
 	}

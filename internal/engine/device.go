@@ -77,7 +77,7 @@ func OpenDevice(options DeviceOptions) (compute.Device, error) {
 	if len(ListedDevices(options)) > 1 {
 		return nil, fmt.Errorf("only training can use several devices: choose one of %s", options.Name)
 	}
-	if options.Name == "host" || options.isAuto() && options.Precision == compute.INT8 {
+	if options.Name == "host" {
 		return options.openHost()
 	}
 	if !options.isAuto() {
@@ -92,7 +92,9 @@ func OpenDevice(options DeviceOptions) (compute.Device, error) {
 
 // openFirstGPU opens the first GPU that works, and else the host.
 func (o DeviceOptions) openFirstGPU(found []opencl.Description, open func(DeviceOptions) (compute.Device, error)) (compute.Device, error) {
-	gpus := slices.DeleteFunc(found, func(d opencl.Description) bool { return !d.GPU })
+	gpus := slices.DeleteFunc(found, func(d opencl.Description) bool {
+		return !d.GPU || o.Precision == compute.INT8 && !slices.Contains(d.Tiers, "mma")
+	})
 	for i, gpu := range gpus {
 		o.Name = fmt.Sprint("opencl:", gpu.Index)
 		device, err := open(o)

@@ -25,7 +25,11 @@ func (p *Pass) Finish(chunkLimit int) (*Layout, error) {
 		p.merge()
 	}
 	l := &Layout{Prepared: p.prepared, Results: p.results, places: map[*storage]place{}}
-	for _, n := range p.liveNodes() {
+	nodes := p.liveNodes()
+	if p.Level != nil {
+		nodes = p.leveled(nodes)
+	}
+	for _, n := range nodes {
 		l.Ops, l.Layers = append(l.Ops, n.op), append(l.Layers, n.layer)
 	}
 	born, dead, err := l.lifetimes(p.Format.Linger)

@@ -16,6 +16,8 @@ type Pass struct {
 	Format   compute.Format
 	// Frames has recurrent layers take the images of inference as the next frames of one sequence.
 	Frames bool
+	// Level, if set, may give each merged convolution its Levels.
+	Level func(*compute.Conv)
 
 	layer    int
 	modes    []Mode           // by layer

@@ -125,11 +125,12 @@ func (m *Model) planInference(key planKey) (*plan, error) {
 	if err := m.emitInference(pass, key); err != nil {
 		return nil, err
 	}
+	findObserved := m.leveler.join(pass)
 	layout, err := pass.Finish(m.chunkLimit())
 	if err != nil {
 		return nil, err
 	}
-	observed := m.leveler.apply(pass, layout)
+	observed := findObserved(layout)
 	p, err := m.compile(key, layout, []want{{&m.inbox.batch, key.form.bytes(key.shape)}}, cutsAt(observed)...)
 	if err != nil {
 		return nil, err

@@ -76,33 +76,38 @@ func (l *Leveler) Observe(observer func(convolution int, input []float32)) error
 	return l.model.dropPlans()
 }
 
-// apply gives levels to the ops of a pass that is not bound yet. It returns the ops whose inputs are
-// observed, with their convolutions.
-func (l *Leveler) apply(pass *graph.Pass, layout *graph.Layout) (observed map[int]int) {
+// join has a pass give levels to the convolutions that the device takes with them. It returns a function
+// that finds, before the layout is bound, the ops whose inputs are observed, with their convolutions.
+func (l *Leveler) join(pass *graph.Pass) (observed func(*graph.Layout) map[int]int) {
 	if l == nil {
-		return nil
+		return func(*graph.Layout) map[int]int { return nil }
 	}
-	observed, places := map[int]int{}, map[compute.Buffer]int{}
+	places := map[compute.Buffer]int{}
 	for i, c := range l.Convolutions {
 		places[pass.Param(c.param).Buffer] = i
 	}
-	for at, op := range layout.Ops {
-		conv, is := op.(*compute.Conv)
-		if !is {
-			continue
-		}
+	placeOf := func(conv *compute.Conv) (int, bool) {
 		i, known := places[conv.Weights.Buffer]
-		if !known || conv.Weights.Shape != l.Convolutions[i].Weights || conv.Groups != l.Convolutions[i].Groups {
-			continue
-		}
-		if l.levels != nil {
-			conv.Levels = l.levels[i]
-		}
-		if l.observer != nil {
-			observed[at] = i
+		return i, known && conv.Weights.Shape == l.Convolutions[i].Weights && conv.Groups == l.Convolutions[i].Groups
+	}
+	pass.Level = func(conv *compute.Conv) {
+		if i, known := placeOf(conv); known && l.levels != nil {
+			if conv.Levels = l.levels[i]; !l.model.device.Supports(conv) {
+				conv.Levels = nil
+			}
 		}
 	}
-	return observed
+	return func(layout *graph.Layout) map[int]int {
+		found := map[int]int{}
+		for at, op := range layout.Ops {
+			if conv, is := op.(*compute.Conv); is && l.observer != nil {
+				if i, known := placeOf(conv); known {
+					found[at] = i
+				}
+			}
+		}
+		return found
+	}
 }
 
 func cutsAt(observed map[int]int) []int { return slices.Collect(maps.Keys(observed)) }

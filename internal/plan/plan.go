@@ -39,7 +39,7 @@ type plan struct {
 	*graph.Layout
 	stages   []stage
 	buckets  []bucket    // of a training pass among several workers
-	observed map[int]int // see Leveler.apply
+	observed map[int]int // see Leveler.join
 	lastUse  uint64
 }
 
