@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/internal/memory"
 )
 
 type launch struct {
@@ -66,7 +67,12 @@ func (d *device) Compile(ops []compute.Op) (compute.Program, error) {
 	for i, op := range ops {
 		p.launches[i].name, p.launches[i].run = d.build(snapshot(op))
 	}
-	d.building, p.packed = nil, floats(p.packedNeed)
+	d.building = nil
+	if err := memory.Check("packing the weights", 4*int64(p.packedNeed)); err != nil {
+		p.Release()
+		return nil, err
+	}
+	p.packed = floats(p.packedNeed)
 	d.growScratch()
 	return p, nil
 }

@@ -42,7 +42,7 @@ func (f *benchFlags) run(a *app, command *cobra.Command, args []string) (darknet
 func (f *benchFlags) options(a *app) darknet.Options {
 	options := a.options()
 	if f.size != "" {
-		width, height, both := strings.Cut(f.size, "x")
+		width, height, both := strings.Cut(strings.ToLower(f.size), "x")
 		if !both {
 			height = width
 		}
@@ -54,7 +54,7 @@ func (f *benchFlags) options(a *app) darknet.Options {
 func newBenchCommand(a *app) *cobra.Command {
 	var flags benchFlags
 	command := &cobra.Command{
-		Use:   "bench CFG [WEIGHTS] [INPUT...]",
+		Use:   "bench {MODEL | CFG [WEIGHTS]} [INPUT...]",
 		Short: "Time inference or a training step",
 		Long: `Time a network on made-up pictures, and print the median after warming up.
 

@@ -56,7 +56,7 @@ type checking struct {
 func (c *checking) read(args []string) (err error) {
 	var patterns []string
 	for _, arg := range args {
-		if !strings.HasSuffix(strings.ToLower(arg), ".cfg") {
+		if !hasEnding(arg, ".cfg") {
 			patterns = append(patterns, arg)
 			continue
 		}

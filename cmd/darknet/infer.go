@@ -11,6 +11,7 @@ import (
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/data"
 	"github.com/darknet/darknet/internal/atomicfile"
+	"github.com/darknet/darknet/internal/engine"
 	"github.com/darknet/darknet/internal/pipeline"
 	"github.com/darknet/darknet/nn"
 	"github.com/darknet/darknet/picture"
@@ -78,7 +79,7 @@ func (n *inference) open(files arguments) (err error) {
 	if options.Labels, err = n.readLabels(n.labels, files.names, files.data); err != nil {
 		return err
 	}
-	options.Opening = func(network *nn.Network) { n.job.ReadAhead(network.Input) }
+	options = engine.WhileOpening(options, func(network *nn.Network) { n.job.ReadAhead(network.Input) })
 	n.model, err = n.loadModel(files, options)
 	return err
 }

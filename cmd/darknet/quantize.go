@@ -35,7 +35,7 @@ func newQuantizeCommand(a *app) *cobra.Command {
 	q := &quantizing{app: a, mostError: 0.05}
 	var labels string
 	command := &cobra.Command{
-		Use:   "quantize [CFG WEIGHTS] --data PATH --out FILE",
+		Use:   "quantize [MODEL | CFG WEIGHTS] --data PATH --out FILE",
 		Short: "Calibrate a model to run in 8 bits on the CPU",
 		Long: `Calibrate a model on some images, and write one file that --model takes and the CPU runs in 8 bits.
 The layers that would change the answers most stay in float32. For a labelled data set it reports the accuracy lost.`,

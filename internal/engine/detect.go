@@ -87,20 +87,17 @@ func (m *Model) DetectContext(ctx context.Context, images []image.Image, options
 	}
 	results := make([][]Detection, len(found))
 	for i, detections := range found {
-		results[i] = make([]Detection, len(detections))
-		for j, d := range detections {
-			results[i][j] = Detection{d.Class, m.label(d.Class), d.Probability, d.X, d.Y, d.W, d.H}
-		}
+		results[i] = m.labelled(detections)
 	}
 	return results, nil
 }
 
-// label numbers a class that only an earlier head has.
-func (m *Model) label(class int) string {
-	if class < len(m.labels) {
-		return m.labels[class]
+func (m *Model) labelled(found []detect.Detection) []Detection {
+	all := make([]Detection, len(found))
+	for i, d := range found {
+		all[i] = Detection{d.Class, detect.Name(d.Class, m.labels), d.Probability, d.X, d.Y, d.W, d.H}
 	}
-	return fmt.Sprint(class)
+	return all
 }
 
 func (m *Model) detectFit(options DetectOptions) picture.Fit {

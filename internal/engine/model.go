@@ -1,5 +1,5 @@
 // Package engine is a model on a device: loading, batching, classifying, detecting and scoring.
-// The root package offers its types and their methods to users. Its other functions are for package train.
+// The root package offers its types and their methods to users. Its other functions are for the project's own packages.
 package engine
 
 import (
@@ -113,8 +113,8 @@ func (o Options) openModel(network *nn.Network) (*Model, error) {
 	if err := o.checkPrecision(network); err != nil {
 		return nil, err
 	}
-	if o.Opening != nil {
-		o.Opening(network)
+	if o.opening != nil {
+		o.opening(network)
 	}
 	o.Device.prefersInt8 = o.quantized != nil
 	device, err := OpenDevice(o.Device)

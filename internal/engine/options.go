@@ -40,12 +40,17 @@ type Options struct {
 	ExpectedImages int
 	// Pulling, if set, hears of the bytes of a named model as they arrive.
 	Pulling func(done, total int64)
-	// Opening, if set, gets the network before its device is opened, which on a GPU takes long enough to
-	// decode the first images meanwhile.
-	Opening func(*nn.Network)
 
+	opening     func(*nn.Network)
 	quantized   *quantized.File // that FS comes from
 	calibrating bool
+}
+
+// WhileOpening returns options that hand the network to a function before its device is opened, which on a
+// GPU takes long enough to decode the first images meanwhile.
+func WhileOpening(o Options, opening func(*nn.Network)) Options {
+	o.opening = opening
+	return o
 }
 
 func (o Options) warn(format string, args ...any) { o.Device.warn(format, args...) }

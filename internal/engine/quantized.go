@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/internal/modelfolder"
 	"github.com/darknet/darknet/internal/plan"
 	"github.com/darknet/darknet/internal/quantized"
 	"github.com/darknet/darknet/nn"
@@ -27,17 +27,8 @@ func (o Options) unpacked(cfgPath, model string) (_ Options, innerCfg, innerMode
 	if cfgPath != "" {
 		return o, "", "", fmt.Errorf("%s holds its own network: give it without %s", model, cfgPath)
 	}
-	var content []byte
-	if o.FS != nil {
-		content, err = fs.ReadFile(o.FS, model)
-	} else {
-		content, err = os.ReadFile(model)
-	}
-	if err != nil {
+	if o.quantized, err = quantized.Read(o.FS, model); err != nil {
 		return o, "", "", err
-	}
-	if o.quantized, err = quantized.Parse(content); err != nil {
-		return o, "", "", fmt.Errorf("%s: %w", model, err)
 	}
 	o.FS, o.Dialect, o.Set = o.quantized.FS(), cmp.Or(o.Dialect, o.quantized.Dialect), slices.Concat(o.quantized.Settings, o.Set)
 	return o, o.quantized.Cfg, o.quantized.Model, nil
@@ -114,9 +105,8 @@ func (m *Model) packONNX(f *quantized.File) (err error) {
 		f.Model = path.Base(m.onnxPath)
 		folder.FS, err = fs.Sub(m.options.FS, path.Dir(m.onnxPath))
 	} else {
-		var real string
-		real, err = filepath.EvalSymlinks(m.onnxPath)
-		f.Model, folder.FS = filepath.Base(real), os.DirFS(filepath.Dir(real))
+		f.Model = filepath.Base(m.onnxPath)
+		folder.FS, err = modelfolder.Of(m.onnxPath)
 	}
 	if err == nil {
 		_, err = onnx.OpenFS(folder, f.Model)
@@ -125,11 +115,6 @@ func (m *Model) packONNX(f *quantized.File) (err error) {
 		if err == nil {
 			f.Parts[name], err = fs.ReadFile(folder.FS, name)
 		}
-	}
-	if content := f.Parts[f.Model]; !isONNX(f.Model) { // the end of a link may have any name
-		delete(f.Parts, f.Model)
-		f.Model += ".onnx"
-		f.Parts[f.Model] = content
 	}
 	return err
 }

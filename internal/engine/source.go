@@ -90,8 +90,10 @@ func (o Options) pull(ctx context.Context, name string) (catalogue.Parts, error)
 // findBeside returns the cfg and the names of a .weights file. A run's record holds both, and outranks
 // files of the same name that the run did not write, since --set may have changed what they say.
 func (o Options) findBeside(weightsPath string) (parts catalogue.Parts, err error) {
-	if _, err := o.stat(weightsPath); err != nil {
+	if info, err := o.stat(weightsPath); err != nil {
 		return parts, err
+	} else if info.IsDir() {
+		return parts, fmt.Errorf("%s is a folder: give the .weights or .onnx file in it", weightsPath)
 	}
 	switch ending := strings.ToLower(filepath.Ext(weightsPath)); ending {
 	case ".onnx":

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/darknet/darknet/detect"
+	"github.com/darknet/darknet/internal/plan"
 	"github.com/darknet/darknet/nn"
 )
 
@@ -16,12 +17,7 @@ func Exclusively(m *Model, work func(*nn.Model) error) error { return m.use(work
 
 // Interleave writes an image's planes channels last.
 func Interleave(to, planes []float32, channels int) {
-	pixels := len(planes) / channels
-	for c := range channels {
-		for i, value := range planes[c*pixels:][:pixels] {
-			to[i*channels+c] = value
-		}
-	}
+	plan.Transposed(to, planes, channels, len(planes)/channels)
 }
 
 // ClassifyPlanes returns each image's classes, the most probable first.
@@ -50,10 +46,7 @@ func DetectPlanes(m *Model, images [][]float32, options DetectOptions) (results 
 	err = m.withPlanes(images, func(lane *nn.Lane, input nn.Input) error {
 		found, err := lane.Detect(input, m.Threshold(options), options.TreeThreshold)
 		for i := 0; i < len(images) && err == nil; i++ {
-			results = append(results, []Detection{})
-			for _, d := range detect.Resolve(found[i], detect.Fit{}, m.nms(options)) {
-				results[i] = append(results[i], Detection{Class: d.Class, Label: m.label(d.Class), Probability: d.Probability, X: d.X, Y: d.Y, W: d.W, H: d.H})
-			}
+			results = append(results, m.labelled(detect.Resolve(found[i], detect.Fit{}, m.nms(options))))
 		}
 		return err
 	})

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// Usable returns why kernels in OpenCL C 1.2 cannot run on the device, or nil.
-func (d *Device) Usable() error {
+// usable returns why kernels in OpenCL C 1.2 cannot run on the device, or nil.
+func (d *Device) usable() error {
 	var major, minor int
 	if n, _ := fmt.Sscanf(d.Version, "OpenCL %d.%d", &major, &minor); n == 2 && major == 1 && minor < 2 {
 		return fmt.Errorf("%s (%s) has OpenCL %d.%d, and 1.2 is needed", d.Name, d.Platform, major, minor)
@@ -21,7 +21,7 @@ func (d *Device) Usable() error {
 // once, however many platforms offer it, and built-in GPUs only where there is no separate one.
 func WorkerGPUs(devices []*Device) (places []int) {
 	for i, d := range devices {
-		if !d.GPU || d.Usable() != nil || len(places) > 0 && d.rank() < devices[places[0]].rank() {
+		if !d.GPU || d.usable() != nil || len(places) > 0 && d.rank() < devices[places[0]].rank() {
 			continue
 		}
 		if !slices.ContainsFunc(places, func(taken int) bool { return d.mayRepeat(devices[taken]) }) {

@@ -36,7 +36,7 @@ func TestADeviceBelowVersion12IsRefusedAndListedLast(t *testing.T) {
 	if _, err := old.Open(Options{}); err == nil || !strings.Contains(err.Error(), "has OpenCL 1.1") {
 		t.Errorf("got %v", err)
 	}
-	if cpu := (&Device{Version: "OpenCL 1.2 pocl"}); cpu.Usable() != nil || old.rank() >= cpu.rank() {
-		t.Errorf("ranks %d and %d, %v", old.rank(), cpu.rank(), cpu.Usable())
+	if cpu := (&Device{Version: "OpenCL 1.2 pocl"}); cpu.usable() != nil || old.rank() >= cpu.rank() {
+		t.Errorf("ranks %d and %d, %v", old.rank(), cpu.rank(), cpu.usable())
 	}
 }

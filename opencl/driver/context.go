@@ -38,7 +38,7 @@ func (c *Context) quickCall(f function, args ...uintptr) error {
 
 // Open makes a context on the device.
 func (d *Device) Open(options Options) (*Context, error) {
-	if err := d.Usable(); err != nil {
+	if err := d.usable(); err != nil {
 		return nil, err
 	}
 	defer keepSignalHandlers()

@@ -38,7 +38,7 @@ type Device struct {
 	uuid         string // empty without cl_khr_device_uuid
 }
 
-// Devices lists the system's devices, best first: separate GPUs, built-in GPUs, the others, and last those that are not Usable.
+// Devices lists the system's devices, best first: separate GPUs, built-in GPUs, the others, and last those that are not usable.
 // It includes those of an NVIDIA driver that is installed but not registered.
 func Devices() ([]*Device, error) {
 	devices, err := findDevices()
@@ -89,7 +89,7 @@ func firstLibrary(names []string, open func(string) ([]platform, error)) ([]*Dev
 
 func (d *Device) rank() int {
 	switch {
-	case d.Usable() != nil:
+	case d.usable() != nil:
 		return -1
 	case !d.GPU:
 		return 0
