@@ -24,8 +24,8 @@ func posingAs(t *testing.T, capability, items int) {
 func TestATierThatFailsGivesWayToTheNext(t *testing.T) {
 	all := gpuTilings
 	defer func() { gpuTilings = all }()
-	skipsHalfTheDepth := wgmmaTiling(64, 64, 64, 2, 0, 1)
-	skipsHalfTheDepth.D *= 2
+	multipliesPastItsSteps := wgmmaTiling(64, 64, 64, 2, 0, 1)
+	multipliesPastItsSteps.D = 24
 	for name, c := range map[string]struct {
 		capability int
 		tiling     tiling
@@ -34,7 +34,7 @@ func TestATierThatFailsGivesWayToTheNext(t *testing.T) {
 		cause      string
 	}{
 		"build":  {80, mmaTiling(64, 64, 32, 32, 3, 1), false, portable, "CL_BUILD_PROGRAM_FAILURE"},
-		"result": {90, skipsHalfTheDepth, true, mma, "forward pass gives"},
+		"result": {90, multipliesPastItsSteps, true, mma, "forward pass gives"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			posingAs(t, c.capability, c.tiling.items())
@@ -55,10 +55,10 @@ func TestATierThatFailsGivesWayToTheNext(t *testing.T) {
 func TestATierThatFailsItsCheckAsideGivesWayBeforeAnyProgramRuns(t *testing.T) {
 	all := gpuTilings
 	defer func() { gpuTilings = all }()
-	skipsHalfTheDepth := wgmmaTiling(64, 64, 64, 2, 0, 1)
-	skipsHalfTheDepth.D *= 2
-	posingAs(t, 90, skipsHalfTheDepth.items())
-	gpuTilings = []tiling{skipsHalfTheDepth}
+	multipliesPastItsSteps := wgmmaTiling(64, 64, 64, 2, 0, 1)
+	multipliesPastItsSteps.D = 24
+	posingAs(t, 90, multipliesPastItsSteps.items())
+	gpuTilings = []tiling{multipliesPastItsSteps}
 	var warnings []string
 	d, err := open(Options{Profiling: true, emulate: true, Warn: func(message string) { warnings = append(warnings, message) }})
 	if err != nil {
