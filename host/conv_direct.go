@@ -55,7 +55,7 @@ func (d *device) direct(c *convolution) (string, kernel) {
 // newDirect takes the number of terms for each tap.
 func (d *device) newDirect(c *convolution, depth int, pairs bool) *directConv {
 	v := &directConv{convolution: c, terms: len(c.taps) * depth}
-	v.panels, v.panelsWidth = c.bank.panels(d.set)
+	v.panels, v.panelsWidth = c.bank.panelsFor(d.set, ceilDiv(c.in.N*c.height*c.width, fewestBlockPixels), d.pool.threads)
 	v.slice = evenSize(v.terms, sliceFloats/d.set.Widest().Columns)
 	v.blocks = c.cut(v.blockPixels(v.panelsWidth, d.pool.threads), depth, pairs)
 	d.needScratch(max(v.blocks.bandSize(), 2*packRows*d.set.Widest().Columns))

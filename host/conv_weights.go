@@ -49,7 +49,20 @@ const groupColumns = 64
 
 // panels cuts columns into panels of nearly equal width. It also returns the sum of their tiles' widths.
 func (b *filterBank) panels(set *simd.Set) (panels []panel, width int) {
-	vectors, count := ceilDiv(b.columns, set.Lanes), ceilDiv(b.columns, set.Widest().Columns)
+	return b.panelsOf(set, set.Widest().Columns)
+}
+
+// panelsFor is panels, but narrower where so few blocks of pixels would leave threads idle.
+func (b *filterBank) panelsFor(set *simd.Set, blocks, threads int) (panels []panel, width int) {
+	const narrowest = 32 // that still keeps a core's multipliers busy
+	if panels, width = b.panels(set); threads > 2 && blocks*len(panels) < 2*threads {
+		return b.panelsOf(set, min(set.Widest().Columns, narrowest))
+	}
+	return panels, width
+}
+
+func (b *filterBank) panelsOf(set *simd.Set, columns int) (panels []panel, width int) {
+	vectors, count := ceilDiv(b.columns, set.Lanes), ceilDiv(b.columns, columns)
 	for group := range b.groups {
 		for i := range count {
 			first, end := share(vectors, i, count)

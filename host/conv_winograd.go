@@ -81,7 +81,8 @@ const (
 
 func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) {
 	size, points, widest := form.Size, pointsOf(form), d.set.Widest()
-	panels, width := c.bank.panels(d.set)
+	tiles := c.out.N * ceilDiv(c.out.H, size) * ceilDiv(c.out.W, size)
+	panels, width := c.bank.panelsFor(d.set, 2*ceilDiv(tiles, winogradTiles), d.pool.threads)
 	v := &winogradConv{
 		convolution: c, form: form, panels: panels, slice: packRows, channelOffsets: multiples(c.in.C, 1),
 		input:  tile(c.in, c.out.Shape, size, size+2, c.taps[0].y, c.taps[0].x),
@@ -96,7 +97,7 @@ func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) 
 	if c.epilogue.residual.present() {
 		v.residuals = tile(c.epilogue.residual, c.out.Shape, size, size, 0, 0)
 	}
-	tiles, limit, name := v.input.count(), winogradTiles, fmt.Sprintf("winograd %dx%[1]d", size)
+	limit, name := winogradTiles, fmt.Sprintf("winograd %dx%[1]d", size)
 	if v.late = transformsLate(tiles, c.in.C, c.out.C); v.late {
 		v.slice, limit, name = max(lateFloats/widest.Columns, 2*packRows), tiles, name+" late"
 	}

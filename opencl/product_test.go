@@ -42,10 +42,12 @@ func window(size, stride, pad int) compute.Window {
 func awkwardProducts(gpu bool) []check.Case {
 	ragged := check.Convolution{In: compute.Shape{N: 3, H: 7, W: 9, C: 72}, Filters: 77, Window: window(3, 1, 1)}
 	strided := check.Convolution{In: compute.Shape{N: 2, H: 9, W: 6, C: 24}, Filters: 40, Window: window(3, 2, 1)}
+	whole := check.Convolution{In: compute.Shape{N: 1, H: 7, W: 9, C: 48}, Filters: 64, Window: window(3, 1, 1)}
 	if gpu {
-		ragged.In.N, ragged.Filters, strided.In.N = 700, 269, 90
+		ragged.In.N, ragged.Filters, strided.In.N, whole.In.N = 700, 269, 90, 3000
 	}
 	return []check.Case{
+		{Name: "whole columns", Build: whole.Fused, Inference: true, Large: gpu},
 		{Name: "moments", Build: ragged.WithMoments, Large: gpu},
 		{Name: "fused", Build: strided.Fused, Inference: true, Layout: check.View, Large: gpu},
 		{Name: "backward", Build: strided.Backward, Accumulate: true, Large: gpu},
