@@ -60,7 +60,8 @@ def main() -> None:
                 bench = ["bench", "--model", model, "--device", "opencl", "--tier", options.tier, "--batch", batch, "--time", "500ms"]
                 rounds = [[darknet(*bench, "--precision", each) for each in ("fp16", "int8")] for _ in range(options.rounds)]
                 wide, narrow = (statistics.median(each["ms"] for each in column) for column in zip(*rounds))
-                print(f"| {cfg.stem} | {size} | {batch} | {wide:.3f} | {narrow:.3f} | {wide / narrow:.2f} | {rounds[0][0]['device']}", flush=True)
+                device = rounds[0][0]["device"]
+                print(f"| {cfg.stem} | {size} | {batch} | {wide:.3f} | {narrow:.3f} | {wide / narrow:.2f} | {device} |", flush=True)
 
 
 if __name__ == "__main__":
