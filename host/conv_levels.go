@@ -80,6 +80,14 @@ func (l *levels) roundFilter(whole []int8, stride int, weights []float32, first,
 	return unit
 }
 
+// PrefersWide tells the planner of a convolution that Winograd's algorithm does faster than 8 bits do.
+// One image decides, so that its answer is the same in any batch.
+func (d *device) PrefersWide(op *compute.Conv) bool {
+	one := op.Out.Shape
+	one.N = 1
+	return d.set != nil && d.set.SlowQuads && d.winogradFor(&op.Filter, op.In.C, one, true) != nil
+}
+
 // leveled is direct for a convolution that has levels.
 func (d *device) leveled(c *convolution, op *compute.Conv) (string, kernel) {
 	l, e := newLevels(op, d.set.SignedLevels), &c.epilogue

@@ -9,7 +9,8 @@ import (
 
 // winogradFor returns the fastest form of Winograd's algorithm for a convolution, or nil where the
 // direct one is faster. The choice changes the rounding, so it depends on the shapes alone.
-func (d *device) winogradFor(f *compute.Filter, depth int, out compute.Shape, bf16 bool) *simd.Winograd {
+// With narrow, the direct one multiplies in 16 or 8 bits.
+func (d *device) winogradFor(f *compute.Filter, depth int, out compute.Shape, narrow bool) *simd.Winograd {
 	const (
 		fewestChannels = 16
 		// Costs are in multiplications. Fetching a weight from memory takes as long as some rows of
@@ -23,9 +24,9 @@ func (d *device) winogradFor(f *compute.Filter, depth int, out compute.Shape, bf
 	}
 	matrix, channels := float64(depth*out.C), float64(depth+out.C)
 	least := 9 * matrix * float64(max(out.Pixels(), fetchCost))
-	if bf16 && depth%2 == 0 && d.suitsSlabs(depth/2, f.Cells()) {
+	if narrow && depth%2 == 0 && d.suitsSlabs(depth/2, f.Cells()) {
 		return nil
-	} else if bf16 && depth >= fewestPairedDepth {
+	} else if narrow && depth >= fewestPairedDepth {
 		least /= 2
 	}
 	var best *simd.Winograd

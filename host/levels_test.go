@@ -7,6 +7,7 @@ import (
 
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/host"
+	"github.com/darknet/darknet/host/internal/simd"
 	"github.com/darknet/darknet/internal/check"
 	"github.com/darknet/darknet/internal/check/checktest"
 )
@@ -72,5 +73,17 @@ func TestEightBitsAreCloseToFloat32AndNotEqual(t *testing.T) {
 	}
 	if apart/size < 1e-3 || apart/size > 1.5e-2 {
 		t.Errorf("the results are %.2g of their size apart", apart/size)
+	}
+}
+
+func TestOnlySlowBytesYieldToWinograd(t *testing.T) {
+	for _, set := range simd.Sets() {
+		device := open(t, host.Options{Instructions: set.Name, Precision: compute.INT8}).(interface{ PrefersWide(*compute.Conv) bool })
+		for size, want := range map[int]bool{1: false, 3: set.SlowQuads} {
+			image := compute.Tensor{Shape: shape(1, 52, 52, 128)}
+			if got := device.PrefersWide(&compute.Conv{Filter: compute.Filter{Window: square(size, 1, size/2), Groups: 1}, In: image, Out: image}); got != want {
+				t.Errorf("%s, %dx%[2]d: %v", set.Name, size, got)
+			}
+		}
 	}
 }

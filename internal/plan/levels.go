@@ -24,8 +24,10 @@ type Convolution struct {
 type Leveler struct {
 	model        *Model
 	Convolutions []Convolution // in the order of their first use
-	levels       []*compute.Levels
-	observer     func(convolution int, input []float32)
+	// Everywhere keeps the levels where the device is faster without them. It holds from the next Set on.
+	Everywhere bool
+	levels     []*compute.Levels
+	observer   func(convolution int, input []float32)
 }
 
 // Leveler returns the model's one Leveler.
@@ -92,7 +94,8 @@ func (l *Leveler) join(pass *graph.Pass) (observed func(*graph.Layout) map[int]i
 	}
 	pass.Level = func(conv *compute.Conv) {
 		if i, known := placeOf(conv); known && l.levels != nil {
-			if conv.Levels = l.levels[i]; !l.model.device.Supports(conv) {
+			chooser, chooses := l.model.device.(interface{ PrefersWide(*compute.Conv) bool })
+			if conv.Levels = l.levels[i]; !l.model.device.Supports(conv) || chooses && !l.Everywhere && chooser.PrefersWide(conv) {
 				conv.Levels = nil
 			}
 		}

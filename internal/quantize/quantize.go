@@ -56,6 +56,7 @@ func Calibrate(ctx context.Context, model *engine.Model, images []image.Image, m
 	if c.leveler, err = engine.LevelerOf(model); err != nil {
 		return Result{}, err
 	}
+	c.leveler.Everywhere = true // the file is for other devices too
 	if err := c.measureRanges(); err != nil {
 		return Result{}, err
 	}

@@ -25,7 +25,7 @@ func assemblySets() []*Set {
 	}
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
 		set := avx2
-		if cpu.X86.HasAVXVNNI {
+		if set.SlowQuads = !cpu.X86.HasAVXVNNI; !set.SlowQuads {
 			set.Tiles = slices.Clone(set.Tiles)
 			for i := range set.Tiles {
 				set.Tiles[i].MultiplyQuads = set.Tiles[i].multiplyQuadsVNNI

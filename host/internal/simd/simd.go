@@ -26,6 +26,8 @@ type Set struct {
 	// compute.Levels, less 128 if SignedLevels. It and Tile.MultiplyQuads are nil where the CPU cannot multiply those.
 	Level        func(*Map)
 	SignedLevels bool
+	// SlowQuads says that Tile.MultiplyQuads is only twice as fast as Multiply, for want of an instruction.
+	SlowQuads bool
 }
 
 // LevelRun is the number of values that Level takes at a time.
