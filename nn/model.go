@@ -1,8 +1,6 @@
 package nn
 
 import (
-	"sync"
-
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/internal/plan"
 )
@@ -37,9 +35,6 @@ type (
 	// Output is the Values, channels last, of one Layer for a whole batch of a Shape. Image(n) returns
 	// one image's, and DarknetOrder a copy that goes channel by channel.
 	Output = plan.Output
-	// Lane has a model's Forward and Detect, for one of several goroutines whose batches overlap. Its
-	// Room(bytes) is memory from which an input goes up fastest, valid until the model is closed at most.
-	Lane = plan.Lane
 	// Launch is one Kernel's run within a pass: its Layer, Op, Duration, FLOPs and Bytes.
 	Launch = plan.Launch
 	// MemoryError says that a network is too large for a Device: its Need and the Supply in bytes, and
@@ -74,16 +69,6 @@ func (m *Model) Detect(input Input, threshold float32) ([][]compute.Candidate, e
 	return m.planned.Detect(input, threshold, m.TreeThreshold)
 }
 
-// DetectWithOutput is Detect, and from the same pass the output of the last layer if that is a head.
-// It is for a model whose lanes are not used.
-func (m *Model) DetectWithOutput(input Input, threshold float32) ([][]compute.Candidate, []Output, error) {
-	return m.planned.DetectWithOutput(input, threshold, m.TreeThreshold)
-}
-
-// NewLanes returns lanes, which last until the model is closed. They hold turn whenever they use the
-// model or its device, and let go of it while they wait. All else that uses the model must hold it too.
-func (m *Model) NewLanes(count int, turn sync.Locker) []*Lane { return m.planned.NewLanes(count, turn) }
-
 // StartSequence makes the images from now on the frames of one video or text, in the order in which
 // they are given, and clears what the recurrent layers remember. Without it each image stands alone.
 func (m *Model) StartSequence() error { return m.planned.SetSequence(true) }
@@ -94,8 +79,8 @@ func (m *Model) EndSequence() error { return m.planned.SetSequence(false) }
 // Profile is Forward, or for a detector Detect at its last threshold, but reports each launch in place of the results.
 func (m *Model) Profile(input Input) ([]Launch, error) { return m.planned.Profile(input) }
 
-// Leveler is for the quantizer, and for loading what that wrote.
-func (m *Model) Leveler() (*plan.Leveler, error) { return m.planned.Leveler() }
+// Handle is for this module's own packages. Other programs can do nothing with it.
+func (m *Model) Handle() plan.Handle { return plan.HandleOf(m.planned) }
 
 // Trace returns the ops and the parameters of inference, without running anything.
 func (m *Model) Trace() (Trace, error) { return m.planned.Trace() }

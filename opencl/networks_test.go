@@ -18,7 +18,7 @@ func skipOnPoCL(t *testing.T, d *device) {
 	}
 }
 
-func TestWholeNetworks(t *testing.T) {
+func TestWholeNetworksIn32Bits(t *testing.T) {
 	d := openTier(t, portable, Options{Precision: compute.FP32})
 	devicetest.Golden(t, d)
 	devicetest.Networks(t, d)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/internal/engine"
+	"github.com/darknet/darknet/internal/plan"
 	"github.com/darknet/darknet/internal/planar"
 	"github.com/darknet/darknet/nn"
 	"github.com/darknet/darknet/picture"
@@ -69,8 +70,7 @@ func (n *network) run(p *prediction) error {
 		var outputs []nn.Output
 		if model.Network.IsDetector() {
 			var found [][]compute.Candidate
-			model.TreeThreshold = p.treeThreshold
-			found, outputs, err = model.DetectWithOutput(p.input, p.threshold)
+			found, outputs, err = plan.Of(model.Handle()).DetectWithOutput(p.input, p.threshold, p.treeThreshold)
 			for _, candidates := range found {
 				p.candidates = append(p.candidates, slices.Clone(candidates))
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/internal/lazy"
 	"github.com/darknet/darknet/internal/parallel"
+	"github.com/darknet/darknet/internal/plan"
 	"github.com/darknet/darknet/nn"
 	"github.com/darknet/darknet/picture"
 )
@@ -104,7 +105,7 @@ func lazyPictures(pictures []picture.Picture) []*lazy.Picture {
 
 // inBatches hands the pictures to run in batches, on a GPU several at once. The pictures from first up
 // to end are the input's first images; any others are blank.
-func (m *Model) inBatches(ctx context.Context, pictures []*lazy.Picture, fit picture.Fit, run func(lane *nn.Lane, input nn.Input, first, end int) error) error {
+func (m *Model) inBatches(ctx context.Context, pictures []*lazy.Picture, fit picture.Fit, run func(lane *plan.Lane, input nn.Input, first, end int) error) error {
 	ends := []int{0}
 	for end := 0; end < len(pictures); ends = append(ends, end) {
 		end += m.nextBatch(pictures[end:])
@@ -117,7 +118,7 @@ func (m *Model) inBatches(ctx context.Context, pictures []*lazy.Picture, fit pic
 	parallel.For(atOnce, len(ends)-1, 1, func(i, _ int) {
 		first, end, err := ends[i], ends[i+1], ctx.Err()
 		if err == nil && failure.Load() == nil {
-			err = m.lanes.use(func(lane *nn.Lane) error { return run(lane, m.stage(lane, pictures[first:end], fit), first, end) })
+			err = m.lanes.use(func(lane *plan.Lane) error { return run(lane, m.stage(lane, pictures[first:end], fit), first, end) })
 		}
 		if err != nil {
 			failure.CompareAndSwap(nil, &err)
@@ -145,7 +146,7 @@ func (m *Model) nextBatch(pictures []*lazy.Picture) int {
 }
 
 // stage decodes or copies pictures into a lane's memory, and returns the input that shows them.
-func (m *Model) stage(lane *nn.Lane, pictures []*lazy.Picture, fit picture.Fit) nn.Input {
+func (m *Model) stage(lane *plan.Lane, pictures []*lazy.Picture, fit picture.Fit) nn.Input {
 	input := nn.Input{Images: floorPowerOfTwo(2*len(pictures) - 1)}
 	if m.info.GPU {
 		input.Images = m.lanes.usualSize(input.Images)

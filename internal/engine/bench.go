@@ -13,6 +13,7 @@ import (
 	"github.com/darknet/darknet/data"
 	"github.com/darknet/darknet/detect"
 	"github.com/darknet/darknet/internal/graph"
+	"github.com/darknet/darknet/internal/plan"
 	"github.com/darknet/darknet/nn"
 )
 
@@ -111,7 +112,7 @@ func (m *Model) inferenceWork(batch int, randomWeights bool) (benchWork, error) 
 	if shape.N = batch; !graph.Fits(shape) {
 		return benchWork{}, fmt.Errorf("a batch of %d images is too large", batch)
 	}
-	lane := m.engine.NewLanes(1, &m.mutex)[0]
+	lane := plan.Of(m.engine.Handle()).NewLanes(1, &m.mutex)[0]
 	input := nn.Input{Images: batch, Bytes: lane.Room(shape.Len())} // where a file would be decoded
 	_, _ = rand.NewChaCha8([32]byte{}).Read(input.Bytes)            // it never fails
 	threshold := m.Threshold(DetectOptions{})

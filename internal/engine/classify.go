@@ -10,6 +10,7 @@ import (
 
 	"github.com/darknet/darknet/data"
 	"github.com/darknet/darknet/internal/lazy"
+	"github.com/darknet/darknet/internal/plan"
 	"github.com/darknet/darknet/nn"
 	"github.com/darknet/darknet/picture"
 )
@@ -65,7 +66,7 @@ func (m *Model) classify(ctx context.Context, pictures []*lazy.Picture, fit pict
 		top = len(m.labels)
 	}
 	results := make([][]Prediction, len(pictures))
-	err := m.inBatches(ctx, pictures, fit, func(lane *nn.Lane, input nn.Input, first, end int) error {
+	err := m.inBatches(ctx, pictures, fit, func(lane *plan.Lane, input nn.Input, first, end int) error {
 		outputs, err := lane.Forward(input)
 		if err != nil {
 			return err

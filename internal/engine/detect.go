@@ -14,6 +14,7 @@ import (
 	"github.com/darknet/darknet/detect"
 	"github.com/darknet/darknet/internal/lazy"
 	"github.com/darknet/darknet/internal/parallel"
+	"github.com/darknet/darknet/internal/plan"
 	"github.com/darknet/darknet/nn"
 	"github.com/darknet/darknet/picture"
 )
@@ -122,7 +123,7 @@ func (m *Model) nms(options DetectOptions) detect.NMS {
 func (m *Model) detect(ctx context.Context, pictures []*lazy.Picture, options DetectOptions) ([][]detect.Detection, error) {
 	threshold, nms, fit, shape := m.Threshold(options), m.nms(options), m.detectFit(options), m.network.Input
 	results := make([][]detect.Detection, len(pictures))
-	err := m.inBatches(ctx, pictures, fit, func(lane *nn.Lane, input nn.Input, first, end int) error {
+	err := m.inBatches(ctx, pictures, fit, func(lane *plan.Lane, input nn.Input, first, end int) error {
 		found, err := lane.Detect(input, threshold, options.TreeThreshold)
 		if err != nil {
 			return err

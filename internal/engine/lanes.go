@@ -3,7 +3,7 @@ package engine
 import (
 	"sync"
 
-	"github.com/darknet/darknet/nn"
+	"github.com/darknet/darknet/internal/plan"
 )
 
 // laneCount lets one batch be decoded, one go up, one run and one be read, all at once.
@@ -13,16 +13,16 @@ const laneCount = 4
 type lanes struct {
 	mutex   sync.Mutex
 	freed   sync.Cond
-	idle    []*nn.Lane // a stack, so that a lone caller always gets the same one
+	idle    []*plan.Lane // a stack, so that a lone caller always gets the same one
 	busy    int
 	closed  bool
 	largest int // of the batches so far
 }
 
-func (l *lanes) open(all []*nn.Lane) { l.idle, l.freed.L = all, &l.mutex }
+func (l *lanes) open(all []*plan.Lane) { l.idle, l.freed.L = all, &l.mutex }
 
 // use waits for a lane, and lends it to work.
-func (l *lanes) use(work func(*nn.Lane) error) error {
+func (l *lanes) use(work func(*plan.Lane) error) error {
 	l.mutex.Lock()
 	for len(l.idle) == 0 && !l.closed {
 		l.freed.Wait()

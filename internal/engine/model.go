@@ -13,6 +13,7 @@ import (
 
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/internal/catalogue"
+	"github.com/darknet/darknet/internal/plan"
 	"github.com/darknet/darknet/nn"
 	"github.com/darknet/darknet/onnx"
 	"github.com/darknet/darknet/picture"
@@ -142,7 +143,7 @@ func (o Options) openModel(network *nn.Network) (*Model, error) {
 			return nil, errors.Join(err, m.Close())
 		}
 	}
-	m.lanes.open(m.engine.NewLanes(laneCount, &m.mutex))
+	m.lanes.open(plan.Of(m.engine.Handle()).NewLanes(laneCount, &m.mutex))
 	return m, nil
 }
 

@@ -51,7 +51,7 @@ func (m *Model) useQuantized(file *quantized.File) error {
 		}
 		return nil
 	}
-	leveler, err := m.engine.Leveler()
+	leveler, err := plan.Of(m.engine.Handle()).Leveler()
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func Calibrating(o Options) Options {
 }
 
 // LevelerOf returns a model's leveler, for use while nothing else uses the model.
-func LevelerOf(m *Model) (*plan.Leveler, error) { return m.engine.Leveler() }
+func LevelerOf(m *Model) (*plan.Leveler, error) { return plan.Of(m.engine.Handle()).Leveler() }
 
 // Packed returns a model as a quantized file that has no ranges yet.
 func Packed(m *Model) (*quantized.File, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/darknet/darknet/data"
 	"github.com/darknet/darknet/detect"
 	"github.com/darknet/darknet/internal/parallel"
+	"github.com/darknet/darknet/internal/plan"
 	"github.com/darknet/darknet/nn"
 )
 
@@ -28,7 +29,7 @@ func TimeBatch(m *Model, images []image.Image, timed func(work func() error) (ti
 	if err != nil {
 		return times, err
 	}
-	err = m.lanes.use(func(lane *nn.Lane) error {
+	err = m.lanes.use(func(lane *plan.Lane) error {
 		input := m.stage(lane, pictures, fit)
 		if times.Upload, err = m.timeUpload(input.Pixels, timed); err != nil {
 			return err
@@ -71,7 +72,7 @@ func (m *Model) timeUpload(pixels []byte, timed func(func() error) (time.Duratio
 }
 
 // runForTiming returns what turns an image's outputs into its result.
-func (m *Model) runForTiming(lane *nn.Lane, input nn.Input) (finish func(image int), err error) {
+func (m *Model) runForTiming(lane *plan.Lane, input nn.Input) (finish func(image int), err error) {
 	if m.network.IsDetector() {
 		found, err := lane.Detect(input, m.Threshold(DetectOptions{}), 0)
 		return func(i int) { detect.Resolve(found[i], detect.Fit{}, m.nms(DetectOptions{})) }, err

@@ -22,7 +22,7 @@ func Interleave(to, planes []float32, channels int) {
 
 // ClassifyPlanes returns each image's classes, the most probable first.
 func ClassifyPlanes(m *Model, images [][]float32) (results [][]Prediction, err error) {
-	err = m.withPlanes(images, func(lane *nn.Lane, input nn.Input) error {
+	err = m.withPlanes(images, func(lane *plan.Lane, input nn.Input) error {
 		outputs, err := lane.Forward(input)
 		if err != nil {
 			return err
@@ -43,7 +43,7 @@ func ClassifyPlanes(m *Model, images [][]float32) (results [][]Prediction, err e
 
 // DetectPlanes returns each image's objects, with boxes as fractions of the network's input.
 func DetectPlanes(m *Model, images [][]float32, options DetectOptions) (results [][]Detection, err error) {
-	err = m.withPlanes(images, func(lane *nn.Lane, input nn.Input) error {
+	err = m.withPlanes(images, func(lane *plan.Lane, input nn.Input) error {
 		found, err := lane.Detect(input, m.Threshold(options), options.TreeThreshold)
 		for i := 0; i < len(images) && err == nil; i++ {
 			results = append(results, m.labelled(detect.Resolve(found[i], detect.Fit{}, m.nms(options))))
@@ -54,9 +54,9 @@ func DetectPlanes(m *Model, images [][]float32, options DetectOptions) (results 
 }
 
 // withPlanes makes one batch of the images, filled up with blank ones.
-func (m *Model) withPlanes(images [][]float32, run func(*nn.Lane, nn.Input) error) error {
+func (m *Model) withPlanes(images [][]float32, run func(*plan.Lane, nn.Input) error) error {
 	size, count := m.network.Input.Len(), floorPowerOfTwo(2*len(images)-1)
-	return m.lanes.use(func(lane *nn.Lane) error {
+	return m.lanes.use(func(lane *plan.Lane) error {
 		values := unsafe.Slice((*float32)(unsafe.Pointer(&lane.Room(4 * count * size)[0])), count*size)
 		for i, planes := range images {
 			Interleave(values[i*size:], planes, m.network.Input.C)

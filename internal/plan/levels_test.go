@@ -10,6 +10,7 @@ import (
 	"github.com/darknet/darknet/cfg"
 	"github.com/darknet/darknet/compute"
 	"github.com/darknet/darknet/host"
+	"github.com/darknet/darknet/internal/plan"
 	"github.com/darknet/darknet/nn"
 )
 
@@ -82,7 +83,7 @@ func TestKeepingLevelsBetweenConvolutionsChangesOnlyTheResiduals(t *testing.T) {
 		check(err)
 		defer func() { check(model.Close()) }()
 		check(model.Initialize(1))
-		leveler, err := model.Leveler()
+		leveler, err := plan.Of(model.Handle()).Leveler()
 		check(err)
 		var levels []*compute.Levels
 		for _, c := range leveler.Convolutions {
