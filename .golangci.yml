@@ -1,6 +1,8 @@
 version: "2"
 linters:
   default: standard
+  exclusions:
+    generated: disable
   settings:
     errcheck:
       # Printing to a terminal or into memory.

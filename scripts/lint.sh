@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs gofmt, go vet and golangci-lint on the Go, ruff on all Python, and mypy on all but its tests.
+# Runs gofmt and golangci-lint on the Go, go vet on its assembly, ruff on all Python, and mypy on all but its tests.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,11 +8,13 @@ if [[ -n $unformatted ]]; then
 	printf 'not formatted:\n%s\n' "$unformatted"
 	exit 1
 fi
-go vet ./...
-go -C scripts/gochecks vet ./...
-CGO_ENABLED=1 go vet ./cmd/libdarknet
-scripts/tool.sh golangci-lint run --allow-parallel-runners
-CGO_ENABLED=1 scripts/tool.sh golangci-lint run --allow-parallel-runners ./cmd/libdarknet
+# golangci-lint has all of vet's checks, but reports nothing in assembly.
+git ls-files '*.s' | xargs dirname | sort -u | sed 's|^|./|' | xargs go vet -asmdecl -framepointer
+golangci=("$PWD/scripts/tool.sh" golangci-lint run --allow-parallel-runners)
+"${golangci[@]}"
+(cd scripts/gochecks && "${golangci[@]}")
+# In this build mode it shares the library's compiled packages.
+CGO_ENABLED=1 GOFLAGS="$(go env GOFLAGS) -buildmode=c-shared" "${golangci[@]}" ./cmd/libdarknet
 
 scripts/tool.sh python -m ruff check --no-cache .
 git ls-files -z '*.py' ':!*/test_*.py' ':!*/conftest.py' | xargs -0 scripts/tool.sh python -m mypy --cache-dir /dev/null

@@ -11,5 +11,7 @@ if [[ ! -e $DARKNET_OPENCL_LIBRARY ]]; then
 fi
 # With its vectoriser it takes more than ten times as long to build a matrix kernel.
 export CL_CONFIG_USE_VECTORIZER=False CL_CONFIG_CPU_VECTORIZER_MODE=1
+export CL_CONFIG_LLVM_OPTIONS='-pragma-unroll-threshold=1 -unroll-threshold=0' # nor need it unroll loops
 # Go's test cache does not see a change of driver.
-CGO_ENABLED=0 exec go test -count=1 -timeout 20m -run 'KernelsAgree|ChainsAgree|WholeNetworks|EveryKernel' -skip '/under_Oclgrind' "$@" ./opencl ./robot/mppi
+CGO_ENABLED=0 exec go test -count=1 -timeout 20m -run 'KernelsAgree|ChainsAgree|WholeNetworks|EveryKernel|TilingsAgree|GivesWayToTheNext' \
+	-skip '/under_Oclgrind' "$@" ./opencl ./robot/mppi
