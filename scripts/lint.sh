@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs gofmt and golangci-lint on the Go, go vet on its assembly, ruff on all Python, and mypy on all but its tests.
+# Runs gofmt, go vet and golangci-lint on the Go, ruff on all Python, and mypy on all but its tests.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,8 +8,7 @@ if [[ -n $unformatted ]]; then
 	printf 'not formatted:\n%s\n' "$unformatted"
 	exit 1
 fi
-# golangci-lint has all of vet's checks, but reports nothing in assembly.
-git ls-files '*.s' | xargs dirname | sort -u | sed 's|^|./|' | xargs go vet -asmdecl -framepointer
+go vet ./...
 golangci=("$PWD/scripts/tool.sh" golangci-lint run --allow-parallel-runners)
 "${golangci[@]}"
 (cd scripts/gochecks && "${golangci[@]}")
