@@ -20,7 +20,7 @@ from cpu_peers import median_ms, openvino_inference, prepare, torch_training
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("infer", type=Path, help="a cfg of which to time one image")
-    parser.add_argument("train", type=Path, help="the cfg of a 10-class classifier of which to time a step")
+    parser.add_argument("train", type=Path, nargs="?", help="the cfg of a 10-class classifier of which to time a step")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 8, 16])
     parser.add_argument("--seconds", type=float, default=1)
     parser.add_argument("--darknet", default="./darknet", help="this project's binary")
@@ -40,8 +40,9 @@ def main() -> None:
         prepare(options.infer, weights, onnx)
         row(f"{options.infer.stem}, separate processes", lambda count: darknet([options.infer, weights], 1, count))
         row(f"{options.infer.stem}, darknet", lambda count: darknet([options.infer, weights], count))
-        row(f"{options.train.stem} step, darknet", lambda count: darknet([options.train, "--train"], count))
         row(f"{options.infer.stem}, OpenVINO", lambda count: median_ms(openvino_inference(str(onnx), False, count), options.seconds))
+    if options.train:
+        row(f"{options.train.stem} step, darknet", lambda count: darknet([options.train, "--train"], count))
         row(f"{options.train.stem} step, PyTorch", lambda count: median_ms(torch_training(str(options.train), count), options.seconds))
 
 
