@@ -47,7 +47,7 @@ func Devices() ([]Description, error) {
 type Options struct {
 	Index     int // in the list of Devices
 	Precision compute.Precision
-	// Tier forces the kernels "portable", "mma" or "wgmma". Empty or "auto" takes the best that works.
+	// Tier forces the kernels "portable", "mma", "wgmma" or "matrix". Empty or "auto" takes the best that works.
 	Tier string
 	// Profiling allows Program.Profile.
 	Profiling bool
@@ -59,6 +59,8 @@ type Options struct {
 
 	// emulate runs the tensor-core kernels in plain OpenCL C, so that tests need no GPU.
 	emulate bool
+	// matrixUnit is the one that the matrix tier emulates.
+	matrixUnit string
 	// prove gives a CPU the first check of a GPU.
 	prove bool
 	// overlap gives any device the side queue.

@@ -16,7 +16,7 @@ func TestLevelsAgreeWithTheHost(t *testing.T) {
 	all := gpuTilings
 	defer func() { gpuTilings = all }()
 	onCPU := map[string]bool{"mma 128x64x32/32x64 s3": true, "wgmma 128x128x32/64x128 s10 lag teams 2": true}
-	for _, each := range slices.DeleteFunc(slices.Clone(all), func(t tiling) bool { return t.Tier == portable }) {
+	for _, each := range slices.DeleteFunc(slices.Clone(all), func(t tiling) bool { return t.Tier != mma && t.Tier != wgmma }) {
 		t.Run(strings.ReplaceAll(each.String(), "/", " "), func(t *testing.T) {
 			d := openTier(t, each.Tier, Options{Precision: compute.INT8})
 			native := d.hardware.GPU && !d.options.emulate

@@ -21,7 +21,7 @@ func openTier(t *testing.T, wanted tier, options Options) *device {
 		t.Fatal(err)
 	}
 	options.Profiling = true
-	options.Tier, options.emulate = wanted.String(), len(devices[0].Tiers) <= int(wanted)
+	options.Tier, options.emulate = wanted.String(), !slices.Contains(devices[0].Tiers, wanted.String())
 	d, err := open(options)
 	if err != nil {
 		t.Fatal(err)
@@ -65,6 +65,9 @@ func TestTilingsAgreeWithTheHost(t *testing.T) {
 		t.Run(strings.ReplaceAll(each.String(), "/", " "), func(t *testing.T) {
 			d := openTier(t, each.Tier, Options{})
 			native := d.hardware.GPU && !d.options.emulate
+			if !native && each.Tier == matrix {
+				t.Skip("another test emulates each unit")
+			}
 			if !native && !onCPU[each.String()] && os.Getenv("DARKNET_TEST_ALL_TILINGS") == "" {
 				t.Skip("set DARKNET_TEST_ALL_TILINGS to run it without the hardware")
 			}

@@ -34,7 +34,7 @@ func bestTier(hardware *driver.Device) tier {
 
 func chooseTier(hardware *driver.Device, options Options) (tier, error) {
 	chosen, err := wantedTier(hardware, options)
-	if err == nil && options.Precision == compute.INT8 && !tiers[chosen].halves {
+	if err == nil && options.Precision == compute.INT8 && !slices.Contains(chosen.andBelow(), mma) {
 		err = fmt.Errorf("the %v kernels on %s have no int8: use --device host, or another precision", chosen, hardware.Name)
 	}
 	return chosen, err

@@ -10,6 +10,7 @@ const (
 	portable tier = iota // OpenCL C 1.2 in float32
 	mma                  // NVIDIA's mma.sync, from Ampere on
 	wgmma                // Hopper's warp-group products and bulk tensor copies
+	matrix               // the matrix units of Intel and AMD
 )
 
 // tierRow is all that the device knows of a tier.
@@ -51,6 +52,13 @@ func init() {
 			halves: true, ptx: true, unit: func(t tiling, _ pass) int { return t.D }, team: 128,
 			takes: (*device).wgmmaTakes, emit: (*compiler).wgmmaProduct,
 			costs: costs{product: 0.000242, step: 84, store: 0.057, alone: 0.25, startWait: 650, launch: 7000},
+		},
+		matrix: {
+			name: "matrix", below: portable, runsOn: func(d *driver.Device) bool { return d.MatrixUnit != "" },
+			halves: true, unit: func(tiling, pass) int { return 8 }, team: 1,
+			takes: (*device).matrixTakes, emit: (*compiler).matrixProduct,
+			// Not fitted: portable's, with products four times as fast and operands half as large.
+			costs: costs{product: 0.0012, load: 0.027, step: 34, store: 0.166, alone: 0.54, stepWait: 237, startWait: 2530, launch: 3500},
 		},
 	}
 }

@@ -90,6 +90,8 @@ var gpuTilings = []tiling{
 	wgmmaTiling(64, 192, 64, 6, 1, 1), wgmmaTiling(64, 128, 64, 4, 1, 2), wgmmaTiling(64, 64, 64, 6, 1, 2),
 	inTurns(2, 128, 128, 64, 64, 5), inTurns(3, 64, 128, 64, 64, 8), inTurns(4, 128, 64, 64, 128, 7),
 	inTurns(2, 256, 64, 32, 256, 8), inTurns(2, 128, 128, 32, 64, 10), inTurns(2, 256, 64, 16, 256, 16),
+
+	matrixTiling(128, 8, 1), matrixTiling(64, 4, 3),
 }
 
 // cpuTiling is the only one on a CPU, where each further program takes seconds to build.

@@ -52,7 +52,7 @@ in any order. The original Darknet's commands work too: see "darknet help origin
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.device.Name, "device", "auto", "auto (the best GPU, else the host), host, opencl, opencl:N, or for train opencl:N,M")
 	flags.StringVar((*string)(&a.device.Precision), "precision", "auto", "auto (tensor cores where there are some), fp32, bf16, fp16, or for a quantized model int8")
-	flags.StringVar(&a.device.Tier, "tier", "auto", "OpenCL kernels: auto, portable, mma or wgmma")
+	flags.StringVar(&a.device.Tier, "tier", "auto", "OpenCL kernels: auto, portable, mma, wgmma or matrix")
 	flags.IntVar(&a.device.Threads, "threads", 0, "threads of the host device (default: one for each core)")
 	flags.StringVar((*string)(&a.dialect), "dialect", "", "pjreddie or alexeyab (default: as the cfg and weights suggest)")
 	flags.BoolVar(&a.json, "json", false, "print results as JSON, one object a line")
@@ -60,7 +60,7 @@ in any order. The original Darknet's commands work too: see "darknet help origin
 	flags.StringVar(&a.logPath, "log", "", "also add all that is printed to this `file`")
 	completeWith(root, "device", "auto", "host", "opencl")
 	completeWith(root, "precision", "auto", "fp32", "bf16", "fp16", "int8")
-	completeWith(root, "tier", "auto", "portable", "mma", "wgmma")
+	completeWith(root, "tier", "auto", "portable", "mma", "wgmma", "matrix")
 	completeWith(root, "dialect", "pjreddie", "alexeyab")
 
 	for _, group := range groups {

@@ -19,7 +19,7 @@ type DeviceOptions struct {
 	// Train also takes several, as "opencl:0,1".
 	Name      string
 	Precision compute.Precision
-	// Tier forces the OpenCL kernels: "portable", "mma" or "wgmma".
+	// Tier forces the OpenCL kernels: "portable", "mma", "wgmma" or "matrix".
 	Tier string
 	// Threads limits the host device. 0 means one for each core.
 	Threads int
@@ -45,8 +45,8 @@ func (o DeviceOptions) Validate() error {
 	if len(o.Name) > maxDeviceName || !deviceName.MatchString(o.Name) {
 		return fmt.Errorf("unknown device %q: use auto, host, opencl, opencl:N, or for training opencl:N,M", o.Name)
 	}
-	if !slices.Contains([]string{"", "auto", "portable", "mma", "wgmma"}, o.Tier) {
-		return fmt.Errorf("unknown tier %q: use auto, portable, mma or wgmma", o.Tier)
+	if !slices.Contains([]string{"", "auto", "portable", "mma", "wgmma", "matrix"}, o.Tier) {
+		return fmt.Errorf("unknown tier %q: use auto, portable, mma, wgmma or matrix", o.Tier)
 	}
 	if o.Name == "host" && o.forcesTier() {
 		return fmt.Errorf("the tier %s is for OpenCL devices, not for the host", o.Tier)

@@ -29,6 +29,8 @@ type Device struct {
 	Memory, MaxBuffer, LocalMemory int64
 	// ComputeCapability is NVIDIA's, such as 90 for Hopper, and 0 for other vendors.
 	ComputeCapability int
+	// MatrixUnit names Intel's or AMD's instruction for matrix products, such as "xmx16", or is empty.
+	MatrixUnit string
 
 	platform     platform
 	id           uintptr
@@ -117,6 +119,7 @@ func describe(p platform, id uintptr) *Device {
 		extensions        = 0x1030
 		hostUnifiedMemory = 0x1035
 		deviceUUID        = 0x106a
+		subGroupSizes     = 0x4108
 		capabilityMajor   = 0x4000
 		capabilityMinor   = 0x4001
 		cpuType, gpuType  = 2, 4
@@ -139,7 +142,9 @@ func describe(p platform, id uintptr) *Device {
 		noCompiler:    number(available) == 0 || number(compilerAvailable) == 0,
 		vendor:        number(vendorID),
 	}
-	if strings.Contains(p.api.queryText(getDeviceInfo, id, extensions), "cl_khr_device_uuid") {
+	extended := p.api.queryText(getDeviceInfo, id, extensions)
+	d.MatrixUnit = matrixUnit(d, extended, func() []byte { return p.api.query(getDeviceInfo, id, subGroupSizes) })
+	if strings.Contains(extended, "cl_khr_device_uuid") {
 		d.uuid = strings.TrimRight(string(p.api.query(getDeviceInfo, id, deviceUUID)), "\x00")
 	}
 	if d.Platform == "NVIDIA CUDA" {
