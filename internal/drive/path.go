@@ -33,7 +33,7 @@ func parsePath(name, content string) ([]grid.Point, error) {
 	var points []grid.Point
 	h := findHeader(content)
 	for number, line := range text.Lines(content) {
-		if number <= h.line || strings.Trim(line, ";,\t \"") == "" || isComment(line) {
+		if number <= h.line || strings.Trim(line, ";,\t \"") == "" || isComment(line) || len(points) == 0 && h.saysMetres(line) {
 			continue
 		}
 		p, err := h.point(line)
@@ -83,6 +83,12 @@ func findHeader(content string) header {
 		seen++
 	}
 	return header{x: 0, y: 1}
+}
+
+// saysMetres reports whether a line is a row of units, and those of x and y are ours.
+func (h header) saysMetres(line string) bool {
+	fields := splitFields(line)
+	return len(fields) > max(h.x, h.y) && strings.Trim(fields[h.x], "()[]") == "m" && strings.Trim(fields[h.y], "()[]") == "m"
 }
 
 func (h header) point(line string) (grid.Point, error) {

@@ -11,6 +11,7 @@ import (
 func TestReadingPaths(t *testing.T) {
 	for content, fault := range map[string]string{
 		"1,2\n3.5,4":                                                 "",
+		"t,x,y\n[s],[m],[m]\n0,1,2\n1,3.5,4":                         "",
 		"1 2 9\n\n3.5  4 9\n":                                        "",
 		"# x_m, y_m, w\n1, 2, 9\n3.5, 4, 9":                          "",
 		"# 17b4\n# s_m; x_m; y_m\n0;1;2\n1;3,5;4":                    "",
