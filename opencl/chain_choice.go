@@ -62,7 +62,7 @@ func (c *compiler) findChains() map[int][]*chainStep {
 // meetsLevels reports whether an op is a convolution that reads levels, or that had better write them itself.
 func (c *compiler) meetsLevels(at int) bool {
 	conv, is := c.ops[at].(*compute.Conv)
-	return is && (c.multipliesLevels(conv) || c.quantizingAt(at+1, conv.Out) != nil && conv.In.C <= 4)
+	return is && (c.multipliesLevels(conv) || c.quantizingAt(at+1, conv.Out) != nil && conv.In.C <= narrowChannels)
 }
 
 func (s *chainStep) addBuffers(buffers []compute.Buffer) []compute.Buffer {

@@ -15,11 +15,6 @@ const (
 	cacheRate, memoryRate = 50, 2400
 )
 
-// costly is 1 for the activations beyond the plainest, most of which take an exponential.
-func (s *chainStep) costly() float64 {
-	return float64(bit(s.activation > compute.ReLU6))
-}
-
 // estimate returns about how long a step takes in a cut, without its gate.
 func (g chainGrid) estimate(s *chainStep, c cut) float64 {
 	rows, columns, team := float64(c.rowsEach), float64(c.columnsEach), 1<<c.teamBits

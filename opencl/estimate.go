@@ -16,6 +16,9 @@ type costs struct {
 	launch                     float64 // of one more
 }
 
+// costly is 1 for the activations beyond the plainest, most of which take an exponential.
+func (p product) costly() float64 { return float64(bit(p.activation > compute.ReLU6)) }
+
 // estimate returns about how many nanoseconds a product takes in a tiling.
 func (d *device) estimate(p product, t tiling) float64 {
 	if t.Winograd > 0 {
@@ -34,7 +37,7 @@ func (d *device) estimate(p product, t tiling) float64 {
 	step := float64(t.D)*(k.product*area+k.load*float64(t.M+t.N)) + k.step
 	last := k.store * area * float64(1+bit(p.pass == weightsPass))
 	if t.Tier != portable {
-		last *= 1 + 0.45*float64(bit(p.activation > compute.ReLU6)) + 0.35*float64(bit(p.residual.Present()))
+		last *= 1 + 0.45*p.costly() + 0.35*float64(bit(p.residual.Present()))
 	}
 	busy := float64(perUnit) * (steps*step + last)
 	waiting := float64(ceilDiv(perUnit, t.Resident)) * (steps*(k.alone*step+k.stepWait) + last + k.startWait)

@@ -30,7 +30,7 @@ func (d *device) multipliesLevels(op *compute.Conv) bool {
 func (d *device) takesLevels(op *compute.Conv) bool {
 	p := product{groups: 1, source: compute.Tensor{Shape: op.In.Shape, Type: compute.Float16}}
 	p.y, p.x = forwardAxes(op.Window, op.Out.Shape)
-	return d.has(mma) && op.Groups == 1 && op.In.C > 4 && op.In.H*op.In.W > 1 && p.fitsMMA()
+	return d.tier.hasInt8() && op.Groups == 1 && op.In.C > narrowChannels && op.In.H*op.In.W > 1 && p.fitsMMA()
 }
 
 func (c *compiler) leveledProduct(op *compute.Conv, p product) {

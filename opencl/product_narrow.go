@@ -2,10 +2,13 @@ package opencl
 
 import "github.com/darknet/darknet/compute"
 
+// narrowChannels is the most that conv_narrow.cl reads of a pixel.
+const narrowChannels = 4
+
 // narrow reports whether conv_narrow.cl takes the product.
 func (p product) narrow() bool {
-	const mostChannels, mostTaps = 4, 128
-	if p.source.C > mostChannels || p.taps() > mostTaps || p.groups > 1 || !p.fitsMMA() {
+	const mostTaps = 128
+	if p.source.C > narrowChannels || p.taps() > mostTaps || p.groups > 1 || !p.fitsMMA() {
 		return false
 	}
 	return p.pass == weightsPass || p.pass == forwardPass && p.staged() && p.out.C%8 == 0 && !p.hasResidual()

@@ -15,7 +15,7 @@ import (
 
 // mayFallBack reports whether a lower tier has the precision, and the user did not ask for this one.
 func (d *device) mayFallBack() bool {
-	return d.tier != portable && d.options.Tier != d.tier.String() && (d.options.Precision != compute.INT8 || tiers[tiers[d.tier].below].halves)
+	return d.tier != portable && d.options.Tier != d.tier.String() && (d.options.Precision != compute.INT8 || tiers[d.tier].below.hasInt8())
 }
 
 func (d *device) warnOfFallBack(cause error) {

@@ -21,6 +21,8 @@ func (t tier) andBelow() []tier {
 	return all
 }
 
+func (t tier) hasInt8() bool { return slices.Contains(t.andBelow(), mma) }
+
 // has reports whether the device uses a tier's kernels.
 func (d *device) has(t tier) bool { return slices.Contains(d.tier.andBelow(), t) }
 
@@ -34,7 +36,7 @@ func bestTier(hardware *driver.Device) tier {
 
 func chooseTier(hardware *driver.Device, options Options) (tier, error) {
 	chosen, err := wantedTier(hardware, options)
-	if err == nil && options.Precision == compute.INT8 && !slices.Contains(chosen.andBelow(), mma) {
+	if err == nil && options.Precision == compute.INT8 && !chosen.hasInt8() {
 		err = fmt.Errorf("the %v kernels on %s have no int8: use --device host, or another precision", chosen, hardware.Name)
 	}
 	return chosen, err

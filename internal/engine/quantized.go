@@ -51,7 +51,7 @@ func (m *Model) useQuantized(file *quantized.File) error {
 		}
 		return nil
 	}
-	leveler, err := plan.Of(m.engine.Handle()).Leveler()
+	leveler, err := LevelerOf(m)
 	if err != nil {
 		return err
 	}
