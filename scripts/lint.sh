@@ -12,7 +12,8 @@ go vet ./...
 golangci=("$PWD/scripts/tool.sh" golangci-lint run --allow-parallel-runners)
 "${golangci[@]}"
 (cd scripts/gochecks && "${golangci[@]}")
-# In this build mode it shares the library's compiled packages.
+# In this build mode it shares the library's compiled packages, and Go leaves a header with no name.
+trap 'rm -f .h' EXIT
 CGO_ENABLED=1 GOFLAGS="$(go env GOFLAGS) -buildmode=c-shared" "${golangci[@]}" ./cmd/libdarknet
 
 scripts/tool.sh python -m ruff check --no-cache .
