@@ -38,9 +38,13 @@ func extentOf(t compute.Tensor) extent {
 	return extent{t.Buffer.(*buffer), t.Offset * t.Type.Size(), (t.Offset + t.Span()) * t.Type.Size()}
 }
 
+func (e extent) overlaps(other extent) bool {
+	return e.buffer == other.buffer && other.start < e.end && e.start < other.end
+}
+
 func (e extent) written() {
 	for _, w := range e.buffer.watches {
-		if w.start < e.end && e.start < w.end {
+		if e.overlaps(w.extent) {
 			w.changed = true
 		}
 	}

@@ -30,8 +30,9 @@ type sampling struct {
 	in               view
 	height, width    int // of the grid
 	strideY, strideX int
-	taps             []tap   // in row order
-	flat             bool    // see flatten
+	taps             []tap // in row order
+	flat             bool  // see flatten
+	inStretch        bool
 	levels           *levels // if the input is read in 8 bits
 }
 
@@ -58,21 +59,65 @@ func addressable(tensors ...compute.Tensor) bool {
 }
 
 func fastConv(d *device, op *compute.Conv) (string, kernel) {
-	if !addressable(op.In, op.Out, op.Residual) || op.In.Type == compute.Uint8 || op.Residual.Type == compute.Uint8 {
+	if !fastForward(op) {
 		return "", nil
 	}
-	c := &convolution{
+	c := d.forward(op)
+	if form := d.forwardWinograd(op); form != nil {
+		return d.winograd(c, form)
+	}
+	m := d.forwardDirect(c, op)
+	return m.name, sequence(m.prepare, m.whole)
+}
+
+// convRows takes all convolutions but Winograd's.
+func (d *device) convRows(op *compute.Conv) *rowOp {
+	if !fastForward(op) || d.forwardWinograd(op) != nil {
+		return nil
+	}
+	const epilogueWork = 4
+	return &rowOp{
+		input: op.In, addend: op.Residual, output: op.Out, reach: reachOf(&op.Window),
+		work: op.Weights.Len()/op.Out.C + epilogueWork, weights: op.Weights.Len(),
+		build: func() (string, kernel, rowKernel) {
+			c := d.forward(op)
+			c.inStretch = true
+			m := d.forwardDirect(c, op)
+			return m.name, m.prepare, m.rows
+		},
+	}
+}
+
+func fastForward(op *compute.Conv) bool {
+	return addressable(op.In, op.Out, op.Residual) && op.In.Type != compute.Uint8 && op.Residual.Type != compute.Uint8
+}
+
+func (d *device) forward(op *compute.Conv) *convolution {
+	return &convolution{
 		sampling: samplingOf(&op.Window, viewOf(op.In), op.Out.Shape), out: viewOf(op.Out), stepY: 1, stepX: 1,
 		bank: forwardBank(op.Weights, op.Groups), epilogue: d.epilogue(op),
 	}
-	leveled := d.int8 && op.Levels != nil
-	if form := d.winogradFor(&op.Filter, op.In.C, op.Out.Shape, d.bf16); form != nil && !leveled {
-		return d.winograd(c, form)
+}
+
+func (d *device) forwardWinograd(op *compute.Conv) *simd.Winograd {
+	if d.int8 && op.Levels != nil {
+		return nil
 	}
+	return d.winogradFor(&op.Filter, op.In.C, op.Out.Shape, d.bf16)
+}
+
+// method is a way to do a convolution: prepare, and then whole, or in a stretch rows.
+type method struct {
+	name           string
+	prepare, whole kernel
+	rows           rowKernel
+}
+
+func (d *device) forwardDirect(c *convolution, op *compute.Conv) method {
 	if op.Activation == compute.ReLU6 && op.After == compute.Linear {
 		c.epilogue.ceiling, c.epilogue.separate = 6, false
 	}
-	if leveled {
+	if d.int8 && op.Levels != nil {
 		return d.leveled(c, op)
 	}
 	return d.direct(c)
@@ -112,9 +157,8 @@ func fastConvBackward(d *device, op *compute.ConvBackward) (name string, _ kerne
 			if form := d.winogradFor(&op.Filter, op.OutDelta.C, in.Shape, d.bf16); form != nil {
 				return d.winograd(c, form)
 			}
-			var phase kernel
-			name, phase = d.direct(c)
-			kernels = append(kernels, phase)
+			phase := d.direct(c)
+			name, kernels = phase.name, append(kernels, phase.prepare, phase.whole)
 		}
 	}
 	return name, sequence(kernels...)
@@ -149,27 +193,48 @@ func (d *device) epilogue(op *compute.Conv) epilogue {
 	return e
 }
 
-// fused returns the part that the routines do, for the outputs from a pixel and a channel on.
-func (e *epilogue) fused(pixel, channel int) simd.Epilogue {
-	if e.scale == nil {
-		return simd.Epilogue{}
+// site is where a run of output pixels starts, and their residuals if they have any.
+type site struct{ out, residual []float32 }
+
+func (c *convolution) site(pixel int) site {
+	at := site{out: c.out.data[pixel*c.out.stride:]}
+	if r := &c.epilogue.residual; r.present() {
+		at.residual = r.data[pixel*r.stride:]
 	}
-	fused := simd.Epilogue{Scale: &e.scale[channel], Bias: &e.bias[channel], Slope: 1, AfterSlope: 1, Ceiling: e.ceiling}
-	if !e.separate {
-		fused.Slope, fused.AfterSlope = e.activation.slope, e.after.slope
-		if e.residual.present() {
-			fused.Residual = &e.residual.pixel(pixel)[channel]
-		}
-	}
-	return fused
+	return at
 }
 
-// finish does the separate part on a run of pixels, while they are still in the cache.
-func (e *epilogue) finish(w *worker, out *view, pixel, pixels, channel, channels int) {
-	values := rowsOf(out.pixel(pixel)[channel:], out.stride)
+// further returns the site some pixels on.
+func (c *convolution) further(at site, pixels int) site {
+	return site{at.out[pixels*c.out.stride:], at.residual[pixels*c.epilogue.residual.stride:]}
+}
+
+// fuse sets the part of the epilogue that the routines do, for the outputs from a channel on.
+func (e *epilogue) fuse(to *simd.Epilogue, at site, channel int) {
+	if e.scale == nil {
+		to.Scale, to.Residual = nil, nil
+		return
+	}
+	to.Scale, to.Bias, to.Residual = &e.scale[channel], &e.bias[channel], nil
+	to.Slope, to.AfterSlope, to.Ceiling = 1, 1, e.ceiling
+	if !e.separate {
+		to.Slope, to.AfterSlope = e.activation.slope, e.after.slope
+		if at.residual != nil {
+			to.Residual = &at.residual[channel]
+		}
+	}
+}
+
+// finish does the separate part of the epilogue on a run of pixels, while they are still in the cache.
+func (c *convolution) finish(w *worker, at site, pixels, channel, channels int) {
+	e := &c.epilogue
+	if !e.separate {
+		return
+	}
+	values := rowsOf(at.out[channel:], c.out.stride)
 	e.activation.apply(w, pixels, channels, values, values)
-	if e.residual.present() {
-		e.after.addThen(w, pixels, channels, values, values, rowsOf(e.residual.pixel(pixel)[channel:], e.residual.stride))
+	if at.residual != nil {
+		e.after.addThen(w, pixels, channels, values, values, rowsOf(at.residual[channel:], e.residual.stride))
 	} else {
 		e.after.apply(w, pixels, channels, values, values)
 	}

@@ -19,15 +19,17 @@ type blocks struct {
 	termOffsets  []int32 // of each tap and each element of its depth
 }
 
-// flatten makes a 1x1 convolution's images one column of pixels, which can be cut anywhere.
-func (s *sampling) flatten() bool {
-	pointwise := len(s.taps) == 1 && s.taps[0].y == 0 && s.taps[0].x == 0 && s.strideY == 1 && s.strideX == 1 &&
+func (s *sampling) pointwise() bool {
+	return len(s.taps) == 1 && s.taps[0].y == 0 && s.taps[0].x == 0 && s.strideY == 1 && s.strideX == 1 &&
 		s.height == s.in.H && s.width == s.in.W
-	if pointwise {
+}
+
+// flatten makes a 1x1 convolution's images one column of pixels, which can be cut anywhere.
+func (s *sampling) flatten() {
+	if s.pointwise() && !s.inStretch {
 		s.in.N, s.in.H, s.in.W = 1, s.in.Pixels(), 1
 		s.height, s.width, s.flat = s.in.H, 1, true
 	}
-	return pointwise
 }
 
 // cut makes blocks of up to some pixels, but of at least a row. Depth counts elements of the band.
@@ -42,6 +44,7 @@ func (s sampling) cut(pixels, depth int, pairs bool) *blocks {
 	b.spanY = last.y - b.top + 1
 	width := (s.width-1)*s.strideX + last.x - b.left + 1
 	b.copied = pairs || s.levels != nil || b.top < 0 || b.left < 0 || b.left+width > s.in.W || (s.height-1)*s.strideY+last.y >= s.in.H
+	b.copied = b.copied || s.inStretch && !s.pointwise() // the rows of a ring are not evenly spaced
 	if b.copied {
 		b.band = view{Shape: s.in.Shape}
 		b.band.N, b.band.H, b.band.W = b.images, (b.rows-1)*s.strideY+b.spanY, width
@@ -114,26 +117,31 @@ func (b *blocks) input(w *worker, index int) []float32 {
 		return w.scratch
 	}
 	w.holds = index
-	stride, line := b.band.stride, b.band.W*b.band.stride
 	if b.flat {
-		b.convert(w, rowsOf(w.scratch, stride), in.from(top), k.rows)
+		b.convert(w, rowsOf(w.scratch, b.band.stride), in.from(top), k.rows)
 		return w.scratch
 	}
-	first, end := cellRange(b.left, 1, b.band.W, in.W)
 	for n := range k.images {
-		for y := range (k.rows-1)*b.strideY + b.spanY {
-			to := w.scratch[(n*b.band.H+y)*line:][:line]
-			if uint(top+y) >= uint(in.H) || first == end {
-				b.blank(to)
-				continue
-			}
-			b.blank(to[:first*stride])
-			b.blank(to[end*stride:])
-			inside, from := rowsOf(to[first*stride:], stride), in.from(((k.image+n)*in.H+top+y)*in.W+b.left+first)
-			b.convert(w, inside, from, end-first)
-		}
+		image := in.strip(k.image + n)
+		b.fill(w, w.scratch[n*b.band.H*b.band.W*b.band.stride:], &image, k.row, k.rows)
 	}
 	return w.scratch
+}
+
+// fill copies what some rows of the grid read into an image of the band.
+func (b *blocks) fill(w *worker, band []float32, in *strip, row, rows int) {
+	top, stride, line := row*b.strideY+b.top, b.band.stride, b.band.W*b.band.stride
+	first, end := cellRange(b.left, 1, b.band.W, b.in.W)
+	for y := range (rows-1)*b.strideY + b.spanY {
+		to := band[y*line:][:line]
+		if uint(top+y) >= uint(b.in.H) || first == end {
+			b.blank(to)
+			continue
+		}
+		b.blank(to[:first*stride])
+		b.blank(to[end*stride:])
+		b.convert(w, rowsOf(to[first*stride:], stride), in.from(top+y, b.left+first), end-first)
+	}
 }
 
 // convert copies pixels into the band, in its type.

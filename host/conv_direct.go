@@ -7,8 +7,9 @@ import (
 
 // These sizes, in floats, keep a block's input or output and a slice of a panel in a second cache of 512 KB.
 const (
-	blockFloats = 64 << 10
-	sliceFloats = 32 << 10
+	blockFloats   = 64 << 10
+	sliceFloats   = 32 << 10
+	stretchFloats = 16 << 10 // of a block in a stretch, which shares that cache with the rings
 )
 
 const (
@@ -32,7 +33,7 @@ type directConv struct {
 	slabs       *slabs // if a matrix unit multiplies
 }
 
-func (d *device) direct(c *convolution) (string, kernel) {
+func (d *device) direct(c *convolution) method {
 	if slider := d.sliderFor(c); slider != nil {
 		return d.sliding(c, slider)
 	}
@@ -49,15 +50,20 @@ func (d *device) direct(c *convolution) (string, kernel) {
 	}
 	v := d.newDirect(c, depth, pairs)
 	pack := d.ranges(len(v.panels)*len(c.taps), depth*v.panels[0].Columns, v.pack)
-	return name, sequence(d.keepPacked(&v.weights, c.bank.tensor, v.terms*v.panelsWidth, pack), d.multiplying(v))
+	return d.multiplying(name, v, d.keepPacked(&v.weights, c.bank.tensor, v.terms*v.panelsWidth, pack))
 }
 
 // newDirect takes the number of terms for each tap.
 func (d *device) newDirect(c *convolution, depth int, pairs bool) *directConv {
 	v := &directConv{convolution: c, terms: len(c.taps) * depth}
-	v.panels, v.panelsWidth = c.bank.panelsFor(d.set, ceilDiv(c.in.N*c.height*c.width, fewestBlockPixels), d.pool.threads)
 	v.slice = evenSize(v.terms, sliceFloats/d.set.Widest().Columns)
-	v.blocks = c.cut(v.blockPixels(v.panelsWidth, d.pool.threads), depth, pairs)
+	if c.inStretch {
+		v.panels, v.panelsWidth = c.bank.panels(d.set)
+		v.blocks = c.cut(min(max(stretchFloats/max(c.in.C*c.strideY*c.strideX, c.out.C), fewestBlockPixels), c.height*c.width), depth, pairs)
+	} else {
+		v.panels, v.panelsWidth = c.bank.panelsFor(d.set, ceilDiv(c.in.N*c.height*c.width, fewestBlockPixels), d.pool.threads)
+		v.blocks = c.cut(v.blockPixels(v.panelsWidth, d.pool.threads), depth, pairs)
+	}
 	d.needScratch(max(v.blocks.bandSize(), 2*packRows*d.set.Widest().Columns))
 	if (pairs || c.levels != nil) && c.stepY*c.stepX == 1 && d.suitsSlabs(depth, len(c.taps)) && c.in.N*c.height*c.width >= simd.SlabRows/2 {
 		v.slabs = d.newSlabs(v.blocks)
@@ -65,8 +71,8 @@ func (d *device) newDirect(c *convolution, depth int, pairs bool) *directConv {
 	return v
 }
 
-func (d *device) multiplying(v *directConv) kernel {
-	return sequence(d.forgetBlocks, d.parallel(v.blocks.count*len(v.panels), v.multiply))
+func (d *device) multiplying(name string, v *directConv, prepare kernel) method {
+	return method{name, prepare, sequence(d.forgetBlocks, d.parallel(v.blocks.count*len(v.panels), v.multiply)), v.rows}
 }
 
 // blockPixels returns the size of a block, for panels of a total width.
@@ -109,23 +115,49 @@ func (v *directConv) multiply(w *worker, _ *compute.Step, task int) {
 	if v.stepY == 1 && v.stepX == 1 {
 		first, count := v.blocks.pixels(k)
 		if v.slabs != nil {
-			v.runSlabs(w, p, input, count, first)
+			v.runSlabs(w, p, input, count, v.site(first))
 			return
 		}
 		w.product.Rows = count
 		fetchPart(&w.product, p.Tile, 0, v.blocks.memory(index+1), task%len(v.panels), len(v.panels)*ceilDiv(v.terms, v.slice))
-		v.run(w, p, input, v.blocks.pixelOffsets[:count], first)
+		v.run(w, p, input, v.blocks.pixelOffsets[:count], v.site(first))
+		v.finish(w, v.site(first), count, p.first, p.columns)
 		return
 	}
 	w.product.Later[0].Lines = 0
 	for i := range k.images * k.rows {
 		n, y := k.image+i/k.rows, v.firstY+(k.row+i%k.rows)*v.stepY
-		v.run(w, p, input, v.blocks.pixelOffsets[i*v.width:][:v.width], (n*v.out.H+y)*v.out.W+v.firstX)
+		v.run(w, p, input, v.blocks.pixelOffsets[i*v.width:][:v.width], v.site((n*v.out.H+y)*v.out.W+v.firstX))
 	}
 }
 
-// run computes a panel of evenly spaced output pixels, from one on.
-func (v *directConv) run(w *worker, p *panel, input []float32, offsets []int32, pixel int) {
+func (v *directConv) rows(w *worker, at *strips, first, end int) {
+	b := v.blocks
+	w.product.Later[0].Lines = 0
+	for first < end {
+		rows := min(b.rows, at.out.unbroken(first, end), at.residual.unbroken(first, end))
+		input := w.scratch
+		if b.copied {
+			b.fill(w, input, &at.in, first, rows)
+		} else {
+			input, rows = at.in.row(first), at.in.unbroken(first, first+rows)
+		}
+		here, pixels := site{at.out.row(first), at.residual.row(first)}, rows*v.width
+		for i := range v.panels {
+			if v.slabs != nil {
+				v.runSlabs(w, &v.panels[i], input, pixels, here)
+			} else {
+				v.run(w, &v.panels[i], input, b.pixelOffsets[:pixels], here)
+			}
+		}
+		if first += rows; v.slabs == nil {
+			v.finish(w, here, pixels, 0, v.out.C)
+		}
+	}
+}
+
+// run computes a panel of evenly spaced output pixels, but for the separate part of their epilogue.
+func (v *directConv) run(w *worker, p *panel, input []float32, offsets []int32, at site) {
 	routine, channel := p.Multiply, p.input
 	switch {
 	case v.levels != nil:
@@ -137,21 +169,18 @@ func (v *directConv) run(w *worker, p *panel, input []float32, offsets []int32, 
 	}
 	weights, product := v.weights.data(), &w.product
 	product.A, product.RowOffsets, product.Rows = &input[channel], &offsets[0], len(offsets)
-	product.C, product.CStride = &v.out.pixel(pixel)[p.first], v.stepX*v.out.stride
+	product.C, product.CStride = &at.out[p.first], v.stepX*v.out.stride
 	product.Columns, product.BStride, product.ResidualStride = p.columns, p.Columns, v.epilogue.residual.stride
 	product.Epilogue, product.Later[1].Lines = simd.Epilogue{}, 0
 	for k := 0; k < v.terms; k += v.slice {
 		start := p.before*v.terms + k*p.Columns
 		product.B, product.DepthOffsets, product.Depth = &weights[start], &v.blocks.termOffsets[k], min(v.slice, v.terms-k)
 		product.Accumulate = v.accumulate || k > 0
-		product.Beside = k+v.slice >= v.terms && p.first+p.columns < v.out.C
+		product.Beside = !v.inStretch && k+v.slice >= v.terms && p.first+p.columns < v.out.C
 		if k+v.slice >= v.terms {
-			product.Epilogue = v.epilogue.fused(pixel, p.first)
+			v.epilogue.fuse(&product.Epilogue, at, p.first)
 		}
 		fetchAhead(product, p.Tile, &weights[(start+product.Depth*p.Columns)%len(weights)])
 		routine(product)
-	}
-	if v.epilogue.separate {
-		v.epilogue.finish(w, &v.out, pixel, len(offsets), p.first, p.columns)
 	}
 }

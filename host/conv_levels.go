@@ -89,7 +89,7 @@ func (d *device) PrefersWide(op *compute.Conv) bool {
 }
 
 // leveled is direct for a convolution that has levels.
-func (d *device) leveled(c *convolution, op *compute.Conv) (string, kernel) {
+func (d *device) leveled(c *convolution, op *compute.Conv) method {
 	l, e := newLevels(op, d.set.SignedLevels), &c.epilogue
 	scale, bias := vectorOr(op.Scale, op.Out.C, 1), vectorOr(op.Bias, op.Out.C, 0)
 	e.scale, e.bias = floats(op.Out.C), floats(op.Out.C)
@@ -104,7 +104,7 @@ func (d *device) leveled(c *convolution, op *compute.Conv) (string, kernel) {
 	v := d.newDirect(c, ceilDiv(c.bank.depth, quad), false)
 	d.needScratch(v.terms)
 	pack := d.ranges(len(v.panels), v.terms*v.panels[0].Columns, v.packQuads)
-	return "direct int8", sequence(d.keepPacked(&v.weights, c.bank.tensor, v.terms*v.panelsWidth, pack), joinUnits, d.multiplying(v))
+	return d.multiplying("direct int8", v, sequence(d.keepPacked(&v.weights, c.bank.tensor, v.terms*v.panelsWidth, pack), joinUnits))
 }
 
 // packQuads does some panels.

@@ -51,7 +51,7 @@ func (d *device) newSlabs(b *blocks) *slabs {
 }
 
 // runSlabs is run on a matrix unit, for the first pixels of a block.
-func (v *directConv) runSlabs(w *worker, p *panel, input []float32, count, pixel int) {
+func (v *directConv) runSlabs(w *worker, p *panel, input []float32, count int, at site) {
 	s, channel := v.slabs, p.input/2
 	if v.levels != nil {
 		channel = p.input / quad
@@ -70,10 +70,10 @@ func (v *directConv) runSlabs(w *worker, p *panel, input []float32, count, pixel
 		w.slabs.Starts, w.slabs.Count = &s.starts[run*runSlabs], roundUp(int(s.sumOffsets[end-1])/(simd.SlabRows*simd.SlabStride)+1, 2)
 		s.multiply(&w.slabs)
 		w.product.RowOffsets, w.product.Rows = &s.sumOffsets[first], end-first
-		w.product.C, w.product.Epilogue = &v.out.pixel(pixel + first)[p.first], v.epilogue.fused(pixel+first, p.first)
+		here := v.further(at, first)
+		w.product.C = &here.out[p.first]
+		v.epilogue.fuse(&w.product.Epilogue, here, p.first)
 		p.Depthwise(&w.product)
-		if v.epilogue.separate {
-			v.epilogue.finish(w, &v.out, pixel+first, end-first, p.first, p.columns)
-		}
+		v.finish(w, here, end-first, p.first, p.columns)
 	}
 }

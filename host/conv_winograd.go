@@ -259,14 +259,14 @@ func (v *winogradConv) toPixels(w *worker, channel, channels int) {
 	for i, row := range a.rows[:a.count] {
 		place, pixel := v.output.locate(a.first + i)
 		transform.In, transform.Out, transform.OutOffsets = &sums[row*v.sums.rowStride], &v.out.pixel(pixel)[channel], place.offsets
-		transform.Epilogue = v.epilogue.fused(pixel, channel)
+		v.epilogue.fuse(&transform.Epilogue, v.site(pixel), channel)
 		if v.residuals != nil {
 			residual, _ := v.residuals.locate(a.first + i)
 			transform.ResidualOffsets = residual.offsets
 		}
 		v.form.Output(transform)
 		for y := 0; v.epilogue.separate && y < place.rows; y++ {
-			v.epilogue.finish(w, &v.out, pixel+y*v.out.W, place.columns, channel, channels)
+			v.finish(w, v.site(pixel+y*v.out.W), place.columns, channel, channels)
 		}
 	}
 }

@@ -11,8 +11,8 @@ func init() {
 }
 
 func fastCopy(d *device, op *compute.Copy) (string, kernel) {
-	if op.In.Type == compute.Uint8 && op.Out.Type == compute.Float32 && op.Keep == 0 {
-		return "copy bytes", d.copyBytes(op)
+	if rows := byteRows(op); rows != nil {
+		return d.alone(rows)
 	}
 	if op.In.Type != compute.Float32 || op.Out.Type != compute.Float32 {
 		return "", nil
@@ -27,17 +27,24 @@ func fastCopy(d *device, op *compute.Copy) (string, kernel) {
 	})
 }
 
-func (d *device) copyBytes(op *compute.Copy) kernel {
-	in, out := elements[uint8](op.In), viewOf(op.Out)
-	return d.ranges(out.Pixels(), out.C, func(w *worker, _ *compute.Step, first, end int) {
-		pixels := 1 // in one run
-		if op.In.IsDense() && op.Out.IsDense() {
-			pixels = end - first
+// byteRows takes the copy of bytes to floats.
+func byteRows(op *compute.Copy) *rowOp {
+	if op.In.Type != compute.Uint8 || op.Out.Type != compute.Float32 || op.Keep != 0 {
+		return nil
+	}
+	in := elements[uint8](op.In)
+	pixels := 1 // in one run
+	if op.In.IsDense() && op.Out.IsDense() {
+		pixels = op.Out.W
+	}
+	return &rowOp{output: op.Out, work: 2, build: simply("copy bytes", func(w *worker, at *strips, y, end int) {
+		for ; y < end; y++ {
+			row := in[(at.image*op.Out.H+y)*op.Out.W*op.In.Stride:]
+			for x := 0; x < op.Out.W; x += pixels {
+				w.with(op.Scale).apply(w.Widen, 1, pixels*op.Out.C, at.out.from(y, x), bytesFrom(&row[x*op.In.Stride]))
+			}
 		}
-		for p := first; p < end; p += pixels {
-			w.with(op.Scale).apply(w.Widen, 1, pixels*out.C, out.from(p), bytesFrom(&in[p*op.In.Stride]))
-		}
-	})
+	})}
 }
 
 // fastGather takes tables that move runs of channels together, as a shortcut between two sizes does.

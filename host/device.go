@@ -56,9 +56,9 @@ type device struct {
 
 	// Scratch memory holds nothing between two ops. Building a kernel states its needs, and
 	// Compile meets the largest.
-	shared                  []float32
-	sharedNeed, scratchNeed int
-	building                *program
+	shared                            []float32
+	sharedNeed, scratchNeed, ringNeed int
+	building                          *program
 }
 
 // Open returns the CPU as a device. Close it to end its threads.

@@ -16,20 +16,28 @@ func repeatedRow(v *view, n, y int) operand {
 	return row
 }
 
-// fastMultiply takes factors that have every channel.
+// multiplyRows takes factors that have every channel.
+func multiplyRows(op *compute.Multiply) *rowOp {
+	factor := viewOf(op.Factor)
+	if !op.In.Present() || factor.C != op.Out.C {
+		return nil
+	}
+	return &rowOp{input: op.In, output: op.Out, reach: sameRow, work: mapWork, build: simply("multiply", func(w *worker, at *strips, y, end int) {
+		routine := w.Times
+		if op.Accumulate {
+			routine = w.AddTimes
+		}
+		for ; y < end; y++ {
+			w.apply(routine, op.Out.W, op.Out.C, at.out.from(y, 0), at.in.from(y, 0), repeatedRow(&factor, at.image, y))
+		}
+	})}
+}
+
 func fastMultiply(d *device, op *compute.Multiply) (string, kernel) {
-	in, factor, out := viewOf(op.In), viewOf(op.Factor), viewOf(op.Out)
-	if !in.present() || factor.C != out.C {
-		return "", nil
+	if rows := multiplyRows(op); rows != nil {
+		return d.alone(rows)
 	}
-	routine := d.set.Times
-	if op.Accumulate {
-		routine = d.set.AddTimes
-	}
-	return "multiply", d.eachRow(&out, 1, func(w *worker, _ *compute.Step, n, y int) {
-		start := (n*out.H + y) * out.W
-		w.apply(routine, out.W, out.C, out.from(start), in.from(start), repeatedRow(&factor, n, y))
-	})
+	return "", nil
 }
 
 // fastFactorDelta takes factors that have every image and every channel.

@@ -170,6 +170,7 @@ func plainHeadOutput(d *device, op *compute.HeadOutput) kernel {
 // detector gathers the candidates of a Detect.
 type detector struct {
 	threshold, treeThreshold float32
+	hopeless                 float32 // a logit below this is not worth squashing
 	scores                   []float32
 	out                      []float32
 	count                    int
@@ -185,14 +186,37 @@ func plainDetect(_ *device, op *compute.Detect) kernel {
 	d := detector{scores: make([]float32, classes), out: out}
 	return func(*compute.Step) {
 		d.threshold, d.treeThreshold, d.count = threshold[0], threshold[1], 0
+		d.hopeless = hopelessBelow(d.threshold)
 		for n := range images {
 			for _, h := range heads {
-				for s := range h.Slots() {
-					d.examine(h, n, s)
-				}
+				d.search(h, n)
 			}
 		}
 		out[0] = float32(d.count)
+	}
+}
+
+// hopelessBelow returns a logit whose logistic is safely under a threshold.
+func hopelessBelow(threshold float32) float32 {
+	share := float64(min(threshold, 1)) * 0.999
+	return float32(math.Log(share / (1 - share)))
+}
+
+func (d *detector) search(h *head, n int) {
+	if h.Squared || h.Kind == compute.Grid || h.decoded() {
+		for s := range h.Slots() {
+			d.examine(h, n, s)
+		}
+		return
+	}
+	cells, anchors, box := h.rows*h.columns, len(h.Mask), 4*h.boxStep()
+	for cell := range cells {
+		values := h.in.pixel(n*cells + cell)
+		for a := range anchors {
+			if hopeless := values[a*(box+1+h.Classes)+box] < d.hopeless; !hopeless {
+				d.examine(h, n, cell*anchors+a)
+			}
+		}
 	}
 }
 

@@ -107,7 +107,7 @@ func (p *pool) run(step *compute.Step, count int, do func(step *compute.Step, ta
 func (p *pool) work(worker int) {
 	var done int64
 	for i := range p.threads {
-		owner := &p.members[(worker+i)%p.threads]
+		owner := &p.members[neighbour(worker, i, p.threads)]
 		for task, ok := owner.take(i == 0); ok; task, ok = owner.take(i == 0) {
 			p.do(p.step, task, worker)
 			done++
@@ -116,6 +116,14 @@ func (p *pool) work(worker int) {
 	if done > 0 && p.finished.Add(done) == 0 {
 		p.members[0].rouse()
 	}
+}
+
+// neighbour returns the ith thread whose tasks a thread takes: itself, its partner, and so on round.
+func neighbour(worker, i, threads int) int {
+	if worker%2 == 1 {
+		return (worker + threads - i) % threads
+	}
+	return (worker + i) % threads
 }
 
 func (p *pool) stop() {

@@ -26,20 +26,32 @@ func sweepsOf(w *compute.Window, in, out *view) []sweep {
 	return sweeps
 }
 
-func fastMaxPool(d *device, op *compute.MaxPool) (string, kernel) {
-	in, out, won := viewOf(op.In), viewOf(op.Out), winnersOf(op.Winners)
+// maxPoolRows takes the pools that name no winners.
+func (d *device) maxPoolRows(op *compute.MaxPool) *rowOp {
+	if op.Winners.Present() || op.In.Type != compute.Float32 || op.Out.Type != compute.Float32 {
+		return nil
+	}
+	o := &rowOp{input: op.In, output: op.Out, reach: reachOf(&op.Window)}
 	halves := compute.Window{Height: 2, Width: 2, StrideY: 2, StrideX: 2, Dilation: 1}
-	if op.Window == halves && !op.Winners.Present() && in.H >= 2*out.H && in.W >= 2*out.W {
-		return "max pool 2x2", d.eachRow(&out, 4, func(w *worker, _ *compute.Step, n, y int) {
-			upper := (n*in.H + 2*y) * in.W
-			w.apply(w.LargestOfFour, out.W, out.C, out.from((n*out.H+y)*out.W),
-				in.every(2, upper), in.every(2, upper+1), in.every(2, upper+in.W), in.every(2, upper+in.W+1))
-		})
+	if op.Window != halves || op.In.H < 2*op.Out.H || op.In.W < 2*op.Out.W {
+		o.work, o.build = (op.Height+op.Width)*mapWork, func() (string, kernel, rowKernel) { return "max pool", nil, d.separableMaxPool(op) }
+		return o
 	}
+	o.work, o.build = 4*mapWork, simply("max pool 2x2", func(w *worker, at *strips, y, end int) {
+		for in := &at.in; y < end; y++ {
+			w.apply(w.LargestOfFour, op.Out.W, op.Out.C, at.out.from(y, 0),
+				in.every(2, 2*y, 0), in.every(2, 2*y, 1), in.every(2, 2*y+1, 0), in.every(2, 2*y+1, 1))
+		}
+	})
+	return o
+}
+
+func fastMaxPool(d *device, op *compute.MaxPool) (string, kernel) {
+	if rows := d.maxPoolRows(op); rows != nil {
+		return d.alone(rows)
+	}
+	in, out, won := viewOf(op.In), viewOf(op.Out), winnersOf(op.Winners)
 	sweeps := sweepsOf(&op.Window, &in, &out)
-	if !op.Winners.Present() {
-		return "max pool", d.separableMaxPool(op, &in, &out, sweeps)
-	}
 	d.needScratch(out.W * out.C)
 	return "max pool with winners", d.eachRow(&out, op.Cells(), func(w *worker, _ *compute.Step, n, y int) {
 		start, top := (n*out.H+y)*out.W, y*op.StrideY-op.PadY
@@ -72,29 +84,31 @@ func fastMaxPool(d *device, op *compute.MaxPool) (string, kernel) {
 }
 
 // separableMaxPool takes the largest down the window's rows, then across its columns.
-func (d *device) separableMaxPool(op *compute.MaxPool, in, out *view, sweeps []sweep) kernel {
+func (d *device) separableMaxPool(op *compute.MaxPool) rowKernel {
+	in, out := viewOf(op.In), viewOf(op.Out)
+	sweeps := sweepsOf(&op.Window, &in, &out)
 	d.needScratch(in.W * in.C)
-	return d.eachRow(out, op.Height+op.Width, func(w *worker, _ *compute.Step, n, y int) {
-		start, top := (n*out.H+y)*out.W, y*op.StrideY-op.PadY
-		w.with(-math.MaxFloat32).apply(w.Fill, out.W, out.C, out.from(start))
-		first, end := cellRange(top, op.Dilation, op.Height, in.H)
-		if first == end {
-			return
-		}
-		columns, largest := rowsOf(w.scratch, in.C), in.from((n*in.H+top+first*op.Dilation)*in.W)
-		for r := first; r < end; r++ {
-			if r > first || r == end-1 {
-				w.apply(w.Largest, in.W, in.C, columns, largest, in.from((n*in.H+top+r*op.Dilation)*in.W))
+	return func(w *worker, at *strips, y, endY int) {
+		for ; y < endY; y++ {
+			top := y*op.StrideY - op.PadY
+			w.with(-math.MaxFloat32).apply(w.Fill, out.W, out.C, at.out.from(y, 0))
+			first, end := cellRange(top, op.Dilation, op.Height, in.H)
+			if first == end {
+				continue
+			}
+			columns, largest := rowsOf(w.scratch, in.C), at.in.from(top+first*op.Dilation, 0)
+			for r := min(first+1, end-1); r < end; r++ {
+				w.apply(w.Largest, in.W, in.C, columns, largest, at.in.from(top+r*op.Dilation, 0))
 				largest = columns
 			}
-		}
-		for _, run := range sweeps {
-			if run.count > 0 {
-				to := out.from(start + run.first)
-				w.apply(w.Largest, run.count, out.C, to, to, rowsOf(w.scratch[run.inX*in.C:], op.StrideX*in.C))
+			for _, run := range sweeps {
+				if run.count > 0 {
+					to := at.out.from(y, run.first)
+					w.apply(w.Largest, run.count, out.C, to, to, rowsOf(w.scratch[run.inX*in.C:], op.StrideX*in.C))
+				}
 			}
 		}
-	})
+	}
 }
 
 func storeWinners[T uint8 | int32](to []T, cells []float32) {

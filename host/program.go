@@ -12,11 +12,13 @@ import (
 	"github.com/darknet/darknet/internal/memory"
 )
 
+// launch runs one op, or a stretch of them.
 type launch struct {
-	op     int
-	name   string
-	run    kernel
-	writes []extent
+	op      int
+	names   []string
+	run     kernel
+	writes  []extent
+	stretch *stretch
 }
 
 type program struct {
@@ -46,6 +48,12 @@ func (d *device) Supports(op compute.Op) bool {
 }
 
 func (d *device) Compile(ops []compute.Op) (compute.Program, error) {
+	return d.CompileWithUses(ops, nil)
+}
+
+// CompileWithUses is Compile for the planner, which knows the last op that uses what each one writes.
+// An output that nothing uses after the sequence need not reach its tensor.
+func (d *device) CompileWithUses(ops []compute.Op, lastUses []int) (compute.Program, error) {
 	if d.closed {
 		return nil, errClosed
 	}
@@ -53,19 +61,30 @@ func (d *device) Compile(ops []compute.Op) (compute.Program, error) {
 		_, is := op.(*compute.ConvWeightDelta)
 		return is
 	})}
+	writes := make([][]extent, len(ops))
 	for i, op := range ops {
 		if !d.Supports(op) {
 			return nil, fmt.Errorf("op %d: the host has no kernel for this %T", i, op)
 		}
-		writes, err := checkOperands(op)
+		var err error
+		writes[i], err = checkOperands(op)
 		if err = cmp.Or(err, checkLevels(op)); err != nil {
 			return nil, fmt.Errorf("op %d (%T): %w", i, op, err)
 		}
-		p.launches = append(p.launches, launch{op: i, writes: writes})
 	}
 	d.building = p
-	for i, op := range ops {
-		p.launches[i].name, p.launches[i].run = d.build(snapshot(op))
+	stretches := d.chooseStretches(ops, lastUses)
+	for i := 0; i < len(ops); {
+		l := launch{op: i, stretch: stretches[i]}
+		if l.stretch != nil {
+			l.names, l.run = l.stretch.build(d)
+		} else {
+			name, run := d.build(snapshot(ops[i]))
+			l.names, l.run = []string{name}, run
+		}
+		i += len(l.names)
+		l.writes = writes[i-1]
+		p.launches = append(p.launches, l)
 	}
 	d.building = nil
 	if err := memory.Check("packing the weights", 4*int64(p.packedNeed)); err != nil {
@@ -153,13 +172,24 @@ func (p *program) Profile(step compute.Step) ([]compute.Timing, error) {
 		return nil, err
 	}
 	defer p.device.pool.leave()
-	timings := make([]compute.Timing, len(p.launches))
-	for i, l := range p.launches {
-		began := time.Now()
-		l.start(&p.step)
-		timings[i] = compute.Timing{Op: l.op, Kernel: l.name, Duration: time.Since(began)}
+	var timings []compute.Timing
+	for _, l := range p.launches {
+		for i, duration := range p.time(&l) {
+			timings = append(timings, compute.Timing{Op: l.op + i, Kernel: l.names[i], Duration: duration})
+		}
 	}
 	return timings, nil
+}
+
+// time runs a launch, and returns the duration of each of its ops.
+func (p *program) time(l *launch) []time.Duration {
+	if l.stretch != nil {
+		return l.stretch.profile(p.device.workers, func() { l.start(&p.step) })
+	}
+	began := time.Now()
+	l.start(&p.step)
+	duration := time.Since(began)
+	return []time.Duration{duration}
 }
 
 func (p *program) Release() {

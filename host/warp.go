@@ -4,35 +4,41 @@ import "github.com/darknet/darknet/compute"
 
 func init() { accelerate(fastWarp) }
 
-func fastWarp(d *device, op *compute.Warp) (string, kernel) {
-	out, pixels, patches := viewOf(op.Out), elements[uint8](op.Pixels), patchesOf(op)
-	d.needScratch((1 + 2*mostShrinking) * out.W * out.C)
-	const work = 8 // a painted element takes as long as this many of a map
-	return "warp", d.eachRow(&out, work, func(w *worker, _ *compute.Step, n, y int) {
-		start := (n*out.H + y) * out.W
-		w.with(0).apply(w.Fill, out.W, out.C, out.from(start))
-		own := patches[n*op.PatchesPerImage:][:op.PatchesPerImage]
-		for i := range own {
-			patch := &own[i]
-			left, right := max(int(patch.Left), 0), min(int(patch.Right), out.W)
-			if y < int(patch.Top) || y >= int(patch.Bottom) || left >= right {
-				continue
-			}
-			to, colours := out.from(start+left), w.scratch[:(right-left)*out.C]
-			if patch.Width == 0 {
-				w.with(patch.Fill).apply(w.Fill, 1, len(colours), everyRow(colours))
-			} else {
-				pixels := shifted(op, patch, pixels)
-				if patch.Encoding != compute.Interleaved && out.C == 3 {
-					planarRow(patch, pixels, left, y, colours)
-				} else if !w.stretchRow(patch, pixels, left, y, out.C, colours, w.scratch[len(colours):]) {
-					sampleRow(patch, pixels, left, y, out.C, colours)
-				}
-				w.distortRow(patch, out.C, colours, w.scratch[len(colours):])
-			}
-			w.with(1-patch.Transparency, patch.Transparency).apply(w.Blend, right-left, out.C, to, rowsOf(colours, out.C), to)
+func fastWarp(d *device, op *compute.Warp) (string, kernel) { return d.alone(d.warpRows(op)) }
+
+func (d *device) warpRows(op *compute.Warp) *rowOp {
+	pixels, patches := elements[uint8](op.Pixels), patchesOf(op)
+	d.needScratch((1 + 2*mostShrinking) * op.Out.W * op.Out.C)
+	return &rowOp{output: op.Out, work: 8 * mapWork, build: simply("warp", func(w *worker, at *strips, y, end int) {
+		for ; y < end; y++ {
+			w.paintRow(op, patches[at.image*op.PatchesPerImage:][:op.PatchesPerImage], pixels, &at.out, y)
 		}
-	})
+	})}
+}
+
+func (w *worker) paintRow(op *compute.Warp, patches []compute.Patch, pixels []uint8, out *strip, y int) {
+	channels := op.Out.C
+	w.with(0).apply(w.Fill, op.Out.W, channels, out.from(y, 0))
+	for i := range patches {
+		patch := &patches[i]
+		left, right := max(int(patch.Left), 0), min(int(patch.Right), op.Out.W)
+		if y < int(patch.Top) || y >= int(patch.Bottom) || left >= right {
+			continue
+		}
+		to, colours := out.from(y, left), w.scratch[:(right-left)*channels]
+		if patch.Width == 0 {
+			w.with(patch.Fill).apply(w.Fill, 1, len(colours), everyRow(colours))
+		} else {
+			pixels := shifted(op, patch, pixels)
+			if patch.Encoding != compute.Interleaved && channels == 3 {
+				planarRow(patch, pixels, left, y, colours)
+			} else if !w.stretchRow(patch, pixels, left, y, channels, colours, w.scratch[len(colours):]) {
+				sampleRow(patch, pixels, left, y, channels, colours)
+			}
+			w.distortRow(patch, channels, colours, w.scratch[len(colours):])
+		}
+		w.with(1-patch.Transparency, patch.Transparency).apply(w.Blend, right-left, channels, to, rowsOf(colours, channels), to)
+	}
 }
 
 // distortRow is distort for a row of colours. It needs as much room again.

@@ -25,7 +25,10 @@ type worker struct {
 	mapping     simd.Map
 	half        *[simd.TransformScratch]float32
 	scratch     []float32
-	holds       int // the block of a convolution's input that is in scratch
+	rings       []float32
+	strips      strips
+	progress    progress
+	holds       int // the block of a convolution's input that is in scratch, or the image that is in the rings
 	_           [cacheLine]byte
 }
 
@@ -43,6 +46,9 @@ func (d *device) growScratch() {
 	for _, w := range d.workers {
 		if len(w.scratch) < d.scratchNeed {
 			w.scratch = floats(d.scratchNeed)
+		}
+		if len(w.rings) < d.ringNeed {
+			w.rings = floats(d.ringNeed)
 		}
 	}
 }

@@ -71,7 +71,7 @@ func (t *Trainer) replay(place compute.Step, shape compute.Shape) (layer int, fo
 
 // writesNonFinite runs one op and looks at what it wrote to the working memory.
 func (m *Model) writesNonFinite(op compute.Op, step compute.Step) (found bool, err error) {
-	alone, err := m.newPlan(&graph.Layout{Ops: []compute.Op{op}, Layers: []int{graph.NoLayer}}, nil)
+	alone, err := m.newPlan(&graph.Layout{Ops: []compute.Op{op}, Layers: []int{graph.NoLayer}}, nil, nil)
 	if err != nil {
 		return false, err
 	}

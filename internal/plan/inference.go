@@ -136,7 +136,7 @@ func (m *Model) planInference(key planKey) (*plan, error) {
 		return nil, err
 	}
 	if p.observed = observed; m.fold == nil {
-		m.fold, err = m.newPlan(&graph.Layout{Ops: layout.Prepared, Layers: make([]int, len(layout.Prepared))}, nil)
+		m.fold, err = m.newPlan(&graph.Layout{Ops: layout.Prepared, Layers: make([]int, len(layout.Prepared))}, nil, nil)
 		if err != nil {
 			_ = m.dropPlans() // no plan may be found without the fold
 		}

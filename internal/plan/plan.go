@@ -68,11 +68,12 @@ func (m *Model) compile(key planKey, layout *graph.Layout, wants []want, cuts ..
 	for i, chunk := range m.chunks {
 		chunks[i] = chunk.Buffer
 	}
+	lastUses := layout.LastUses()
 	layout.Bind(chunks)
 	if err := m.evict(); err != nil {
 		return nil, err
 	}
-	p, err := m.newPlan(layout, cuts)
+	p, err := m.newPlan(layout, cuts, lastUses)
 	if err != nil {
 		return nil, err
 	}
@@ -80,21 +81,21 @@ func (m *Model) compile(key planKey, layout *graph.Layout, wants []want, cuts ..
 	return m.cached(key), nil
 }
 
-func (m *Model) newPlan(layout *graph.Layout, cuts []int) (*plan, error) {
+func (m *Model) newPlan(layout *graph.Layout, cuts, lastUses []int) (*plan, error) {
 	supported := make([]bool, len(layout.Ops))
 	for i, op := range layout.Ops {
 		supported[i] = m.device.Supports(op)
 	}
-	p, err := m.stagedPlan(layout, supported, cuts)
+	p, err := m.stagedPlan(layout, supported, cuts, lastUses)
 	if errors.Is(err, compute.ErrBuild) && m.options.Fallback != nil {
 		m.excludeUnbuildable(layout.Ops, supported)
-		return m.stagedPlan(layout, supported, cuts)
+		return m.stagedPlan(layout, supported, cuts, lastUses)
 	}
 	return p, err
 }
 
 // stagedPlan gives the fallback the ops that are not supported.
-func (m *Model) stagedPlan(layout *graph.Layout, supported []bool, cuts []int) (*plan, error) {
+func (m *Model) stagedPlan(layout *graph.Layout, supported []bool, cuts, lastUses []int) (*plan, error) {
 	p := &plan{Layout: layout}
 	for first, end := 0, 1; first < len(p.Ops); first, end = end, end+1 {
 		for end < len(p.Ops) && supported[end] == supported[first] && !slices.Contains(cuts, end) {
@@ -103,7 +104,7 @@ func (m *Model) stagedPlan(layout *graph.Layout, supported []bool, cuts []int) (
 		var program compute.Program
 		var err error
 		if supported[first] {
-			program, err = m.device.Compile(p.Ops[first:end])
+			program, err = m.compileStage(p.Ops, lastUses, first, end)
 		} else {
 			program, err = m.compileFallback(p.Ops[first:end], p.Layers[first:end])
 		}
@@ -114,6 +115,21 @@ func (m *Model) stagedPlan(layout *graph.Layout, supported []bool, cuts []int) (
 		p.stages = append(p.stages, stage{program, first, end})
 	}
 	return p, nil
+}
+
+// compileStage tells a device that can use it which outputs only pass from op to op.
+func (m *Model) compileStage(ops []compute.Op, lastUses []int, first, end int) (compute.Program, error) {
+	device, asks := m.device.(interface {
+		CompileWithUses(ops []compute.Op, lastUses []int) (compute.Program, error)
+	})
+	if !asks || lastUses == nil {
+		return m.device.Compile(ops[first:end])
+	}
+	lastUses = slices.Clone(lastUses[first:end])
+	for i := range lastUses {
+		lastUses[i] -= first
+	}
+	return device.CompileWithUses(ops[first:end], lastUses)
 }
 
 // evict frees the inference plan that was used longest ago, if there are too many.

@@ -32,11 +32,20 @@ var avx512 = Set{
 		},
 	},
 	Sliders: []Slider{
-		{Width: 3, Stride: 1, Slide: avx512Slide3By1},
-		{Width: 3, Stride: 2, Slide: avx512Slide3By2},
-		{Width: 5, Stride: 1, Slide: avx512Slide5By1},
-		{Width: 5, Stride: 2, Slide: avx512Slide5By2},
-		{Width: 7, Stride: 1, Slide: avx512Slide7By1},
+		{Width: 3, Stride: 1, Pixels: 10, Slide: avx512Slide3By1For10},
+		{Width: 3, Stride: 1, Pixels: 8, Slide: avx512Slide3By1For8},
+		{Width: 3, Stride: 1, Pixels: 7, Slide: avx512Slide3By1For7},
+		{Width: 3, Stride: 1, Pixels: 5, Slide: avx512Slide3By1For5},
+		{Width: 3, Stride: 2, Pixels: 8, Slide: avx512Slide3By2For8},
+		{Width: 3, Stride: 2, Pixels: 7, Slide: avx512Slide3By2For7},
+		{Width: 3, Stride: 2, Pixels: 5, Slide: avx512Slide3By2For5},
+		{Width: 5, Stride: 1, Pixels: 8, Slide: avx512Slide5By1For8},
+		{Width: 5, Stride: 1, Pixels: 7, Slide: avx512Slide5By1For7},
+		{Width: 5, Stride: 1, Pixels: 5, Slide: avx512Slide5By1For5},
+		{Width: 5, Stride: 2, Pixels: 7, Slide: avx512Slide5By2For7},
+		{Width: 5, Stride: 2, Pixels: 5, Slide: avx512Slide5By2For5},
+		{Width: 7, Stride: 1, Pixels: 7, Slide: avx512Slide7By1For7},
+		{Width: 7, Stride: 1, Pixels: 5, Slide: avx512Slide7By1For5},
 	},
 	Maps: Maps{
 		Fill:           avx512Fill,
@@ -185,19 +194,46 @@ func avx512WinogradDelta4(p *Transform)
 func avx512WinogradFilterDelta4(p *Transform)
 
 //go:noescape
-func avx512Slide3By1(p *Slide)
+func avx512Slide3By1For10(p *Slide)
 
 //go:noescape
-func avx512Slide3By2(p *Slide)
+func avx512Slide3By1For8(p *Slide)
 
 //go:noescape
-func avx512Slide5By1(p *Slide)
+func avx512Slide3By1For7(p *Slide)
 
 //go:noescape
-func avx512Slide5By2(p *Slide)
+func avx512Slide3By1For5(p *Slide)
 
 //go:noescape
-func avx512Slide7By1(p *Slide)
+func avx512Slide3By2For8(p *Slide)
+
+//go:noescape
+func avx512Slide3By2For7(p *Slide)
+
+//go:noescape
+func avx512Slide3By2For5(p *Slide)
+
+//go:noescape
+func avx512Slide5By1For8(p *Slide)
+
+//go:noescape
+func avx512Slide5By1For7(p *Slide)
+
+//go:noescape
+func avx512Slide5By1For5(p *Slide)
+
+//go:noescape
+func avx512Slide5By2For7(p *Slide)
+
+//go:noescape
+func avx512Slide5By2For5(p *Slide)
+
+//go:noescape
+func avx512Slide7By1For7(p *Slide)
+
+//go:noescape
+func avx512Slide7By1For5(p *Slide)
 
 //go:noescape
 func avx512Fill(p *Map)
@@ -342,11 +378,20 @@ var avx2 = Set{
 		},
 	},
 	Sliders: []Slider{
-		{Width: 3, Stride: 1, Slide: avx2Slide3By1},
-		{Width: 3, Stride: 2, Slide: avx2Slide3By2},
-		{Width: 5, Stride: 1, Slide: avx2Slide5By1},
-		{Width: 5, Stride: 2, Slide: avx2Slide5By2},
-		{Width: 7, Stride: 1, Slide: avx2Slide7By1},
+		{Width: 3, Stride: 1, Pixels: 10, Slide: avx2Slide3By1For10},
+		{Width: 3, Stride: 1, Pixels: 8, Slide: avx2Slide3By1For8},
+		{Width: 3, Stride: 1, Pixels: 7, Slide: avx2Slide3By1For7},
+		{Width: 3, Stride: 1, Pixels: 5, Slide: avx2Slide3By1For5},
+		{Width: 3, Stride: 2, Pixels: 8, Slide: avx2Slide3By2For8},
+		{Width: 3, Stride: 2, Pixels: 7, Slide: avx2Slide3By2For7},
+		{Width: 3, Stride: 2, Pixels: 5, Slide: avx2Slide3By2For5},
+		{Width: 5, Stride: 1, Pixels: 8, Slide: avx2Slide5By1For8},
+		{Width: 5, Stride: 1, Pixels: 7, Slide: avx2Slide5By1For7},
+		{Width: 5, Stride: 1, Pixels: 5, Slide: avx2Slide5By1For5},
+		{Width: 5, Stride: 2, Pixels: 7, Slide: avx2Slide5By2For7},
+		{Width: 5, Stride: 2, Pixels: 5, Slide: avx2Slide5By2For5},
+		{Width: 7, Stride: 1, Pixels: 7, Slide: avx2Slide7By1For7},
+		{Width: 7, Stride: 1, Pixels: 5, Slide: avx2Slide7By1For5},
 	},
 	Maps: Maps{
 		Fill:           avx2Fill,
@@ -446,19 +491,46 @@ func avx2WinogradDelta4(p *Transform)
 func avx2WinogradFilterDelta4(p *Transform)
 
 //go:noescape
-func avx2Slide3By1(p *Slide)
+func avx2Slide3By1For10(p *Slide)
 
 //go:noescape
-func avx2Slide3By2(p *Slide)
+func avx2Slide3By1For8(p *Slide)
 
 //go:noescape
-func avx2Slide5By1(p *Slide)
+func avx2Slide3By1For7(p *Slide)
 
 //go:noescape
-func avx2Slide5By2(p *Slide)
+func avx2Slide3By1For5(p *Slide)
 
 //go:noescape
-func avx2Slide7By1(p *Slide)
+func avx2Slide3By2For8(p *Slide)
+
+//go:noescape
+func avx2Slide3By2For7(p *Slide)
+
+//go:noescape
+func avx2Slide3By2For5(p *Slide)
+
+//go:noescape
+func avx2Slide5By1For8(p *Slide)
+
+//go:noescape
+func avx2Slide5By1For7(p *Slide)
+
+//go:noescape
+func avx2Slide5By1For5(p *Slide)
+
+//go:noescape
+func avx2Slide5By2For7(p *Slide)
+
+//go:noescape
+func avx2Slide5By2For5(p *Slide)
+
+//go:noescape
+func avx2Slide7By1For7(p *Slide)
+
+//go:noescape
+func avx2Slide7By1For5(p *Slide)
 
 //go:noescape
 func avx2Fill(p *Map)

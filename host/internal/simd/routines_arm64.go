@@ -30,11 +30,20 @@ var neon = Set{
 		},
 	},
 	Sliders: []Slider{
-		{Width: 3, Stride: 1, Slide: neonSlide3By1},
-		{Width: 3, Stride: 2, Slide: neonSlide3By2},
-		{Width: 5, Stride: 1, Slide: neonSlide5By1},
-		{Width: 5, Stride: 2, Slide: neonSlide5By2},
-		{Width: 7, Stride: 1, Slide: neonSlide7By1},
+		{Width: 3, Stride: 1, Pixels: 10, Slide: neonSlide3By1For10},
+		{Width: 3, Stride: 1, Pixels: 8, Slide: neonSlide3By1For8},
+		{Width: 3, Stride: 1, Pixels: 7, Slide: neonSlide3By1For7},
+		{Width: 3, Stride: 1, Pixels: 5, Slide: neonSlide3By1For5},
+		{Width: 3, Stride: 2, Pixels: 8, Slide: neonSlide3By2For8},
+		{Width: 3, Stride: 2, Pixels: 7, Slide: neonSlide3By2For7},
+		{Width: 3, Stride: 2, Pixels: 5, Slide: neonSlide3By2For5},
+		{Width: 5, Stride: 1, Pixels: 8, Slide: neonSlide5By1For8},
+		{Width: 5, Stride: 1, Pixels: 7, Slide: neonSlide5By1For7},
+		{Width: 5, Stride: 1, Pixels: 5, Slide: neonSlide5By1For5},
+		{Width: 5, Stride: 2, Pixels: 7, Slide: neonSlide5By2For7},
+		{Width: 5, Stride: 2, Pixels: 5, Slide: neonSlide5By2For5},
+		{Width: 7, Stride: 1, Pixels: 7, Slide: neonSlide7By1For7},
+		{Width: 7, Stride: 1, Pixels: 5, Slide: neonSlide7By1For5},
 	},
 	Maps: Maps{
 		Fill:           neonFill,
@@ -146,19 +155,46 @@ func neonWinogradDelta4(p *Transform)
 func neonWinogradFilterDelta4(p *Transform)
 
 //go:noescape
-func neonSlide3By1(p *Slide)
+func neonSlide3By1For10(p *Slide)
 
 //go:noescape
-func neonSlide3By2(p *Slide)
+func neonSlide3By1For8(p *Slide)
 
 //go:noescape
-func neonSlide5By1(p *Slide)
+func neonSlide3By1For7(p *Slide)
 
 //go:noescape
-func neonSlide5By2(p *Slide)
+func neonSlide3By1For5(p *Slide)
 
 //go:noescape
-func neonSlide7By1(p *Slide)
+func neonSlide3By2For8(p *Slide)
+
+//go:noescape
+func neonSlide3By2For7(p *Slide)
+
+//go:noescape
+func neonSlide3By2For5(p *Slide)
+
+//go:noescape
+func neonSlide5By1For8(p *Slide)
+
+//go:noescape
+func neonSlide5By1For7(p *Slide)
+
+//go:noescape
+func neonSlide5By1For5(p *Slide)
+
+//go:noescape
+func neonSlide5By2For7(p *Slide)
+
+//go:noescape
+func neonSlide5By2For5(p *Slide)
+
+//go:noescape
+func neonSlide7By1For7(p *Slide)
+
+//go:noescape
+func neonSlide7By1For5(p *Slide)
 
 //go:noescape
 func neonFill(p *Map)

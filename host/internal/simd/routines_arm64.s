@@ -37,58 +37,56 @@ TEXT ·neonMultiply4(SB), NOSPLIT, $0-8
 	MOVD (Product_ResidualStride+0)(R0), R2
 	ADD R2<<2, R1, R3
 	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_Depth+0)(R0), R1
+	AND $-4, R1
+	MOVD (Product_BStride+0)(R0), R2
+	CMP $4, R2
+	BEQ skip1
+	MOVD $0, R1
 
-rows1:
-	MOVD (Product_state+0)(R0), R1
-	CMP $0, R1
-	BEQ done2
-	MOVD (Product_Later+8)(R0), R1
-	CMP $0, R1
-	BEQ skip8
-	MOVD (Product_state+80)(R0), R2
+skip1:
+	MOVD (Product_DepthOffsets+0)(R0), R2
+	ADD R1<<2, R2, R1
+	MOVD R1, (Product_state+96)(R0)
+	MOVD (Product_AheadStep+0)(R0), R1
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+112)(R0)
+	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVBU (Product_Beside+0)(R0), R2
+	MOVD R2, (Product_state+104)(R0)
+	MOVD (Product_state+104)(R0), R20
+	ADD R20, R1
+	MOVD (Product_state+32)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+8)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+24)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+104)(R0)
 
-line9:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line9
-	MOVD R2, (Product_state+80)(R0)
-
-skip8:
-	MOVD (Product_Later+24)(R0), R1
-	CMP $0, R1
-	BEQ skip10
-	MOVD (Product_state+88)(R0), R2
-
-line11:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line11
-	MOVD R2, (Product_state+88)(R0)
-
-skip10:
+rows2:
 	MOVD (Product_state+0)(R0), R1
 	CMP $10, R1
-	BGT tile3
-	CMP $8, R1
 	BGT tile4
-	CMP $5, R1
-	BEQ tile5
-	CMP $7, R1
-	BGT tile3
-	CMP $3, R1
-	BGT tile4
-	CMP $2, R1
-	BGT tile5
-	CMP $1, R1
-	BGT tile6
 	CMP $0, R1
+	BEQ done3
+	CMP $8, R1
+	BEQ tile4
+	CMP $8, R1
+	BGT tile5
+	CMP $5, R1
+	BEQ tile6
+	CMP $3, R1
+	BGT tile5
+	CMP $2, R1
+	BGT tile6
+	CMP $1, R1
 	BGT tile7
+	CMP $0, R1
+	BGT tile8
 
-tile3:
+tile4:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -97,66 +95,85 @@ tile3:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip9
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+80)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+80)(R0)
+
+skip10:
+	MOVD (Product_Later+24)(R0), R1
 	CMP $0, R1
 	BEQ skip12
-	MOVD (Product_state+24)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+88)(R0), R2
+
+line13:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line13
+	MOVD R2, (Product_state+88)(R0)
 
 skip12:
+	MOVBU (Product_Accumulate+0)(R0), R1
+	CMP $0, R1
+	BEQ skip14
+	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+
+skip14:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip13
+	BEQ skip15
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip13:
+skip15:
+
+skip9:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -180,8 +197,93 @@ skip13:
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R11
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BEQ depth16
 
-depth14:
+unrolled18:
+	MOVW 0(R1), R12
+	FMOVQ 0(R2), F8
+	FMOVS (R3)(R12<<2), F9
+	WORD $0x4f891100 // fmla by lane 0 v0, v8, v9
+	FMOVS (R4)(R12<<2), F9
+	WORD $0x4f891101 // fmla by lane 0 v1, v8, v9
+	FMOVS (R5)(R12<<2), F9
+	WORD $0x4f891102 // fmla by lane 0 v2, v8, v9
+	FMOVS (R6)(R12<<2), F9
+	WORD $0x4f891103 // fmla by lane 0 v3, v8, v9
+	FMOVS (R7)(R12<<2), F9
+	WORD $0x4f891104 // fmla by lane 0 v4, v8, v9
+	FMOVS (R8)(R12<<2), F9
+	WORD $0x4f891105 // fmla by lane 0 v5, v8, v9
+	FMOVS (R9)(R12<<2), F9
+	WORD $0x4f891106 // fmla by lane 0 v6, v8, v9
+	FMOVS (R10)(R12<<2), F9
+	WORD $0x4f891107 // fmla by lane 0 v7, v8, v9
+	MOVW 4(R1), R12
+	FMOVQ 16(R2), F8
+	FMOVS (R3)(R12<<2), F9
+	WORD $0x4f891100 // fmla by lane 0 v0, v8, v9
+	FMOVS (R4)(R12<<2), F9
+	WORD $0x4f891101 // fmla by lane 0 v1, v8, v9
+	FMOVS (R5)(R12<<2), F9
+	WORD $0x4f891102 // fmla by lane 0 v2, v8, v9
+	FMOVS (R6)(R12<<2), F9
+	WORD $0x4f891103 // fmla by lane 0 v3, v8, v9
+	FMOVS (R7)(R12<<2), F9
+	WORD $0x4f891104 // fmla by lane 0 v4, v8, v9
+	FMOVS (R8)(R12<<2), F9
+	WORD $0x4f891105 // fmla by lane 0 v5, v8, v9
+	FMOVS (R9)(R12<<2), F9
+	WORD $0x4f891106 // fmla by lane 0 v6, v8, v9
+	FMOVS (R10)(R12<<2), F9
+	WORD $0x4f891107 // fmla by lane 0 v7, v8, v9
+	MOVW 8(R1), R12
+	FMOVQ 32(R2), F8
+	FMOVS (R3)(R12<<2), F9
+	WORD $0x4f891100 // fmla by lane 0 v0, v8, v9
+	FMOVS (R4)(R12<<2), F9
+	WORD $0x4f891101 // fmla by lane 0 v1, v8, v9
+	FMOVS (R5)(R12<<2), F9
+	WORD $0x4f891102 // fmla by lane 0 v2, v8, v9
+	FMOVS (R6)(R12<<2), F9
+	WORD $0x4f891103 // fmla by lane 0 v3, v8, v9
+	FMOVS (R7)(R12<<2), F9
+	WORD $0x4f891104 // fmla by lane 0 v4, v8, v9
+	FMOVS (R8)(R12<<2), F9
+	WORD $0x4f891105 // fmla by lane 0 v5, v8, v9
+	FMOVS (R9)(R12<<2), F9
+	WORD $0x4f891106 // fmla by lane 0 v6, v8, v9
+	FMOVS (R10)(R12<<2), F9
+	WORD $0x4f891107 // fmla by lane 0 v7, v8, v9
+	MOVW 12(R1), R12
+	FMOVQ 48(R2), F8
+	FMOVS (R3)(R12<<2), F9
+	WORD $0x4f891100 // fmla by lane 0 v0, v8, v9
+	FMOVS (R4)(R12<<2), F9
+	WORD $0x4f891101 // fmla by lane 0 v1, v8, v9
+	FMOVS (R5)(R12<<2), F9
+	WORD $0x4f891102 // fmla by lane 0 v2, v8, v9
+	FMOVS (R6)(R12<<2), F9
+	WORD $0x4f891103 // fmla by lane 0 v3, v8, v9
+	FMOVS (R7)(R12<<2), F9
+	WORD $0x4f891104 // fmla by lane 0 v4, v8, v9
+	FMOVS (R8)(R12<<2), F9
+	WORD $0x4f891105 // fmla by lane 0 v5, v8, v9
+	FMOVS (R9)(R12<<2), F9
+	WORD $0x4f891106 // fmla by lane 0 v6, v8, v9
+	FMOVS (R10)(R12<<2), F9
+	WORD $0x4f891107 // fmla by lane 0 v7, v8, v9
+	MOVD $64(R2), R2
+	MOVD $16(R1), R1
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BNE unrolled18
+	MOVD (Product_state+16)(R0), R20
+	CMP R20, R1
+	BEQ summed17
+
+depth16:
 	MOVW 0(R1), R12
 	FMOVQ 0(R2), F8
 	FMOVS (R3)(R12<<2), F9
@@ -205,49 +307,44 @@ depth14:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth14
+	BNE depth16
+
+summed17:
 	MOVD R11, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip15
+	BEQ skip19
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d442 // fadd v2, v2, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4a5 // fadd v5, v5, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip15:
+skip19:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip16
+	BEQ skip20
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -277,7 +374,7 @@ skip15:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip17
+	BEQ skip21
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -297,10 +394,10 @@ skip15:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip17:
+skip21:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip22
 	VMOVI $0, V8.B16
 	WORD $0x4e20f500 // fmax v0, v8, v0
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -321,47 +418,40 @@ skip17:
 	WORD $0x4ea6f506 // fmin v6, v8, v6
 	WORD $0x4ea7f507 // fmin v7, v8, v7
 
-skip18:
+skip22:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip23
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d442 // fadd v2, v2, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4a5 // fadd v5, v5, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip20
+	BEQ skip24
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -381,157 +471,172 @@ skip18:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
+skip24:
+
+skip23:
+
 skip20:
-
-skip19:
-
-skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip22
+	BNE skip26
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F1, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F5, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F7, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored21
+	B stored25
 
-skip22:
+skip26:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V5.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V6.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V6.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V6.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V7.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored21:
+stored25:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-8(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	CMP $10, R1
+	BGT tile4
+	B rows2
 
-tile4:
+tile5:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip27
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip28
+	MOVD (Product_state+80)(R0), R2
+
+line29:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line29
+	MOVD R2, (Product_state+80)(R0)
+
+skip28:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip30
+	MOVD (Product_state+88)(R0), R2
+
+line31:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line31
+	MOVD R2, (Product_state+88)(R0)
+
+skip30:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip23
+	BEQ skip32
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip23:
+skip32:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip33
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip24:
+skip33:
+
+skip27:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -547,8 +652,61 @@ skip24:
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BEQ depth34
 
-depth25:
+unrolled36:
+	MOVW 0(R1), R8
+	FMOVQ 0(R2), F4
+	FMOVS (R3)(R8<<2), F5
+	WORD $0x4f851080 // fmla by lane 0 v0, v4, v5
+	FMOVS (R4)(R8<<2), F5
+	WORD $0x4f851081 // fmla by lane 0 v1, v4, v5
+	FMOVS (R5)(R8<<2), F5
+	WORD $0x4f851082 // fmla by lane 0 v2, v4, v5
+	FMOVS (R6)(R8<<2), F5
+	WORD $0x4f851083 // fmla by lane 0 v3, v4, v5
+	MOVW 4(R1), R8
+	FMOVQ 16(R2), F4
+	FMOVS (R3)(R8<<2), F5
+	WORD $0x4f851080 // fmla by lane 0 v0, v4, v5
+	FMOVS (R4)(R8<<2), F5
+	WORD $0x4f851081 // fmla by lane 0 v1, v4, v5
+	FMOVS (R5)(R8<<2), F5
+	WORD $0x4f851082 // fmla by lane 0 v2, v4, v5
+	FMOVS (R6)(R8<<2), F5
+	WORD $0x4f851083 // fmla by lane 0 v3, v4, v5
+	MOVW 8(R1), R8
+	FMOVQ 32(R2), F4
+	FMOVS (R3)(R8<<2), F5
+	WORD $0x4f851080 // fmla by lane 0 v0, v4, v5
+	FMOVS (R4)(R8<<2), F5
+	WORD $0x4f851081 // fmla by lane 0 v1, v4, v5
+	FMOVS (R5)(R8<<2), F5
+	WORD $0x4f851082 // fmla by lane 0 v2, v4, v5
+	FMOVS (R6)(R8<<2), F5
+	WORD $0x4f851083 // fmla by lane 0 v3, v4, v5
+	MOVW 12(R1), R8
+	FMOVQ 48(R2), F4
+	FMOVS (R3)(R8<<2), F5
+	WORD $0x4f851080 // fmla by lane 0 v0, v4, v5
+	FMOVS (R4)(R8<<2), F5
+	WORD $0x4f851081 // fmla by lane 0 v1, v4, v5
+	FMOVS (R5)(R8<<2), F5
+	WORD $0x4f851082 // fmla by lane 0 v2, v4, v5
+	FMOVS (R6)(R8<<2), F5
+	WORD $0x4f851083 // fmla by lane 0 v3, v4, v5
+	MOVD $64(R2), R2
+	MOVD $16(R1), R1
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BNE unrolled36
+	MOVD (Product_state+16)(R0), R20
+	CMP R20, R1
+	BEQ summed35
+
+depth34:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F4
 	FMOVS (R3)(R8<<2), F5
@@ -564,33 +722,32 @@ depth25:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth25
+	BNE depth34
+
+summed35:
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip26
+	BEQ skip37
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d421 // fadd v1, v1, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d442 // fadd v2, v2, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip26:
+skip37:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip27
+	BEQ skip38
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -608,7 +765,7 @@ skip26:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip28
+	BEQ skip39
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -620,10 +777,10 @@ skip26:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip28:
+skip39:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip40
 	VMOVI $0, V4.B16
 	WORD $0x4e20f480 // fmax v0, v4, v0
 	WORD $0x4e21f481 // fmax v1, v4, v1
@@ -636,31 +793,28 @@ skip28:
 	WORD $0x4ea2f482 // fmin v2, v4, v2
 	WORD $0x4ea3f483 // fmin v3, v4, v3
 
-skip29:
+skip40:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip30
+	BEQ skip41
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d421 // fadd v1, v1, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d442 // fadd v2, v2, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip31
+	BEQ skip42
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -672,106 +826,129 @@ skip29:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip31:
+skip42:
 
-skip30:
+skip41:
 
-skip27:
+skip38:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip33
+	BNE skip44
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F1, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored32
+	B stored43
 
-skip33:
+skip44:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored32:
+stored43:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile5:
+tile6:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip45
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip46
+	MOVD (Product_state+80)(R0), R2
+
+line47:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line47
+	MOVD R2, (Product_state+80)(R0)
+
+skip46:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip48
+	MOVD (Product_state+88)(R0), R2
+
+line49:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line49
+	MOVD R2, (Product_state+88)(R0)
+
+skip48:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip50
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip34:
+skip50:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip35
+	BEQ skip51
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip35:
+skip51:
+
+skip45:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -786,7 +963,7 @@ skip35:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth36:
+depth52:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F3
 	FMOVS (R3)(R7<<2), F4
@@ -800,29 +977,29 @@ depth36:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth36
+	BNE depth52
+
+summed53:
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip37
+	BEQ skip54
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d421 // fadd v1, v1, v3
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d442 // fadd v2, v2, v3
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip37:
+skip54:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip55
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F3
 	FMOVQ 0(R2), F4
@@ -837,7 +1014,7 @@ skip37:
 	VMOV V31.B16, V2.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip39
+	BEQ skip56
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -847,10 +1024,10 @@ skip37:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip39:
+skip56:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip40
+	BEQ skip57
 	VMOVI $0, V3.B16
 	WORD $0x4e20f460 // fmax v0, v3, v0
 	WORD $0x4e21f461 // fmax v1, v3, v1
@@ -861,27 +1038,25 @@ skip39:
 	WORD $0x4ea1f461 // fmin v1, v3, v1
 	WORD $0x4ea2f462 // fmin v2, v3, v2
 
-skip40:
+skip57:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip58
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d421 // fadd v1, v1, v3
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d442 // fadd v2, v2, v3
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip42
+	BEQ skip59
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -891,88 +1066,115 @@ skip40:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip42:
+skip59:
 
-skip41:
+skip58:
 
-skip38:
+skip55:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip44
+	BNE skip61
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F1, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored43
+	B stored60
 
-skip44:
+skip61:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored43:
+stored60:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile6:
+tile7:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip62
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip63
+	MOVD (Product_state+80)(R0), R2
+
+line64:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line64
+	MOVD R2, (Product_state+80)(R0)
+
+skip63:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip65
+	MOVD (Product_state+88)(R0), R2
+
+line66:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line66
+	MOVD R2, (Product_state+88)(R0)
+
+skip65:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip45
+	BEQ skip67
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip45:
+skip67:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip46
+	BEQ skip68
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip46:
+skip68:
+
+skip62:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -985,7 +1187,7 @@ skip46:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth47:
+depth69:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F2
 	FMOVS (R3)(R6<<2), F3
@@ -997,25 +1199,26 @@ depth47:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth47
+	BNE depth69
+
+summed70:
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip71
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d421 // fadd v1, v1, v2
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip48:
+skip71:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip72
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F2
 	FMOVQ 0(R2), F3
@@ -1027,7 +1230,7 @@ skip48:
 	VMOV V31.B16, V1.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip50
+	BEQ skip73
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -1035,10 +1238,10 @@ skip48:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip50:
+skip73:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip74
 	VMOVI $0, V2.B16
 	WORD $0x4e20f440 // fmax v0, v2, v0
 	WORD $0x4e21f441 // fmax v1, v2, v1
@@ -1047,23 +1250,22 @@ skip50:
 	WORD $0x4ea0f440 // fmin v0, v2, v0
 	WORD $0x4ea1f441 // fmin v1, v2, v1
 
-skip51:
+skip74:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip75
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d421 // fadd v1, v1, v2
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip76
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -1071,70 +1273,101 @@ skip51:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip53:
+skip76:
 
-skip52:
+skip75:
 
-skip49:
+skip72:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip55
+	BNE skip78
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F1, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored54
+	B stored77
 
-skip55:
+skip78:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored54:
+stored77:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile7:
+tile8:
 	VMOVI $0, V0.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip79
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip80
+	MOVD (Product_state+80)(R0), R2
+
+line81:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line81
+	MOVD R2, (Product_state+80)(R0)
+
+skip80:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip82
+	MOVD (Product_state+88)(R0), R2
+
+line83:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line83
+	MOVD R2, (Product_state+88)(R0)
+
+skip82:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip56
+	BEQ skip84
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip56:
+skip84:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip57
+	BEQ skip85
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip57:
+skip85:
+
+skip79:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -1145,7 +1378,7 @@ skip57:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth58:
+depth86:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F1
 	FMOVS (R3)(R5<<2), F2
@@ -1155,21 +1388,23 @@ depth58:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth58
+	BNE depth86
+
+summed87:
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip59
+	BEQ skip88
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F1
 	WORD $0x4e21d400 // fadd v0, v0, v1
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip59:
+skip88:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip60
+	BEQ skip89
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F1
 	FMOVQ 0(R2), F2
@@ -1178,74 +1413,74 @@ skip59:
 	VMOV V31.B16, V0.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip61
+	BEQ skip90
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V1.S4
 	WORD $0x6e21dc02 // fmul v2, v0, v1
 	WORD $0x4e20f440 // fmax v0, v2, v0
 
-skip61:
+skip90:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip62
+	BEQ skip91
 	VMOVI $0, V1.B16
 	WORD $0x4e20f420 // fmax v0, v1, v0
 	MOVWU (Product_Epilogue+Epilogue_Ceiling+0)(R0), R20
 	VDUP R20, V1.S4
 	WORD $0x4ea0f420 // fmin v0, v1, v0
 
-skip62:
+skip91:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip63
+	BEQ skip92
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F1
 	WORD $0x4e21d400 // fadd v0, v0, v1
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip64
+	BEQ skip93
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V1.S4
 	WORD $0x6e21dc02 // fmul v2, v0, v1
 	WORD $0x4e20f440 // fmax v0, v2, v0
 
-skip64:
+skip93:
 
-skip63:
+skip92:
 
-skip60:
+skip89:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip66
+	BNE skip95
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored65
+	B stored94
 
-skip66:
+skip95:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored65:
+stored94:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-done2:
+done3:
 	RET
 
 TEXT ·neonDepthwise4(SB), NOSPLIT, $0-8
@@ -1282,58 +1517,56 @@ TEXT ·neonDepthwise4(SB), NOSPLIT, $0-8
 	MOVD (Product_ResidualStride+0)(R0), R2
 	ADD R2<<2, R1, R3
 	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_Depth+0)(R0), R1
+	AND $-4, R1
+	MOVD (Product_BStride+0)(R0), R2
+	CMP $4, R2
+	BEQ skip1
+	MOVD $0, R1
 
-rows1:
-	MOVD (Product_state+0)(R0), R1
-	CMP $0, R1
-	BEQ done2
-	MOVD (Product_Later+8)(R0), R1
-	CMP $0, R1
-	BEQ skip8
-	MOVD (Product_state+80)(R0), R2
+skip1:
+	MOVD (Product_DepthOffsets+0)(R0), R2
+	ADD R1<<2, R2, R1
+	MOVD R1, (Product_state+96)(R0)
+	MOVD (Product_AheadStep+0)(R0), R1
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+112)(R0)
+	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVBU (Product_Beside+0)(R0), R2
+	MOVD R2, (Product_state+104)(R0)
+	MOVD (Product_state+104)(R0), R20
+	ADD R20, R1
+	MOVD (Product_state+32)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+8)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+24)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+104)(R0)
 
-line9:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line9
-	MOVD R2, (Product_state+80)(R0)
-
-skip8:
-	MOVD (Product_Later+24)(R0), R1
-	CMP $0, R1
-	BEQ skip10
-	MOVD (Product_state+88)(R0), R2
-
-line11:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line11
-	MOVD R2, (Product_state+88)(R0)
-
-skip10:
+rows2:
 	MOVD (Product_state+0)(R0), R1
 	CMP $10, R1
-	BGT tile3
-	CMP $8, R1
 	BGT tile4
-	CMP $5, R1
-	BEQ tile5
-	CMP $7, R1
-	BGT tile3
-	CMP $3, R1
-	BGT tile4
-	CMP $2, R1
-	BGT tile5
-	CMP $1, R1
-	BGT tile6
 	CMP $0, R1
+	BEQ done3
+	CMP $8, R1
+	BEQ tile4
+	CMP $8, R1
+	BGT tile5
+	CMP $5, R1
+	BEQ tile6
+	CMP $3, R1
+	BGT tile5
+	CMP $2, R1
+	BGT tile6
+	CMP $1, R1
 	BGT tile7
+	CMP $0, R1
+	BGT tile8
 
-tile3:
+tile4:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -1342,66 +1575,85 @@ tile3:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip9
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+80)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+80)(R0)
+
+skip10:
+	MOVD (Product_Later+24)(R0), R1
 	CMP $0, R1
 	BEQ skip12
-	MOVD (Product_state+24)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+88)(R0), R2
+
+line13:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line13
+	MOVD R2, (Product_state+88)(R0)
 
 skip12:
+	MOVBU (Product_Accumulate+0)(R0), R1
+	CMP $0, R1
+	BEQ skip14
+	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+
+skip14:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip13
+	BEQ skip15
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip13:
+skip15:
+
+skip9:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -1426,7 +1678,7 @@ skip13:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R11
 
-depth14:
+depth16:
 	MOVW 0(R1), R12
 	FMOVQ 0(R2), F8
 	ADD R12<<2, R3, R19
@@ -1458,49 +1710,44 @@ depth14:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth14
+	BNE depth16
+
+summed17:
 	MOVD R11, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip15
+	BEQ skip18
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d442 // fadd v2, v2, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4a5 // fadd v5, v5, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip15:
+skip18:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip16
+	BEQ skip19
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -1530,7 +1777,7 @@ skip15:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip17
+	BEQ skip20
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -1550,10 +1797,10 @@ skip15:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip17:
+skip20:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip21
 	VMOVI $0, V8.B16
 	WORD $0x4e20f500 // fmax v0, v8, v0
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -1574,47 +1821,40 @@ skip17:
 	WORD $0x4ea6f506 // fmin v6, v8, v6
 	WORD $0x4ea7f507 // fmin v7, v8, v7
 
-skip18:
+skip21:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip22
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d442 // fadd v2, v2, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4a5 // fadd v5, v5, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip20
+	BEQ skip23
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -1634,157 +1874,172 @@ skip18:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip20:
-
-skip19:
-
-skip16:
-	MOVD (Product_state+48)(R0), R1
-	CMP $0, R1
-	BNE skip22
-	MOVD (Product_state+24)(R0), R1
-	FMOVQ F0, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	FMOVQ F1, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	FMOVQ F2, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	FMOVQ F3, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	FMOVQ F4, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	FMOVQ F5, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	FMOVQ F6, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	FMOVQ F7, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	MOVD R1, (Product_state+24)(R0)
-	B stored21
+skip23:
 
 skip22:
+
+skip19:
+	MOVD (Product_state+48)(R0), R1
+	CMP $0, R1
+	BNE skip25
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
+	FMOVQ F0, 0(R1)
+	ADD R2, R1
+	FMOVQ F1, 0(R1)
+	ADD R2, R1
+	FMOVQ F2, 0(R1)
+	ADD R2, R1
+	FMOVQ F3, 0(R1)
+	ADD R2, R1
+	FMOVQ F4, 0(R1)
+	ADD R2, R1
+	FMOVQ F5, 0(R1)
+	ADD R2, R1
+	FMOVQ F6, 0(R1)
+	ADD R2, R1
+	FMOVQ F7, 0(R1)
+	ADD R2, R1
+	MOVD R1, (Product_state+24)(R0)
+	B stored24
+
+skip25:
+	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V5.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V6.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V6.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V6.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V7.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored21:
+stored24:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-8(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	CMP $10, R1
+	BGT tile4
+	B rows2
 
-tile4:
+tile5:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip26
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip27
+	MOVD (Product_state+80)(R0), R2
+
+line28:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line28
+	MOVD R2, (Product_state+80)(R0)
+
+skip27:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip29
+	MOVD (Product_state+88)(R0), R2
+
+line30:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line30
+	MOVD R2, (Product_state+88)(R0)
+
+skip29:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip23
+	BEQ skip31
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip23:
+skip31:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip32
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip24:
+skip32:
+
+skip26:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -1801,7 +2056,7 @@ skip24:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
 
-depth25:
+depth33:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F4
 	ADD R8<<2, R3, R19
@@ -1821,33 +2076,32 @@ depth25:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth25
+	BNE depth33
+
+summed34:
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip26
+	BEQ skip35
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d421 // fadd v1, v1, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d442 // fadd v2, v2, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip26:
+skip35:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip27
+	BEQ skip36
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -1865,7 +2119,7 @@ skip26:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip28
+	BEQ skip37
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -1877,10 +2131,10 @@ skip26:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip28:
+skip37:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip38
 	VMOVI $0, V4.B16
 	WORD $0x4e20f480 // fmax v0, v4, v0
 	WORD $0x4e21f481 // fmax v1, v4, v1
@@ -1893,31 +2147,28 @@ skip28:
 	WORD $0x4ea2f482 // fmin v2, v4, v2
 	WORD $0x4ea3f483 // fmin v3, v4, v3
 
-skip29:
+skip38:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip30
+	BEQ skip39
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d421 // fadd v1, v1, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d442 // fadd v2, v2, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip31
+	BEQ skip40
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -1929,106 +2180,129 @@ skip29:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip31:
+skip40:
 
-skip30:
+skip39:
 
-skip27:
+skip36:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip33
+	BNE skip42
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F1, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored32
+	B stored41
 
-skip33:
+skip42:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored32:
+stored41:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile5:
+tile6:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip43
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip44
+	MOVD (Product_state+80)(R0), R2
+
+line45:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line45
+	MOVD R2, (Product_state+80)(R0)
+
+skip44:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip46
+	MOVD (Product_state+88)(R0), R2
+
+line47:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line47
+	MOVD R2, (Product_state+88)(R0)
+
+skip46:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip48
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip34:
+skip48:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip35
+	BEQ skip49
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip35:
+skip49:
+
+skip43:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -2043,7 +2317,7 @@ skip35:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth36:
+depth50:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F3
 	ADD R7<<2, R3, R19
@@ -2060,29 +2334,29 @@ depth36:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth36
+	BNE depth50
+
+summed51:
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip37
+	BEQ skip52
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d421 // fadd v1, v1, v3
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d442 // fadd v2, v2, v3
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip37:
+skip52:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip53
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F3
 	FMOVQ 0(R2), F4
@@ -2097,7 +2371,7 @@ skip37:
 	VMOV V31.B16, V2.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip39
+	BEQ skip54
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -2107,10 +2381,10 @@ skip37:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip39:
+skip54:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip40
+	BEQ skip55
 	VMOVI $0, V3.B16
 	WORD $0x4e20f460 // fmax v0, v3, v0
 	WORD $0x4e21f461 // fmax v1, v3, v1
@@ -2121,27 +2395,25 @@ skip39:
 	WORD $0x4ea1f461 // fmin v1, v3, v1
 	WORD $0x4ea2f462 // fmin v2, v3, v2
 
-skip40:
+skip55:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip56
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d421 // fadd v1, v1, v3
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d442 // fadd v2, v2, v3
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip42
+	BEQ skip57
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -2151,88 +2423,115 @@ skip40:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip42:
+skip57:
 
-skip41:
+skip56:
 
-skip38:
+skip53:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip44
+	BNE skip59
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F1, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored43
+	B stored58
 
-skip44:
+skip59:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored43:
+stored58:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile6:
+tile7:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip60
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip61
+	MOVD (Product_state+80)(R0), R2
+
+line62:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line62
+	MOVD R2, (Product_state+80)(R0)
+
+skip61:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip63
+	MOVD (Product_state+88)(R0), R2
+
+line64:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line64
+	MOVD R2, (Product_state+88)(R0)
+
+skip63:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip45
+	BEQ skip65
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip45:
+skip65:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip46
+	BEQ skip66
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip46:
+skip66:
+
+skip60:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -2245,7 +2544,7 @@ skip46:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth47:
+depth67:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F2
 	ADD R6<<2, R3, R19
@@ -2259,25 +2558,26 @@ depth47:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth47
+	BNE depth67
+
+summed68:
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip69
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d421 // fadd v1, v1, v2
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip48:
+skip69:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip70
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F2
 	FMOVQ 0(R2), F3
@@ -2289,7 +2589,7 @@ skip48:
 	VMOV V31.B16, V1.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip50
+	BEQ skip71
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -2297,10 +2597,10 @@ skip48:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip50:
+skip71:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip72
 	VMOVI $0, V2.B16
 	WORD $0x4e20f440 // fmax v0, v2, v0
 	WORD $0x4e21f441 // fmax v1, v2, v1
@@ -2309,23 +2609,22 @@ skip50:
 	WORD $0x4ea0f440 // fmin v0, v2, v0
 	WORD $0x4ea1f441 // fmin v1, v2, v1
 
-skip51:
+skip72:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip73
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d421 // fadd v1, v1, v2
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip74
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -2333,70 +2632,101 @@ skip51:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip53:
+skip74:
 
-skip52:
+skip73:
 
-skip49:
+skip70:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip55
+	BNE skip76
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F1, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored54
+	B stored75
 
-skip55:
+skip76:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored54:
+stored75:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile7:
+tile8:
 	VMOVI $0, V0.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip77
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip78
+	MOVD (Product_state+80)(R0), R2
+
+line79:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line79
+	MOVD R2, (Product_state+80)(R0)
+
+skip78:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip80
+	MOVD (Product_state+88)(R0), R2
+
+line81:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line81
+	MOVD R2, (Product_state+88)(R0)
+
+skip80:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip56
+	BEQ skip82
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip56:
+skip82:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip57
+	BEQ skip83
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip57:
+skip83:
+
+skip77:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -2407,7 +2737,7 @@ skip57:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth58:
+depth84:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F1
 	ADD R5<<2, R3, R19
@@ -2418,21 +2748,23 @@ depth58:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth58
+	BNE depth84
+
+summed85:
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip59
+	BEQ skip86
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F1
 	WORD $0x4e21d400 // fadd v0, v0, v1
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip59:
+skip86:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip60
+	BEQ skip87
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F1
 	FMOVQ 0(R2), F2
@@ -2441,74 +2773,74 @@ skip59:
 	VMOV V31.B16, V0.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip61
+	BEQ skip88
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V1.S4
 	WORD $0x6e21dc02 // fmul v2, v0, v1
 	WORD $0x4e20f440 // fmax v0, v2, v0
 
-skip61:
+skip88:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip62
+	BEQ skip89
 	VMOVI $0, V1.B16
 	WORD $0x4e20f420 // fmax v0, v1, v0
 	MOVWU (Product_Epilogue+Epilogue_Ceiling+0)(R0), R20
 	VDUP R20, V1.S4
 	WORD $0x4ea0f420 // fmin v0, v1, v0
 
-skip62:
+skip89:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip63
+	BEQ skip90
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F1
 	WORD $0x4e21d400 // fadd v0, v0, v1
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip64
+	BEQ skip91
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V1.S4
 	WORD $0x6e21dc02 // fmul v2, v0, v1
 	WORD $0x4e20f440 // fmax v0, v2, v0
 
-skip64:
+skip91:
 
-skip63:
+skip90:
 
-skip60:
+skip87:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip66
+	BNE skip93
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored65
+	B stored92
 
-skip66:
+skip93:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored65:
+stored92:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-done2:
+done3:
 	RET
 
 TEXT ·neonMultiplyQuads4(SB), NOSPLIT, $0-8
@@ -2545,58 +2877,56 @@ TEXT ·neonMultiplyQuads4(SB), NOSPLIT, $0-8
 	MOVD (Product_ResidualStride+0)(R0), R2
 	ADD R2<<2, R1, R3
 	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_Depth+0)(R0), R1
+	AND $-4, R1
+	MOVD (Product_BStride+0)(R0), R2
+	CMP $4, R2
+	BEQ skip1
+	MOVD $0, R1
 
-rows1:
-	MOVD (Product_state+0)(R0), R1
-	CMP $0, R1
-	BEQ done2
-	MOVD (Product_Later+8)(R0), R1
-	CMP $0, R1
-	BEQ skip8
-	MOVD (Product_state+80)(R0), R2
+skip1:
+	MOVD (Product_DepthOffsets+0)(R0), R2
+	ADD R1<<2, R2, R1
+	MOVD R1, (Product_state+96)(R0)
+	MOVD (Product_AheadStep+0)(R0), R1
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+112)(R0)
+	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVBU (Product_Beside+0)(R0), R2
+	MOVD R2, (Product_state+104)(R0)
+	MOVD (Product_state+104)(R0), R20
+	ADD R20, R1
+	MOVD (Product_state+32)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+8)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+24)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+104)(R0)
 
-line9:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line9
-	MOVD R2, (Product_state+80)(R0)
-
-skip8:
-	MOVD (Product_Later+24)(R0), R1
-	CMP $0, R1
-	BEQ skip10
-	MOVD (Product_state+88)(R0), R2
-
-line11:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line11
-	MOVD R2, (Product_state+88)(R0)
-
-skip10:
+rows2:
 	MOVD (Product_state+0)(R0), R1
 	CMP $10, R1
-	BGT tile3
-	CMP $8, R1
 	BGT tile4
-	CMP $5, R1
-	BEQ tile5
-	CMP $7, R1
-	BGT tile3
-	CMP $3, R1
-	BGT tile4
-	CMP $2, R1
-	BGT tile5
-	CMP $1, R1
-	BGT tile6
 	CMP $0, R1
+	BEQ done3
+	CMP $8, R1
+	BEQ tile4
+	CMP $8, R1
+	BGT tile5
+	CMP $5, R1
+	BEQ tile6
+	CMP $3, R1
+	BGT tile5
+	CMP $2, R1
+	BGT tile6
+	CMP $1, R1
 	BGT tile7
+	CMP $0, R1
+	BGT tile8
 
-tile3:
+tile4:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -2605,66 +2935,85 @@ tile3:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip9
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+80)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+80)(R0)
+
+skip10:
+	MOVD (Product_Later+24)(R0), R1
 	CMP $0, R1
 	BEQ skip12
-	MOVD (Product_state+24)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+88)(R0), R2
+
+line13:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line13
+	MOVD R2, (Product_state+88)(R0)
 
 skip12:
+	MOVBU (Product_Accumulate+0)(R0), R1
+	CMP $0, R1
+	BEQ skip14
+	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+
+skip14:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip13
+	BEQ skip15
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip13:
+skip15:
+
+skip9:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -2688,8 +3037,93 @@ skip13:
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R11
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BEQ depth16
 
-depth14:
+unrolled18:
+	MOVW 0(R1), R12
+	FMOVQ 0(R2), F8
+	FMOVS (R3)(R12<<2), F9
+	WORD $0x4f89e100 // sdot by lane 0 v0, v8, v9
+	FMOVS (R4)(R12<<2), F9
+	WORD $0x4f89e101 // sdot by lane 0 v1, v8, v9
+	FMOVS (R5)(R12<<2), F9
+	WORD $0x4f89e102 // sdot by lane 0 v2, v8, v9
+	FMOVS (R6)(R12<<2), F9
+	WORD $0x4f89e103 // sdot by lane 0 v3, v8, v9
+	FMOVS (R7)(R12<<2), F9
+	WORD $0x4f89e104 // sdot by lane 0 v4, v8, v9
+	FMOVS (R8)(R12<<2), F9
+	WORD $0x4f89e105 // sdot by lane 0 v5, v8, v9
+	FMOVS (R9)(R12<<2), F9
+	WORD $0x4f89e106 // sdot by lane 0 v6, v8, v9
+	FMOVS (R10)(R12<<2), F9
+	WORD $0x4f89e107 // sdot by lane 0 v7, v8, v9
+	MOVW 4(R1), R12
+	FMOVQ 16(R2), F8
+	FMOVS (R3)(R12<<2), F9
+	WORD $0x4f89e100 // sdot by lane 0 v0, v8, v9
+	FMOVS (R4)(R12<<2), F9
+	WORD $0x4f89e101 // sdot by lane 0 v1, v8, v9
+	FMOVS (R5)(R12<<2), F9
+	WORD $0x4f89e102 // sdot by lane 0 v2, v8, v9
+	FMOVS (R6)(R12<<2), F9
+	WORD $0x4f89e103 // sdot by lane 0 v3, v8, v9
+	FMOVS (R7)(R12<<2), F9
+	WORD $0x4f89e104 // sdot by lane 0 v4, v8, v9
+	FMOVS (R8)(R12<<2), F9
+	WORD $0x4f89e105 // sdot by lane 0 v5, v8, v9
+	FMOVS (R9)(R12<<2), F9
+	WORD $0x4f89e106 // sdot by lane 0 v6, v8, v9
+	FMOVS (R10)(R12<<2), F9
+	WORD $0x4f89e107 // sdot by lane 0 v7, v8, v9
+	MOVW 8(R1), R12
+	FMOVQ 32(R2), F8
+	FMOVS (R3)(R12<<2), F9
+	WORD $0x4f89e100 // sdot by lane 0 v0, v8, v9
+	FMOVS (R4)(R12<<2), F9
+	WORD $0x4f89e101 // sdot by lane 0 v1, v8, v9
+	FMOVS (R5)(R12<<2), F9
+	WORD $0x4f89e102 // sdot by lane 0 v2, v8, v9
+	FMOVS (R6)(R12<<2), F9
+	WORD $0x4f89e103 // sdot by lane 0 v3, v8, v9
+	FMOVS (R7)(R12<<2), F9
+	WORD $0x4f89e104 // sdot by lane 0 v4, v8, v9
+	FMOVS (R8)(R12<<2), F9
+	WORD $0x4f89e105 // sdot by lane 0 v5, v8, v9
+	FMOVS (R9)(R12<<2), F9
+	WORD $0x4f89e106 // sdot by lane 0 v6, v8, v9
+	FMOVS (R10)(R12<<2), F9
+	WORD $0x4f89e107 // sdot by lane 0 v7, v8, v9
+	MOVW 12(R1), R12
+	FMOVQ 48(R2), F8
+	FMOVS (R3)(R12<<2), F9
+	WORD $0x4f89e100 // sdot by lane 0 v0, v8, v9
+	FMOVS (R4)(R12<<2), F9
+	WORD $0x4f89e101 // sdot by lane 0 v1, v8, v9
+	FMOVS (R5)(R12<<2), F9
+	WORD $0x4f89e102 // sdot by lane 0 v2, v8, v9
+	FMOVS (R6)(R12<<2), F9
+	WORD $0x4f89e103 // sdot by lane 0 v3, v8, v9
+	FMOVS (R7)(R12<<2), F9
+	WORD $0x4f89e104 // sdot by lane 0 v4, v8, v9
+	FMOVS (R8)(R12<<2), F9
+	WORD $0x4f89e105 // sdot by lane 0 v5, v8, v9
+	FMOVS (R9)(R12<<2), F9
+	WORD $0x4f89e106 // sdot by lane 0 v6, v8, v9
+	FMOVS (R10)(R12<<2), F9
+	WORD $0x4f89e107 // sdot by lane 0 v7, v8, v9
+	MOVD $64(R2), R2
+	MOVD $16(R1), R1
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BNE unrolled18
+	MOVD (Product_state+16)(R0), R20
+	CMP R20, R1
+	BEQ summed17
+
+depth16:
 	MOVW 0(R1), R12
 	FMOVQ 0(R2), F8
 	FMOVS (R3)(R12<<2), F9
@@ -2713,7 +3147,9 @@ depth14:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth14
+	BNE depth16
+
+summed17:
 	MOVD R11, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
@@ -2725,45 +3161,38 @@ depth14:
 	WORD $0x4e21d8e7 // scvtf v7, v7
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip15
+	BEQ skip19
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d442 // fadd v2, v2, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4a5 // fadd v5, v5, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip15:
+skip19:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip16
+	BEQ skip20
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -2793,7 +3222,7 @@ skip15:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip17
+	BEQ skip21
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -2813,10 +3242,10 @@ skip15:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip17:
+skip21:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip22
 	VMOVI $0, V8.B16
 	WORD $0x4e20f500 // fmax v0, v8, v0
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -2837,47 +3266,40 @@ skip17:
 	WORD $0x4ea6f506 // fmin v6, v8, v6
 	WORD $0x4ea7f507 // fmin v7, v8, v7
 
-skip18:
+skip22:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip23
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d442 // fadd v2, v2, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4a5 // fadd v5, v5, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip20
+	BEQ skip24
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -2897,157 +3319,172 @@ skip18:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
+skip24:
+
+skip23:
+
 skip20:
-
-skip19:
-
-skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip22
+	BNE skip26
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F1, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F5, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F7, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored21
+	B stored25
 
-skip22:
+skip26:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V5.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V6.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V6.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V6.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V7.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored21:
+stored25:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-8(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	CMP $10, R1
+	BGT tile4
+	B rows2
 
-tile4:
+tile5:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip27
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip28
+	MOVD (Product_state+80)(R0), R2
+
+line29:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line29
+	MOVD R2, (Product_state+80)(R0)
+
+skip28:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip30
+	MOVD (Product_state+88)(R0), R2
+
+line31:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line31
+	MOVD R2, (Product_state+88)(R0)
+
+skip30:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip23
+	BEQ skip32
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip23:
+skip32:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip33
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip24:
+skip33:
+
+skip27:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -3063,8 +3500,61 @@ skip24:
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BEQ depth34
 
-depth25:
+unrolled36:
+	MOVW 0(R1), R8
+	FMOVQ 0(R2), F4
+	FMOVS (R3)(R8<<2), F5
+	WORD $0x4f85e080 // sdot by lane 0 v0, v4, v5
+	FMOVS (R4)(R8<<2), F5
+	WORD $0x4f85e081 // sdot by lane 0 v1, v4, v5
+	FMOVS (R5)(R8<<2), F5
+	WORD $0x4f85e082 // sdot by lane 0 v2, v4, v5
+	FMOVS (R6)(R8<<2), F5
+	WORD $0x4f85e083 // sdot by lane 0 v3, v4, v5
+	MOVW 4(R1), R8
+	FMOVQ 16(R2), F4
+	FMOVS (R3)(R8<<2), F5
+	WORD $0x4f85e080 // sdot by lane 0 v0, v4, v5
+	FMOVS (R4)(R8<<2), F5
+	WORD $0x4f85e081 // sdot by lane 0 v1, v4, v5
+	FMOVS (R5)(R8<<2), F5
+	WORD $0x4f85e082 // sdot by lane 0 v2, v4, v5
+	FMOVS (R6)(R8<<2), F5
+	WORD $0x4f85e083 // sdot by lane 0 v3, v4, v5
+	MOVW 8(R1), R8
+	FMOVQ 32(R2), F4
+	FMOVS (R3)(R8<<2), F5
+	WORD $0x4f85e080 // sdot by lane 0 v0, v4, v5
+	FMOVS (R4)(R8<<2), F5
+	WORD $0x4f85e081 // sdot by lane 0 v1, v4, v5
+	FMOVS (R5)(R8<<2), F5
+	WORD $0x4f85e082 // sdot by lane 0 v2, v4, v5
+	FMOVS (R6)(R8<<2), F5
+	WORD $0x4f85e083 // sdot by lane 0 v3, v4, v5
+	MOVW 12(R1), R8
+	FMOVQ 48(R2), F4
+	FMOVS (R3)(R8<<2), F5
+	WORD $0x4f85e080 // sdot by lane 0 v0, v4, v5
+	FMOVS (R4)(R8<<2), F5
+	WORD $0x4f85e081 // sdot by lane 0 v1, v4, v5
+	FMOVS (R5)(R8<<2), F5
+	WORD $0x4f85e082 // sdot by lane 0 v2, v4, v5
+	FMOVS (R6)(R8<<2), F5
+	WORD $0x4f85e083 // sdot by lane 0 v3, v4, v5
+	MOVD $64(R2), R2
+	MOVD $16(R1), R1
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BNE unrolled36
+	MOVD (Product_state+16)(R0), R20
+	CMP R20, R1
+	BEQ summed35
+
+depth34:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F4
 	FMOVS (R3)(R8<<2), F5
@@ -3080,7 +3570,9 @@ depth25:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth25
+	BNE depth34
+
+summed35:
 	MOVD R7, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
@@ -3088,29 +3580,26 @@ depth25:
 	WORD $0x4e21d863 // scvtf v3, v3
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip26
+	BEQ skip37
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d421 // fadd v1, v1, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d442 // fadd v2, v2, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip26:
+skip37:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip27
+	BEQ skip38
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -3128,7 +3617,7 @@ skip26:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip28
+	BEQ skip39
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -3140,10 +3629,10 @@ skip26:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip28:
+skip39:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip40
 	VMOVI $0, V4.B16
 	WORD $0x4e20f480 // fmax v0, v4, v0
 	WORD $0x4e21f481 // fmax v1, v4, v1
@@ -3156,31 +3645,28 @@ skip28:
 	WORD $0x4ea2f482 // fmin v2, v4, v2
 	WORD $0x4ea3f483 // fmin v3, v4, v3
 
-skip29:
+skip40:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip30
+	BEQ skip41
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d421 // fadd v1, v1, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d442 // fadd v2, v2, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip31
+	BEQ skip42
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -3192,106 +3678,129 @@ skip29:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip31:
+skip42:
 
-skip30:
+skip41:
 
-skip27:
+skip38:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip33
+	BNE skip44
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F1, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored32
+	B stored43
 
-skip33:
+skip44:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored32:
+stored43:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile5:
+tile6:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip45
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip46
+	MOVD (Product_state+80)(R0), R2
+
+line47:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line47
+	MOVD R2, (Product_state+80)(R0)
+
+skip46:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip48
+	MOVD (Product_state+88)(R0), R2
+
+line49:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line49
+	MOVD R2, (Product_state+88)(R0)
+
+skip48:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip50
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip34:
+skip50:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip35
+	BEQ skip51
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip35:
+skip51:
+
+skip45:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -3306,7 +3815,7 @@ skip35:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth36:
+depth52:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F3
 	FMOVS (R3)(R7<<2), F4
@@ -3320,32 +3829,32 @@ depth36:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth36
+	BNE depth52
+
+summed53:
 	MOVD R6, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
 	WORD $0x4e21d842 // scvtf v2, v2
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip37
+	BEQ skip54
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d421 // fadd v1, v1, v3
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d442 // fadd v2, v2, v3
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip37:
+skip54:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip55
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F3
 	FMOVQ 0(R2), F4
@@ -3360,7 +3869,7 @@ skip37:
 	VMOV V31.B16, V2.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip39
+	BEQ skip56
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -3370,10 +3879,10 @@ skip37:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip39:
+skip56:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip40
+	BEQ skip57
 	VMOVI $0, V3.B16
 	WORD $0x4e20f460 // fmax v0, v3, v0
 	WORD $0x4e21f461 // fmax v1, v3, v1
@@ -3384,27 +3893,25 @@ skip39:
 	WORD $0x4ea1f461 // fmin v1, v3, v1
 	WORD $0x4ea2f462 // fmin v2, v3, v2
 
-skip40:
+skip57:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip58
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d421 // fadd v1, v1, v3
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d442 // fadd v2, v2, v3
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip42
+	BEQ skip59
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -3414,88 +3921,115 @@ skip40:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip42:
+skip59:
 
-skip41:
+skip58:
 
-skip38:
+skip55:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip44
+	BNE skip61
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F1, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored43
+	B stored60
 
-skip44:
+skip61:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored43:
+stored60:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile6:
+tile7:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip62
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip63
+	MOVD (Product_state+80)(R0), R2
+
+line64:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line64
+	MOVD R2, (Product_state+80)(R0)
+
+skip63:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip65
+	MOVD (Product_state+88)(R0), R2
+
+line66:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line66
+	MOVD R2, (Product_state+88)(R0)
+
+skip65:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip45
+	BEQ skip67
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip45:
+skip67:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip46
+	BEQ skip68
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip46:
+skip68:
+
+skip62:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -3508,7 +4042,7 @@ skip46:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth47:
+depth69:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F2
 	FMOVS (R3)(R6<<2), F3
@@ -3520,27 +4054,28 @@ depth47:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth47
+	BNE depth69
+
+summed70:
 	MOVD R5, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip71
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d421 // fadd v1, v1, v2
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip48:
+skip71:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip72
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F2
 	FMOVQ 0(R2), F3
@@ -3552,7 +4087,7 @@ skip48:
 	VMOV V31.B16, V1.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip50
+	BEQ skip73
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -3560,10 +4095,10 @@ skip48:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip50:
+skip73:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip74
 	VMOVI $0, V2.B16
 	WORD $0x4e20f440 // fmax v0, v2, v0
 	WORD $0x4e21f441 // fmax v1, v2, v1
@@ -3572,23 +4107,22 @@ skip50:
 	WORD $0x4ea0f440 // fmin v0, v2, v0
 	WORD $0x4ea1f441 // fmin v1, v2, v1
 
-skip51:
+skip74:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip75
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d421 // fadd v1, v1, v2
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip76
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -3596,70 +4130,101 @@ skip51:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip53:
+skip76:
 
-skip52:
+skip75:
 
-skip49:
+skip72:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip55
+	BNE skip78
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F1, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored54
+	B stored77
 
-skip55:
+skip78:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD $0(R1), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored54:
+stored77:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile7:
+tile8:
 	VMOVI $0, V0.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip79
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip80
+	MOVD (Product_state+80)(R0), R2
+
+line81:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line81
+	MOVD R2, (Product_state+80)(R0)
+
+skip80:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip82
+	MOVD (Product_state+88)(R0), R2
+
+line83:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line83
+	MOVD R2, (Product_state+88)(R0)
+
+skip82:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip56
+	BEQ skip84
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip56:
+skip84:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip57
+	BEQ skip85
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip57:
+skip85:
+
+skip79:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -3670,7 +4235,7 @@ skip57:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth58:
+depth86:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F1
 	FMOVS (R3)(R5<<2), F2
@@ -3680,22 +4245,24 @@ depth58:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth58
+	BNE depth86
+
+summed87:
 	MOVD R4, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip59
+	BEQ skip88
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F1
 	WORD $0x4e21d400 // fadd v0, v0, v1
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip59:
+skip88:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip60
+	BEQ skip89
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F1
 	FMOVQ 0(R2), F2
@@ -3704,74 +4271,74 @@ skip59:
 	VMOV V31.B16, V0.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip61
+	BEQ skip90
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V1.S4
 	WORD $0x6e21dc02 // fmul v2, v0, v1
 	WORD $0x4e20f440 // fmax v0, v2, v0
 
-skip61:
+skip90:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip62
+	BEQ skip91
 	VMOVI $0, V1.B16
 	WORD $0x4e20f420 // fmax v0, v1, v0
 	MOVWU (Product_Epilogue+Epilogue_Ceiling+0)(R0), R20
 	VDUP R20, V1.S4
 	WORD $0x4ea0f420 // fmin v0, v1, v0
 
-skip62:
+skip91:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip63
+	BEQ skip92
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F1
 	WORD $0x4e21d400 // fadd v0, v0, v1
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip64
+	BEQ skip93
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V1.S4
 	WORD $0x6e21dc02 // fmul v2, v0, v1
 	WORD $0x4e20f440 // fmax v0, v2, v0
 
-skip64:
+skip93:
 
-skip63:
+skip92:
 
-skip60:
+skip89:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip66
+	BNE skip95
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored65
+	B stored94
 
-skip66:
+skip95:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	MOVD $0(R1), R19
 	VST1.P V0.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored65:
+stored94:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-done2:
+done3:
 	RET
 
 TEXT ·neonMultiply8(SB), NOSPLIT, $0-8
@@ -3808,58 +4375,56 @@ TEXT ·neonMultiply8(SB), NOSPLIT, $0-8
 	MOVD (Product_ResidualStride+0)(R0), R2
 	ADD R2<<2, R1, R3
 	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_Depth+0)(R0), R1
+	AND $-4, R1
+	MOVD (Product_BStride+0)(R0), R2
+	CMP $8, R2
+	BEQ skip1
+	MOVD $0, R1
 
-rows1:
-	MOVD (Product_state+0)(R0), R1
-	CMP $0, R1
-	BEQ done2
-	MOVD (Product_Later+8)(R0), R1
-	CMP $0, R1
-	BEQ skip8
-	MOVD (Product_state+80)(R0), R2
+skip1:
+	MOVD (Product_DepthOffsets+0)(R0), R2
+	ADD R1<<2, R2, R1
+	MOVD R1, (Product_state+96)(R0)
+	MOVD (Product_AheadStep+0)(R0), R1
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+112)(R0)
+	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVBU (Product_Beside+0)(R0), R2
+	MOVD R2, (Product_state+104)(R0)
+	MOVD (Product_state+104)(R0), R20
+	ADD R20, R1
+	MOVD (Product_state+32)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+8)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+24)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+104)(R0)
 
-line9:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line9
-	MOVD R2, (Product_state+80)(R0)
-
-skip8:
-	MOVD (Product_Later+24)(R0), R1
-	CMP $0, R1
-	BEQ skip10
-	MOVD (Product_state+88)(R0), R2
-
-line11:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line11
-	MOVD R2, (Product_state+88)(R0)
-
-skip10:
+rows2:
 	MOVD (Product_state+0)(R0), R1
 	CMP $10, R1
-	BGT tile3
-	CMP $8, R1
 	BGT tile4
-	CMP $5, R1
-	BEQ tile5
-	CMP $7, R1
-	BGT tile3
-	CMP $3, R1
-	BGT tile4
-	CMP $2, R1
-	BGT tile5
-	CMP $1, R1
-	BGT tile6
 	CMP $0, R1
+	BEQ done3
+	CMP $8, R1
+	BEQ tile4
+	CMP $8, R1
+	BGT tile5
+	CMP $5, R1
+	BEQ tile6
+	CMP $3, R1
+	BGT tile5
+	CMP $2, R1
+	BGT tile6
+	CMP $1, R1
 	BGT tile7
+	CMP $0, R1
+	BGT tile8
 
-tile3:
+tile4:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -3876,66 +4441,85 @@ tile3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip9
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+80)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+80)(R0)
+
+skip10:
+	MOVD (Product_Later+24)(R0), R1
 	CMP $0, R1
 	BEQ skip12
-	MOVD (Product_state+24)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+88)(R0), R2
+
+line13:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line13
+	MOVD R2, (Product_state+88)(R0)
 
 skip12:
+	MOVBU (Product_Accumulate+0)(R0), R1
+	CMP $0, R1
+	BEQ skip14
+	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+
+skip14:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip13
+	BEQ skip15
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip13:
+skip15:
+
+skip9:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -3959,8 +4543,129 @@ skip13:
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R11
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BEQ depth16
 
-depth14:
+unrolled18:
+	MOVW 0(R1), R12
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVS (R3)(R12<<2), F18
+	WORD $0x4f921200 // fmla by lane 0 v0, v16, v18
+	WORD $0x4f921221 // fmla by lane 0 v1, v17, v18
+	FMOVS (R4)(R12<<2), F18
+	WORD $0x4f921202 // fmla by lane 0 v2, v16, v18
+	WORD $0x4f921223 // fmla by lane 0 v3, v17, v18
+	FMOVS (R5)(R12<<2), F18
+	WORD $0x4f921204 // fmla by lane 0 v4, v16, v18
+	WORD $0x4f921225 // fmla by lane 0 v5, v17, v18
+	FMOVS (R6)(R12<<2), F18
+	WORD $0x4f921206 // fmla by lane 0 v6, v16, v18
+	WORD $0x4f921227 // fmla by lane 0 v7, v17, v18
+	FMOVS (R7)(R12<<2), F18
+	WORD $0x4f921208 // fmla by lane 0 v8, v16, v18
+	WORD $0x4f921229 // fmla by lane 0 v9, v17, v18
+	FMOVS (R8)(R12<<2), F18
+	WORD $0x4f92120a // fmla by lane 0 v10, v16, v18
+	WORD $0x4f92122b // fmla by lane 0 v11, v17, v18
+	FMOVS (R9)(R12<<2), F18
+	WORD $0x4f92120c // fmla by lane 0 v12, v16, v18
+	WORD $0x4f92122d // fmla by lane 0 v13, v17, v18
+	FMOVS (R10)(R12<<2), F18
+	WORD $0x4f92120e // fmla by lane 0 v14, v16, v18
+	WORD $0x4f92122f // fmla by lane 0 v15, v17, v18
+	MOVW 4(R1), R12
+	FMOVQ 32(R2), F16
+	FMOVQ 48(R2), F17
+	FMOVS (R3)(R12<<2), F18
+	WORD $0x4f921200 // fmla by lane 0 v0, v16, v18
+	WORD $0x4f921221 // fmla by lane 0 v1, v17, v18
+	FMOVS (R4)(R12<<2), F18
+	WORD $0x4f921202 // fmla by lane 0 v2, v16, v18
+	WORD $0x4f921223 // fmla by lane 0 v3, v17, v18
+	FMOVS (R5)(R12<<2), F18
+	WORD $0x4f921204 // fmla by lane 0 v4, v16, v18
+	WORD $0x4f921225 // fmla by lane 0 v5, v17, v18
+	FMOVS (R6)(R12<<2), F18
+	WORD $0x4f921206 // fmla by lane 0 v6, v16, v18
+	WORD $0x4f921227 // fmla by lane 0 v7, v17, v18
+	FMOVS (R7)(R12<<2), F18
+	WORD $0x4f921208 // fmla by lane 0 v8, v16, v18
+	WORD $0x4f921229 // fmla by lane 0 v9, v17, v18
+	FMOVS (R8)(R12<<2), F18
+	WORD $0x4f92120a // fmla by lane 0 v10, v16, v18
+	WORD $0x4f92122b // fmla by lane 0 v11, v17, v18
+	FMOVS (R9)(R12<<2), F18
+	WORD $0x4f92120c // fmla by lane 0 v12, v16, v18
+	WORD $0x4f92122d // fmla by lane 0 v13, v17, v18
+	FMOVS (R10)(R12<<2), F18
+	WORD $0x4f92120e // fmla by lane 0 v14, v16, v18
+	WORD $0x4f92122f // fmla by lane 0 v15, v17, v18
+	MOVW 8(R1), R12
+	FMOVQ 64(R2), F16
+	FMOVQ 80(R2), F17
+	FMOVS (R3)(R12<<2), F18
+	WORD $0x4f921200 // fmla by lane 0 v0, v16, v18
+	WORD $0x4f921221 // fmla by lane 0 v1, v17, v18
+	FMOVS (R4)(R12<<2), F18
+	WORD $0x4f921202 // fmla by lane 0 v2, v16, v18
+	WORD $0x4f921223 // fmla by lane 0 v3, v17, v18
+	FMOVS (R5)(R12<<2), F18
+	WORD $0x4f921204 // fmla by lane 0 v4, v16, v18
+	WORD $0x4f921225 // fmla by lane 0 v5, v17, v18
+	FMOVS (R6)(R12<<2), F18
+	WORD $0x4f921206 // fmla by lane 0 v6, v16, v18
+	WORD $0x4f921227 // fmla by lane 0 v7, v17, v18
+	FMOVS (R7)(R12<<2), F18
+	WORD $0x4f921208 // fmla by lane 0 v8, v16, v18
+	WORD $0x4f921229 // fmla by lane 0 v9, v17, v18
+	FMOVS (R8)(R12<<2), F18
+	WORD $0x4f92120a // fmla by lane 0 v10, v16, v18
+	WORD $0x4f92122b // fmla by lane 0 v11, v17, v18
+	FMOVS (R9)(R12<<2), F18
+	WORD $0x4f92120c // fmla by lane 0 v12, v16, v18
+	WORD $0x4f92122d // fmla by lane 0 v13, v17, v18
+	FMOVS (R10)(R12<<2), F18
+	WORD $0x4f92120e // fmla by lane 0 v14, v16, v18
+	WORD $0x4f92122f // fmla by lane 0 v15, v17, v18
+	MOVW 12(R1), R12
+	FMOVQ 96(R2), F16
+	FMOVQ 112(R2), F17
+	FMOVS (R3)(R12<<2), F18
+	WORD $0x4f921200 // fmla by lane 0 v0, v16, v18
+	WORD $0x4f921221 // fmla by lane 0 v1, v17, v18
+	FMOVS (R4)(R12<<2), F18
+	WORD $0x4f921202 // fmla by lane 0 v2, v16, v18
+	WORD $0x4f921223 // fmla by lane 0 v3, v17, v18
+	FMOVS (R5)(R12<<2), F18
+	WORD $0x4f921204 // fmla by lane 0 v4, v16, v18
+	WORD $0x4f921225 // fmla by lane 0 v5, v17, v18
+	FMOVS (R6)(R12<<2), F18
+	WORD $0x4f921206 // fmla by lane 0 v6, v16, v18
+	WORD $0x4f921227 // fmla by lane 0 v7, v17, v18
+	FMOVS (R7)(R12<<2), F18
+	WORD $0x4f921208 // fmla by lane 0 v8, v16, v18
+	WORD $0x4f921229 // fmla by lane 0 v9, v17, v18
+	FMOVS (R8)(R12<<2), F18
+	WORD $0x4f92120a // fmla by lane 0 v10, v16, v18
+	WORD $0x4f92122b // fmla by lane 0 v11, v17, v18
+	FMOVS (R9)(R12<<2), F18
+	WORD $0x4f92120c // fmla by lane 0 v12, v16, v18
+	WORD $0x4f92122d // fmla by lane 0 v13, v17, v18
+	FMOVS (R10)(R12<<2), F18
+	WORD $0x4f92120e // fmla by lane 0 v14, v16, v18
+	WORD $0x4f92122f // fmla by lane 0 v15, v17, v18
+	MOVD $128(R2), R2
+	MOVD $16(R1), R1
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BNE unrolled18
+	MOVD (Product_state+16)(R0), R20
+	CMP R20, R1
+	BEQ summed17
+
+depth16:
 	MOVW 0(R1), R12
 	FMOVQ 0(R2), F16
 	FMOVQ 16(R2), F17
@@ -3993,65 +4698,60 @@ depth14:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth14
+	BNE depth16
+
+summed17:
 	MOVD R11, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip15
+	BEQ skip19
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d421 // fadd v1, v1, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d442 // fadd v2, v2, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d463 // fadd v3, v3, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d484 // fadd v4, v4, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d4a5 // fadd v5, v5, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d4c6 // fadd v6, v6, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d4e7 // fadd v7, v7, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d508 // fadd v8, v8, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d529 // fadd v9, v9, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d54a // fadd v10, v10, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d56b // fadd v11, v11, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d58c // fadd v12, v12, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d5ad // fadd v13, v13, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d5ce // fadd v14, v14, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d5ef // fadd v15, v15, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip15:
+skip19:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip16
+	BEQ skip20
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F16
 	FMOVQ 0(R2), F17
@@ -4107,7 +4807,7 @@ skip15:
 	VMOV V31.B16, V15.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip17
+	BEQ skip21
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -4143,10 +4843,10 @@ skip15:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip17:
+skip21:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip22
 	VMOVI $0, V16.B16
 	WORD $0x4e20f600 // fmax v0, v16, v0
 	WORD $0x4e21f601 // fmax v1, v16, v1
@@ -4183,63 +4883,56 @@ skip17:
 	WORD $0x4eaef60e // fmin v14, v16, v14
 	WORD $0x4eaff60f // fmin v15, v16, v15
 
-skip18:
+skip22:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip23
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d421 // fadd v1, v1, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d442 // fadd v2, v2, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d463 // fadd v3, v3, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d484 // fadd v4, v4, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d4a5 // fadd v5, v5, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d4c6 // fadd v6, v6, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d4e7 // fadd v7, v7, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d508 // fadd v8, v8, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d529 // fadd v9, v9, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d54a // fadd v10, v10, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d56b // fadd v11, v11, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d58c // fadd v12, v12, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d5ad // fadd v13, v13, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d5ce // fadd v14, v14, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d5ef // fadd v15, v15, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip20
+	BEQ skip24
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -4275,52 +4968,46 @@ skip18:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
+skip24:
+
+skip23:
+
 skip20:
-
-skip19:
-
-skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip22
+	BNE skip26
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	FMOVQ F3, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F10, 0(R1)
 	FMOVQ F11, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F14, 0(R1)
 	FMOVQ F15, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored21
+	B stored25
 
-skip22:
+skip26:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V1.S[0], 4(R19)
@@ -4328,8 +5015,7 @@ skip22:
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V3.S[0], 4(R19)
@@ -4337,8 +5023,7 @@ skip22:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V5.S[0], 4(R19)
@@ -4346,8 +5031,7 @@ skip22:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V7.S[0], 4(R19)
@@ -4355,8 +5039,7 @@ skip22:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V9.S[0], 4(R19)
@@ -4364,8 +5047,7 @@ skip22:
 	VST1.P V9.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V9.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F10, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V11.S[0], 4(R19)
@@ -4373,8 +5055,7 @@ skip22:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V13.S[0], 4(R19)
@@ -4382,8 +5063,7 @@ skip22:
 	VST1.P V13.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V13.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F14, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V15.S[0], 4(R19)
@@ -4391,17 +5071,18 @@ skip22:
 	VST1.P V15.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V15.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored21:
+stored25:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-8(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	CMP $10, R1
+	BGT tile4
+	B rows2
 
-tile4:
+tile5:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -4410,42 +5091,69 @@ tile4:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip27
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip28
+	MOVD (Product_state+80)(R0), R2
+
+line29:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line29
+	MOVD R2, (Product_state+80)(R0)
+
+skip28:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip30
+	MOVD (Product_state+88)(R0), R2
+
+line31:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line31
+	MOVD R2, (Product_state+88)(R0)
+
+skip30:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip23
+	BEQ skip32
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip23:
+skip32:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip33
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip24:
+skip33:
+
+skip27:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -4461,8 +5169,81 @@ skip24:
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BEQ depth34
 
-depth25:
+unrolled36:
+	MOVW 0(R1), R8
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVS (R3)(R8<<2), F10
+	WORD $0x4f8a1100 // fmla by lane 0 v0, v8, v10
+	WORD $0x4f8a1121 // fmla by lane 0 v1, v9, v10
+	FMOVS (R4)(R8<<2), F10
+	WORD $0x4f8a1102 // fmla by lane 0 v2, v8, v10
+	WORD $0x4f8a1123 // fmla by lane 0 v3, v9, v10
+	FMOVS (R5)(R8<<2), F10
+	WORD $0x4f8a1104 // fmla by lane 0 v4, v8, v10
+	WORD $0x4f8a1125 // fmla by lane 0 v5, v9, v10
+	FMOVS (R6)(R8<<2), F10
+	WORD $0x4f8a1106 // fmla by lane 0 v6, v8, v10
+	WORD $0x4f8a1127 // fmla by lane 0 v7, v9, v10
+	MOVW 4(R1), R8
+	FMOVQ 32(R2), F8
+	FMOVQ 48(R2), F9
+	FMOVS (R3)(R8<<2), F10
+	WORD $0x4f8a1100 // fmla by lane 0 v0, v8, v10
+	WORD $0x4f8a1121 // fmla by lane 0 v1, v9, v10
+	FMOVS (R4)(R8<<2), F10
+	WORD $0x4f8a1102 // fmla by lane 0 v2, v8, v10
+	WORD $0x4f8a1123 // fmla by lane 0 v3, v9, v10
+	FMOVS (R5)(R8<<2), F10
+	WORD $0x4f8a1104 // fmla by lane 0 v4, v8, v10
+	WORD $0x4f8a1125 // fmla by lane 0 v5, v9, v10
+	FMOVS (R6)(R8<<2), F10
+	WORD $0x4f8a1106 // fmla by lane 0 v6, v8, v10
+	WORD $0x4f8a1127 // fmla by lane 0 v7, v9, v10
+	MOVW 8(R1), R8
+	FMOVQ 64(R2), F8
+	FMOVQ 80(R2), F9
+	FMOVS (R3)(R8<<2), F10
+	WORD $0x4f8a1100 // fmla by lane 0 v0, v8, v10
+	WORD $0x4f8a1121 // fmla by lane 0 v1, v9, v10
+	FMOVS (R4)(R8<<2), F10
+	WORD $0x4f8a1102 // fmla by lane 0 v2, v8, v10
+	WORD $0x4f8a1123 // fmla by lane 0 v3, v9, v10
+	FMOVS (R5)(R8<<2), F10
+	WORD $0x4f8a1104 // fmla by lane 0 v4, v8, v10
+	WORD $0x4f8a1125 // fmla by lane 0 v5, v9, v10
+	FMOVS (R6)(R8<<2), F10
+	WORD $0x4f8a1106 // fmla by lane 0 v6, v8, v10
+	WORD $0x4f8a1127 // fmla by lane 0 v7, v9, v10
+	MOVW 12(R1), R8
+	FMOVQ 96(R2), F8
+	FMOVQ 112(R2), F9
+	FMOVS (R3)(R8<<2), F10
+	WORD $0x4f8a1100 // fmla by lane 0 v0, v8, v10
+	WORD $0x4f8a1121 // fmla by lane 0 v1, v9, v10
+	FMOVS (R4)(R8<<2), F10
+	WORD $0x4f8a1102 // fmla by lane 0 v2, v8, v10
+	WORD $0x4f8a1123 // fmla by lane 0 v3, v9, v10
+	FMOVS (R5)(R8<<2), F10
+	WORD $0x4f8a1104 // fmla by lane 0 v4, v8, v10
+	WORD $0x4f8a1125 // fmla by lane 0 v5, v9, v10
+	FMOVS (R6)(R8<<2), F10
+	WORD $0x4f8a1106 // fmla by lane 0 v6, v8, v10
+	WORD $0x4f8a1127 // fmla by lane 0 v7, v9, v10
+	MOVD $128(R2), R2
+	MOVD $16(R1), R1
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BNE unrolled36
+	MOVD (Product_state+16)(R0), R20
+	CMP R20, R1
+	BEQ summed35
+
+depth34:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
@@ -4483,41 +5264,40 @@ depth25:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth25
+	BNE depth34
+
+summed35:
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip26
+	BEQ skip37
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d442 // fadd v2, v2, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d4a5 // fadd v5, v5, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip26:
+skip37:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip27
+	BEQ skip38
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -4549,7 +5329,7 @@ skip26:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip28
+	BEQ skip39
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -4569,10 +5349,10 @@ skip26:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip28:
+skip39:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip40
 	VMOVI $0, V8.B16
 	WORD $0x4e20f500 // fmax v0, v8, v0
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -4593,39 +5373,36 @@ skip28:
 	WORD $0x4ea6f506 // fmin v6, v8, v6
 	WORD $0x4ea7f507 // fmin v7, v8, v7
 
-skip29:
+skip40:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip30
+	BEQ skip41
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d442 // fadd v2, v2, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d4a5 // fadd v5, v5, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip31
+	BEQ skip42
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -4645,36 +5422,34 @@ skip29:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip31:
+skip42:
 
-skip30:
+skip41:
 
-skip27:
+skip38:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip33
+	BNE skip44
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	FMOVQ F3, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored32
+	B stored43
 
-skip33:
+skip44:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V1.S[0], 4(R19)
@@ -4682,8 +5457,7 @@ skip33:
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V3.S[0], 4(R19)
@@ -4691,8 +5465,7 @@ skip33:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V5.S[0], 4(R19)
@@ -4700,8 +5473,7 @@ skip33:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V7.S[0], 4(R19)
@@ -4709,53 +5481,81 @@ skip33:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored32:
+stored43:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile5:
+tile6:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip45
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip46
+	MOVD (Product_state+80)(R0), R2
+
+line47:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line47
+	MOVD R2, (Product_state+80)(R0)
+
+skip46:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip48
+	MOVD (Product_state+88)(R0), R2
+
+line49:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line49
+	MOVD R2, (Product_state+88)(R0)
+
+skip48:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip50
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip34:
+skip50:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip35
+	BEQ skip51
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip35:
+skip51:
+
+skip45:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -4770,7 +5570,7 @@ skip35:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth36:
+depth52:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F6
 	FMOVQ 16(R2), F7
@@ -4788,35 +5588,35 @@ depth36:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth36
+	BNE depth52
+
+summed53:
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip37
+	BEQ skip54
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d421 // fadd v1, v1, v6
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d442 // fadd v2, v2, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d463 // fadd v3, v3, v6
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d484 // fadd v4, v4, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d4a5 // fadd v5, v5, v6
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip37:
+skip54:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip55
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F6
 	FMOVQ 0(R2), F7
@@ -4842,7 +5642,7 @@ skip37:
 	VMOV V31.B16, V5.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip39
+	BEQ skip56
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -4858,10 +5658,10 @@ skip37:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip39:
+skip56:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip40
+	BEQ skip57
 	VMOVI $0, V6.B16
 	WORD $0x4e20f4c0 // fmax v0, v6, v0
 	WORD $0x4e21f4c1 // fmax v1, v6, v1
@@ -4878,33 +5678,31 @@ skip39:
 	WORD $0x4ea4f4c4 // fmin v4, v6, v4
 	WORD $0x4ea5f4c5 // fmin v5, v6, v5
 
-skip40:
+skip57:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip58
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d421 // fadd v1, v1, v6
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d442 // fadd v2, v2, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d463 // fadd v3, v3, v6
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d484 // fadd v4, v4, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d4a5 // fadd v5, v5, v6
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip42
+	BEQ skip59
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -4920,32 +5718,31 @@ skip40:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip42:
+skip59:
 
-skip41:
+skip58:
 
-skip38:
+skip55:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip44
+	BNE skip61
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	FMOVQ F3, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored43
+	B stored60
 
-skip44:
+skip61:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V1.S[0], 4(R19)
@@ -4953,8 +5750,7 @@ skip44:
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V3.S[0], 4(R19)
@@ -4962,8 +5758,7 @@ skip44:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V5.S[0], 4(R19)
@@ -4971,45 +5766,75 @@ skip44:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored43:
+stored60:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile6:
+tile7:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip62
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip63
+	MOVD (Product_state+80)(R0), R2
+
+line64:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line64
+	MOVD R2, (Product_state+80)(R0)
+
+skip63:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip65
+	MOVD (Product_state+88)(R0), R2
+
+line66:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line66
+	MOVD R2, (Product_state+88)(R0)
+
+skip65:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip45
+	BEQ skip67
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip45:
+skip67:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip46
+	BEQ skip68
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip46:
+skip68:
+
+skip62:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -5022,7 +5847,7 @@ skip46:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth47:
+depth69:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
@@ -5037,29 +5862,30 @@ depth47:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth47
+	BNE depth69
+
+summed70:
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip71
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
 	FMOVQ 16(R1), F4
 	WORD $0x4e24d421 // fadd v1, v1, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d442 // fadd v2, v2, v4
 	FMOVQ 16(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip48:
+skip71:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip72
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -5079,7 +5905,7 @@ skip48:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip50
+	BEQ skip73
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -5091,10 +5917,10 @@ skip48:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip50:
+skip73:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip74
 	VMOVI $0, V4.B16
 	WORD $0x4e20f480 // fmax v0, v4, v0
 	WORD $0x4e21f481 // fmax v1, v4, v1
@@ -5107,27 +5933,26 @@ skip50:
 	WORD $0x4ea2f482 // fmin v2, v4, v2
 	WORD $0x4ea3f483 // fmin v3, v4, v3
 
-skip51:
+skip74:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip75
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
 	FMOVQ 16(R1), F4
 	WORD $0x4e24d421 // fadd v1, v1, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d442 // fadd v2, v2, v4
 	FMOVQ 16(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip76
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -5139,28 +5964,28 @@ skip51:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip53:
+skip76:
 
-skip52:
+skip75:
 
-skip49:
+skip72:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip55
+	BNE skip78
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	FMOVQ F3, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored54
+	B stored77
 
-skip55:
+skip78:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V1.S[0], 4(R19)
@@ -5168,8 +5993,7 @@ skip55:
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V3.S[0], 4(R19)
@@ -5177,37 +6001,69 @@ skip55:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored54:
+stored77:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile7:
+tile8:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip79
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip80
+	MOVD (Product_state+80)(R0), R2
+
+line81:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line81
+	MOVD R2, (Product_state+80)(R0)
+
+skip80:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip82
+	MOVD (Product_state+88)(R0), R2
+
+line83:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line83
+	MOVD R2, (Product_state+88)(R0)
+
+skip82:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip56
+	BEQ skip84
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip56:
+skip84:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip57
+	BEQ skip85
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip57:
+skip85:
+
+skip79:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -5218,7 +6074,7 @@ skip57:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth58:
+depth86:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F2
 	FMOVQ 16(R2), F3
@@ -5230,23 +6086,25 @@ depth58:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth58
+	BNE depth86
+
+summed87:
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip59
+	BEQ skip88
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
 	FMOVQ 16(R1), F2
 	WORD $0x4e22d421 // fadd v1, v1, v2
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip59:
+skip88:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip60
+	BEQ skip89
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F2
 	FMOVQ 0(R2), F3
@@ -5260,7 +6118,7 @@ skip59:
 	VMOV V31.B16, V1.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip61
+	BEQ skip90
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -5268,10 +6126,10 @@ skip59:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip61:
+skip90:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip62
+	BEQ skip91
 	VMOVI $0, V2.B16
 	WORD $0x4e20f440 // fmax v0, v2, v0
 	WORD $0x4e21f441 // fmax v1, v2, v1
@@ -5280,21 +6138,21 @@ skip61:
 	WORD $0x4ea0f440 // fmin v0, v2, v0
 	WORD $0x4ea1f441 // fmin v1, v2, v1
 
-skip62:
+skip91:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip63
+	BEQ skip92
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
 	FMOVQ 16(R1), F2
 	WORD $0x4e22d421 // fadd v1, v1, v2
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip64
+	BEQ skip93
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -5302,24 +6160,25 @@ skip62:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip64:
+skip93:
 
-skip63:
+skip92:
 
-skip60:
+skip89:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip66
+	BNE skip95
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored65
+	B stored94
 
-skip66:
+skip95:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V1.S[0], 4(R19)
@@ -5327,17 +6186,16 @@ skip66:
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored65:
+stored94:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-done2:
+done3:
 	RET
 
 TEXT ·neonDepthwise8(SB), NOSPLIT, $0-8
@@ -5374,58 +6232,56 @@ TEXT ·neonDepthwise8(SB), NOSPLIT, $0-8
 	MOVD (Product_ResidualStride+0)(R0), R2
 	ADD R2<<2, R1, R3
 	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_Depth+0)(R0), R1
+	AND $-4, R1
+	MOVD (Product_BStride+0)(R0), R2
+	CMP $8, R2
+	BEQ skip1
+	MOVD $0, R1
 
-rows1:
-	MOVD (Product_state+0)(R0), R1
-	CMP $0, R1
-	BEQ done2
-	MOVD (Product_Later+8)(R0), R1
-	CMP $0, R1
-	BEQ skip8
-	MOVD (Product_state+80)(R0), R2
+skip1:
+	MOVD (Product_DepthOffsets+0)(R0), R2
+	ADD R1<<2, R2, R1
+	MOVD R1, (Product_state+96)(R0)
+	MOVD (Product_AheadStep+0)(R0), R1
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+112)(R0)
+	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVBU (Product_Beside+0)(R0), R2
+	MOVD R2, (Product_state+104)(R0)
+	MOVD (Product_state+104)(R0), R20
+	ADD R20, R1
+	MOVD (Product_state+32)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+8)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+24)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+104)(R0)
 
-line9:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line9
-	MOVD R2, (Product_state+80)(R0)
-
-skip8:
-	MOVD (Product_Later+24)(R0), R1
-	CMP $0, R1
-	BEQ skip10
-	MOVD (Product_state+88)(R0), R2
-
-line11:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line11
-	MOVD R2, (Product_state+88)(R0)
-
-skip10:
+rows2:
 	MOVD (Product_state+0)(R0), R1
 	CMP $10, R1
-	BGT tile3
-	CMP $8, R1
 	BGT tile4
-	CMP $5, R1
-	BEQ tile5
-	CMP $7, R1
-	BGT tile3
-	CMP $3, R1
-	BGT tile4
-	CMP $2, R1
-	BGT tile5
-	CMP $1, R1
-	BGT tile6
 	CMP $0, R1
+	BEQ done3
+	CMP $8, R1
+	BEQ tile4
+	CMP $8, R1
+	BGT tile5
+	CMP $5, R1
+	BEQ tile6
+	CMP $3, R1
+	BGT tile5
+	CMP $2, R1
+	BGT tile6
+	CMP $1, R1
 	BGT tile7
+	CMP $0, R1
+	BGT tile8
 
-tile3:
+tile4:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -5442,66 +6298,85 @@ tile3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip9
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+80)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+80)(R0)
+
+skip10:
+	MOVD (Product_Later+24)(R0), R1
 	CMP $0, R1
 	BEQ skip12
-	MOVD (Product_state+24)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+88)(R0), R2
+
+line13:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line13
+	MOVD R2, (Product_state+88)(R0)
 
 skip12:
+	MOVBU (Product_Accumulate+0)(R0), R1
+	CMP $0, R1
+	BEQ skip14
+	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+
+skip14:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip13
+	BEQ skip15
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip13:
+skip15:
+
+skip9:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -5526,7 +6401,7 @@ skip13:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R11
 
-depth14:
+depth16:
 	MOVW 0(R1), R12
 	FMOVQ 0(R2), F16
 	FMOVQ 16(R2), F17
@@ -5583,65 +6458,60 @@ depth14:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth14
+	BNE depth16
+
+summed17:
 	MOVD R11, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip15
+	BEQ skip18
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d421 // fadd v1, v1, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d442 // fadd v2, v2, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d463 // fadd v3, v3, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d484 // fadd v4, v4, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d4a5 // fadd v5, v5, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d4c6 // fadd v6, v6, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d4e7 // fadd v7, v7, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d508 // fadd v8, v8, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d529 // fadd v9, v9, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d54a // fadd v10, v10, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d56b // fadd v11, v11, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d58c // fadd v12, v12, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d5ad // fadd v13, v13, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d5ce // fadd v14, v14, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d5ef // fadd v15, v15, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip15:
+skip18:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip16
+	BEQ skip19
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F16
 	FMOVQ 0(R2), F17
@@ -5697,7 +6567,7 @@ skip15:
 	VMOV V31.B16, V15.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip17
+	BEQ skip20
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -5733,10 +6603,10 @@ skip15:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip17:
+skip20:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip21
 	VMOVI $0, V16.B16
 	WORD $0x4e20f600 // fmax v0, v16, v0
 	WORD $0x4e21f601 // fmax v1, v16, v1
@@ -5773,63 +6643,56 @@ skip17:
 	WORD $0x4eaef60e // fmin v14, v16, v14
 	WORD $0x4eaff60f // fmin v15, v16, v15
 
-skip18:
+skip21:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip22
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d421 // fadd v1, v1, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d442 // fadd v2, v2, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d463 // fadd v3, v3, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d484 // fadd v4, v4, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d4a5 // fadd v5, v5, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d4c6 // fadd v6, v6, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d4e7 // fadd v7, v7, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d508 // fadd v8, v8, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d529 // fadd v9, v9, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d54a // fadd v10, v10, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d56b // fadd v11, v11, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d58c // fadd v12, v12, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d5ad // fadd v13, v13, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d5ce // fadd v14, v14, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d5ef // fadd v15, v15, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip20
+	BEQ skip23
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -5865,52 +6728,46 @@ skip18:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip20:
-
-skip19:
-
-skip16:
-	MOVD (Product_state+48)(R0), R1
-	CMP $0, R1
-	BNE skip22
-	MOVD (Product_state+24)(R0), R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	FMOVQ F2, 0(R1)
-	FMOVQ F3, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	FMOVQ F6, 0(R1)
-	FMOVQ F7, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	FMOVQ F10, 0(R1)
-	FMOVQ F11, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	FMOVQ F12, 0(R1)
-	FMOVQ F13, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	FMOVQ F14, 0(R1)
-	FMOVQ F15, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	MOVD R1, (Product_state+24)(R0)
-	B stored21
+skip23:
 
 skip22:
+
+skip19:
+	MOVD (Product_state+48)(R0), R1
+	CMP $0, R1
+	BNE skip25
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	ADD R2, R1
+	FMOVQ F2, 0(R1)
+	FMOVQ F3, 16(R1)
+	ADD R2, R1
+	FMOVQ F4, 0(R1)
+	FMOVQ F5, 16(R1)
+	ADD R2, R1
+	FMOVQ F6, 0(R1)
+	FMOVQ F7, 16(R1)
+	ADD R2, R1
+	FMOVQ F8, 0(R1)
+	FMOVQ F9, 16(R1)
+	ADD R2, R1
+	FMOVQ F10, 0(R1)
+	FMOVQ F11, 16(R1)
+	ADD R2, R1
+	FMOVQ F12, 0(R1)
+	FMOVQ F13, 16(R1)
+	ADD R2, R1
+	FMOVQ F14, 0(R1)
+	FMOVQ F15, 16(R1)
+	ADD R2, R1
+	MOVD R1, (Product_state+24)(R0)
+	B stored24
+
+skip25:
+	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V1.S[0], 4(R19)
@@ -5918,8 +6775,7 @@ skip22:
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V3.S[0], 4(R19)
@@ -5927,8 +6783,7 @@ skip22:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V5.S[0], 4(R19)
@@ -5936,8 +6791,7 @@ skip22:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V7.S[0], 4(R19)
@@ -5945,8 +6799,7 @@ skip22:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V9.S[0], 4(R19)
@@ -5954,8 +6807,7 @@ skip22:
 	VST1.P V9.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V9.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F10, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V11.S[0], 4(R19)
@@ -5963,8 +6815,7 @@ skip22:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V13.S[0], 4(R19)
@@ -5972,8 +6823,7 @@ skip22:
 	VST1.P V13.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V13.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F14, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V15.S[0], 4(R19)
@@ -5981,17 +6831,18 @@ skip22:
 	VST1.P V15.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V15.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored21:
+stored24:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-8(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	CMP $10, R1
+	BGT tile4
+	B rows2
 
-tile4:
+tile5:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -6000,42 +6851,69 @@ tile4:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip26
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip27
+	MOVD (Product_state+80)(R0), R2
+
+line28:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line28
+	MOVD R2, (Product_state+80)(R0)
+
+skip27:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip29
+	MOVD (Product_state+88)(R0), R2
+
+line30:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line30
+	MOVD R2, (Product_state+88)(R0)
+
+skip29:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip23
+	BEQ skip31
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip23:
+skip31:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip32
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip24:
+skip32:
+
+skip26:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -6052,7 +6930,7 @@ skip24:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
 
-depth25:
+depth33:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
@@ -6085,41 +6963,40 @@ depth25:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth25
+	BNE depth33
+
+summed34:
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip26
+	BEQ skip35
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d442 // fadd v2, v2, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d4a5 // fadd v5, v5, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip26:
+skip35:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip27
+	BEQ skip36
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -6151,7 +7028,7 @@ skip26:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip28
+	BEQ skip37
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -6171,10 +7048,10 @@ skip26:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip28:
+skip37:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip38
 	VMOVI $0, V8.B16
 	WORD $0x4e20f500 // fmax v0, v8, v0
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -6195,39 +7072,36 @@ skip28:
 	WORD $0x4ea6f506 // fmin v6, v8, v6
 	WORD $0x4ea7f507 // fmin v7, v8, v7
 
-skip29:
+skip38:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip30
+	BEQ skip39
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d442 // fadd v2, v2, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d4a5 // fadd v5, v5, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip31
+	BEQ skip40
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -6247,36 +7121,34 @@ skip29:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip31:
+skip40:
 
-skip30:
+skip39:
 
-skip27:
+skip36:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip33
+	BNE skip42
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	FMOVQ F3, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored32
+	B stored41
 
-skip33:
+skip42:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V1.S[0], 4(R19)
@@ -6284,8 +7156,7 @@ skip33:
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V3.S[0], 4(R19)
@@ -6293,8 +7164,7 @@ skip33:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V5.S[0], 4(R19)
@@ -6302,8 +7172,7 @@ skip33:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V7.S[0], 4(R19)
@@ -6311,53 +7180,81 @@ skip33:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored32:
+stored41:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile5:
+tile6:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip43
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip44
+	MOVD (Product_state+80)(R0), R2
+
+line45:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line45
+	MOVD R2, (Product_state+80)(R0)
+
+skip44:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip46
+	MOVD (Product_state+88)(R0), R2
+
+line47:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line47
+	MOVD R2, (Product_state+88)(R0)
+
+skip46:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip48
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip34:
+skip48:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip35
+	BEQ skip49
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip35:
+skip49:
+
+skip43:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -6372,7 +7269,7 @@ skip35:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth36:
+depth50:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F6
 	FMOVQ 16(R2), F7
@@ -6399,35 +7296,35 @@ depth36:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth36
+	BNE depth50
+
+summed51:
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip37
+	BEQ skip52
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d421 // fadd v1, v1, v6
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d442 // fadd v2, v2, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d463 // fadd v3, v3, v6
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d484 // fadd v4, v4, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d4a5 // fadd v5, v5, v6
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip37:
+skip52:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip53
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F6
 	FMOVQ 0(R2), F7
@@ -6453,7 +7350,7 @@ skip37:
 	VMOV V31.B16, V5.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip39
+	BEQ skip54
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -6469,10 +7366,10 @@ skip37:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip39:
+skip54:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip40
+	BEQ skip55
 	VMOVI $0, V6.B16
 	WORD $0x4e20f4c0 // fmax v0, v6, v0
 	WORD $0x4e21f4c1 // fmax v1, v6, v1
@@ -6489,33 +7386,31 @@ skip39:
 	WORD $0x4ea4f4c4 // fmin v4, v6, v4
 	WORD $0x4ea5f4c5 // fmin v5, v6, v5
 
-skip40:
+skip55:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip56
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d421 // fadd v1, v1, v6
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d442 // fadd v2, v2, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d463 // fadd v3, v3, v6
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d484 // fadd v4, v4, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d4a5 // fadd v5, v5, v6
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip42
+	BEQ skip57
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -6531,32 +7426,31 @@ skip40:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip42:
+skip57:
 
-skip41:
+skip56:
 
-skip38:
+skip53:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip44
+	BNE skip59
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	FMOVQ F3, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored43
+	B stored58
 
-skip44:
+skip59:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V1.S[0], 4(R19)
@@ -6564,8 +7458,7 @@ skip44:
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V3.S[0], 4(R19)
@@ -6573,8 +7466,7 @@ skip44:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V5.S[0], 4(R19)
@@ -6582,45 +7474,75 @@ skip44:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored43:
+stored58:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile6:
+tile7:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip60
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip61
+	MOVD (Product_state+80)(R0), R2
+
+line62:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line62
+	MOVD R2, (Product_state+80)(R0)
+
+skip61:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip63
+	MOVD (Product_state+88)(R0), R2
+
+line64:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line64
+	MOVD R2, (Product_state+88)(R0)
+
+skip63:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip45
+	BEQ skip65
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip45:
+skip65:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip46
+	BEQ skip66
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip46:
+skip66:
+
+skip60:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -6633,7 +7555,7 @@ skip46:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth47:
+depth67:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
@@ -6654,29 +7576,30 @@ depth47:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth47
+	BNE depth67
+
+summed68:
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip69
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
 	FMOVQ 16(R1), F4
 	WORD $0x4e24d421 // fadd v1, v1, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d442 // fadd v2, v2, v4
 	FMOVQ 16(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip48:
+skip69:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip70
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -6696,7 +7619,7 @@ skip48:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip50
+	BEQ skip71
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -6708,10 +7631,10 @@ skip48:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip50:
+skip71:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip72
 	VMOVI $0, V4.B16
 	WORD $0x4e20f480 // fmax v0, v4, v0
 	WORD $0x4e21f481 // fmax v1, v4, v1
@@ -6724,27 +7647,26 @@ skip50:
 	WORD $0x4ea2f482 // fmin v2, v4, v2
 	WORD $0x4ea3f483 // fmin v3, v4, v3
 
-skip51:
+skip72:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip73
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
 	FMOVQ 16(R1), F4
 	WORD $0x4e24d421 // fadd v1, v1, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d442 // fadd v2, v2, v4
 	FMOVQ 16(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip74
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -6756,28 +7678,28 @@ skip51:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip53:
+skip74:
 
-skip52:
+skip73:
 
-skip49:
+skip70:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip55
+	BNE skip76
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	FMOVQ F3, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored54
+	B stored75
 
-skip55:
+skip76:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V1.S[0], 4(R19)
@@ -6785,8 +7707,7 @@ skip55:
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V3.S[0], 4(R19)
@@ -6794,37 +7715,69 @@ skip55:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored54:
+stored75:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile7:
+tile8:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip77
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip78
+	MOVD (Product_state+80)(R0), R2
+
+line79:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line79
+	MOVD R2, (Product_state+80)(R0)
+
+skip78:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip80
+	MOVD (Product_state+88)(R0), R2
+
+line81:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line81
+	MOVD R2, (Product_state+88)(R0)
+
+skip80:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip56
+	BEQ skip82
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip56:
+skip82:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip57
+	BEQ skip83
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip57:
+skip83:
+
+skip77:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -6835,7 +7788,7 @@ skip57:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth58:
+depth84:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F2
 	FMOVQ 16(R2), F3
@@ -6850,23 +7803,25 @@ depth58:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth58
+	BNE depth84
+
+summed85:
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip59
+	BEQ skip86
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
 	FMOVQ 16(R1), F2
 	WORD $0x4e22d421 // fadd v1, v1, v2
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip59:
+skip86:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip60
+	BEQ skip87
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F2
 	FMOVQ 0(R2), F3
@@ -6880,7 +7835,7 @@ skip59:
 	VMOV V31.B16, V1.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip61
+	BEQ skip88
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -6888,10 +7843,10 @@ skip59:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip61:
+skip88:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip62
+	BEQ skip89
 	VMOVI $0, V2.B16
 	WORD $0x4e20f440 // fmax v0, v2, v0
 	WORD $0x4e21f441 // fmax v1, v2, v1
@@ -6900,21 +7855,21 @@ skip61:
 	WORD $0x4ea0f440 // fmin v0, v2, v0
 	WORD $0x4ea1f441 // fmin v1, v2, v1
 
-skip62:
+skip89:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip63
+	BEQ skip90
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
 	FMOVQ 16(R1), F2
 	WORD $0x4e22d421 // fadd v1, v1, v2
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip64
+	BEQ skip91
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -6922,24 +7877,25 @@ skip62:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip64:
+skip91:
 
-skip63:
+skip90:
 
-skip60:
+skip87:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip66
+	BNE skip93
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored65
+	B stored92
 
-skip66:
+skip93:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V1.S[0], 4(R19)
@@ -6947,17 +7903,16 @@ skip66:
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored65:
+stored92:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-done2:
+done3:
 	RET
 
 TEXT ·neonMultiplyQuads8(SB), NOSPLIT, $0-8
@@ -6994,58 +7949,56 @@ TEXT ·neonMultiplyQuads8(SB), NOSPLIT, $0-8
 	MOVD (Product_ResidualStride+0)(R0), R2
 	ADD R2<<2, R1, R3
 	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_Depth+0)(R0), R1
+	AND $-4, R1
+	MOVD (Product_BStride+0)(R0), R2
+	CMP $8, R2
+	BEQ skip1
+	MOVD $0, R1
 
-rows1:
-	MOVD (Product_state+0)(R0), R1
-	CMP $0, R1
-	BEQ done2
-	MOVD (Product_Later+8)(R0), R1
-	CMP $0, R1
-	BEQ skip8
-	MOVD (Product_state+80)(R0), R2
+skip1:
+	MOVD (Product_DepthOffsets+0)(R0), R2
+	ADD R1<<2, R2, R1
+	MOVD R1, (Product_state+96)(R0)
+	MOVD (Product_AheadStep+0)(R0), R1
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+112)(R0)
+	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVBU (Product_Beside+0)(R0), R2
+	MOVD R2, (Product_state+104)(R0)
+	MOVD (Product_state+104)(R0), R20
+	ADD R20, R1
+	MOVD (Product_state+32)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+8)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+24)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+104)(R0)
 
-line9:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line9
-	MOVD R2, (Product_state+80)(R0)
-
-skip8:
-	MOVD (Product_Later+24)(R0), R1
-	CMP $0, R1
-	BEQ skip10
-	MOVD (Product_state+88)(R0), R2
-
-line11:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line11
-	MOVD R2, (Product_state+88)(R0)
-
-skip10:
+rows2:
 	MOVD (Product_state+0)(R0), R1
 	CMP $10, R1
-	BGT tile3
-	CMP $8, R1
 	BGT tile4
-	CMP $5, R1
-	BEQ tile5
-	CMP $7, R1
-	BGT tile3
-	CMP $3, R1
-	BGT tile4
-	CMP $2, R1
-	BGT tile5
-	CMP $1, R1
-	BGT tile6
 	CMP $0, R1
+	BEQ done3
+	CMP $8, R1
+	BEQ tile4
+	CMP $8, R1
+	BGT tile5
+	CMP $5, R1
+	BEQ tile6
+	CMP $3, R1
+	BGT tile5
+	CMP $2, R1
+	BGT tile6
+	CMP $1, R1
 	BGT tile7
+	CMP $0, R1
+	BGT tile8
 
-tile3:
+tile4:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -7062,66 +8015,85 @@ tile3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip9
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+80)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+80)(R0)
+
+skip10:
+	MOVD (Product_Later+24)(R0), R1
 	CMP $0, R1
 	BEQ skip12
-	MOVD (Product_state+24)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+88)(R0), R2
+
+line13:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line13
+	MOVD R2, (Product_state+88)(R0)
 
 skip12:
+	MOVBU (Product_Accumulate+0)(R0), R1
+	CMP $0, R1
+	BEQ skip14
+	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+
+skip14:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip13
+	BEQ skip15
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip13:
+skip15:
+
+skip9:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -7145,8 +8117,129 @@ skip13:
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R11
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BEQ depth16
 
-depth14:
+unrolled18:
+	MOVW 0(R1), R12
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVS (R3)(R12<<2), F18
+	WORD $0x4f92e200 // sdot by lane 0 v0, v16, v18
+	WORD $0x4f92e221 // sdot by lane 0 v1, v17, v18
+	FMOVS (R4)(R12<<2), F18
+	WORD $0x4f92e202 // sdot by lane 0 v2, v16, v18
+	WORD $0x4f92e223 // sdot by lane 0 v3, v17, v18
+	FMOVS (R5)(R12<<2), F18
+	WORD $0x4f92e204 // sdot by lane 0 v4, v16, v18
+	WORD $0x4f92e225 // sdot by lane 0 v5, v17, v18
+	FMOVS (R6)(R12<<2), F18
+	WORD $0x4f92e206 // sdot by lane 0 v6, v16, v18
+	WORD $0x4f92e227 // sdot by lane 0 v7, v17, v18
+	FMOVS (R7)(R12<<2), F18
+	WORD $0x4f92e208 // sdot by lane 0 v8, v16, v18
+	WORD $0x4f92e229 // sdot by lane 0 v9, v17, v18
+	FMOVS (R8)(R12<<2), F18
+	WORD $0x4f92e20a // sdot by lane 0 v10, v16, v18
+	WORD $0x4f92e22b // sdot by lane 0 v11, v17, v18
+	FMOVS (R9)(R12<<2), F18
+	WORD $0x4f92e20c // sdot by lane 0 v12, v16, v18
+	WORD $0x4f92e22d // sdot by lane 0 v13, v17, v18
+	FMOVS (R10)(R12<<2), F18
+	WORD $0x4f92e20e // sdot by lane 0 v14, v16, v18
+	WORD $0x4f92e22f // sdot by lane 0 v15, v17, v18
+	MOVW 4(R1), R12
+	FMOVQ 32(R2), F16
+	FMOVQ 48(R2), F17
+	FMOVS (R3)(R12<<2), F18
+	WORD $0x4f92e200 // sdot by lane 0 v0, v16, v18
+	WORD $0x4f92e221 // sdot by lane 0 v1, v17, v18
+	FMOVS (R4)(R12<<2), F18
+	WORD $0x4f92e202 // sdot by lane 0 v2, v16, v18
+	WORD $0x4f92e223 // sdot by lane 0 v3, v17, v18
+	FMOVS (R5)(R12<<2), F18
+	WORD $0x4f92e204 // sdot by lane 0 v4, v16, v18
+	WORD $0x4f92e225 // sdot by lane 0 v5, v17, v18
+	FMOVS (R6)(R12<<2), F18
+	WORD $0x4f92e206 // sdot by lane 0 v6, v16, v18
+	WORD $0x4f92e227 // sdot by lane 0 v7, v17, v18
+	FMOVS (R7)(R12<<2), F18
+	WORD $0x4f92e208 // sdot by lane 0 v8, v16, v18
+	WORD $0x4f92e229 // sdot by lane 0 v9, v17, v18
+	FMOVS (R8)(R12<<2), F18
+	WORD $0x4f92e20a // sdot by lane 0 v10, v16, v18
+	WORD $0x4f92e22b // sdot by lane 0 v11, v17, v18
+	FMOVS (R9)(R12<<2), F18
+	WORD $0x4f92e20c // sdot by lane 0 v12, v16, v18
+	WORD $0x4f92e22d // sdot by lane 0 v13, v17, v18
+	FMOVS (R10)(R12<<2), F18
+	WORD $0x4f92e20e // sdot by lane 0 v14, v16, v18
+	WORD $0x4f92e22f // sdot by lane 0 v15, v17, v18
+	MOVW 8(R1), R12
+	FMOVQ 64(R2), F16
+	FMOVQ 80(R2), F17
+	FMOVS (R3)(R12<<2), F18
+	WORD $0x4f92e200 // sdot by lane 0 v0, v16, v18
+	WORD $0x4f92e221 // sdot by lane 0 v1, v17, v18
+	FMOVS (R4)(R12<<2), F18
+	WORD $0x4f92e202 // sdot by lane 0 v2, v16, v18
+	WORD $0x4f92e223 // sdot by lane 0 v3, v17, v18
+	FMOVS (R5)(R12<<2), F18
+	WORD $0x4f92e204 // sdot by lane 0 v4, v16, v18
+	WORD $0x4f92e225 // sdot by lane 0 v5, v17, v18
+	FMOVS (R6)(R12<<2), F18
+	WORD $0x4f92e206 // sdot by lane 0 v6, v16, v18
+	WORD $0x4f92e227 // sdot by lane 0 v7, v17, v18
+	FMOVS (R7)(R12<<2), F18
+	WORD $0x4f92e208 // sdot by lane 0 v8, v16, v18
+	WORD $0x4f92e229 // sdot by lane 0 v9, v17, v18
+	FMOVS (R8)(R12<<2), F18
+	WORD $0x4f92e20a // sdot by lane 0 v10, v16, v18
+	WORD $0x4f92e22b // sdot by lane 0 v11, v17, v18
+	FMOVS (R9)(R12<<2), F18
+	WORD $0x4f92e20c // sdot by lane 0 v12, v16, v18
+	WORD $0x4f92e22d // sdot by lane 0 v13, v17, v18
+	FMOVS (R10)(R12<<2), F18
+	WORD $0x4f92e20e // sdot by lane 0 v14, v16, v18
+	WORD $0x4f92e22f // sdot by lane 0 v15, v17, v18
+	MOVW 12(R1), R12
+	FMOVQ 96(R2), F16
+	FMOVQ 112(R2), F17
+	FMOVS (R3)(R12<<2), F18
+	WORD $0x4f92e200 // sdot by lane 0 v0, v16, v18
+	WORD $0x4f92e221 // sdot by lane 0 v1, v17, v18
+	FMOVS (R4)(R12<<2), F18
+	WORD $0x4f92e202 // sdot by lane 0 v2, v16, v18
+	WORD $0x4f92e223 // sdot by lane 0 v3, v17, v18
+	FMOVS (R5)(R12<<2), F18
+	WORD $0x4f92e204 // sdot by lane 0 v4, v16, v18
+	WORD $0x4f92e225 // sdot by lane 0 v5, v17, v18
+	FMOVS (R6)(R12<<2), F18
+	WORD $0x4f92e206 // sdot by lane 0 v6, v16, v18
+	WORD $0x4f92e227 // sdot by lane 0 v7, v17, v18
+	FMOVS (R7)(R12<<2), F18
+	WORD $0x4f92e208 // sdot by lane 0 v8, v16, v18
+	WORD $0x4f92e229 // sdot by lane 0 v9, v17, v18
+	FMOVS (R8)(R12<<2), F18
+	WORD $0x4f92e20a // sdot by lane 0 v10, v16, v18
+	WORD $0x4f92e22b // sdot by lane 0 v11, v17, v18
+	FMOVS (R9)(R12<<2), F18
+	WORD $0x4f92e20c // sdot by lane 0 v12, v16, v18
+	WORD $0x4f92e22d // sdot by lane 0 v13, v17, v18
+	FMOVS (R10)(R12<<2), F18
+	WORD $0x4f92e20e // sdot by lane 0 v14, v16, v18
+	WORD $0x4f92e22f // sdot by lane 0 v15, v17, v18
+	MOVD $128(R2), R2
+	MOVD $16(R1), R1
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BNE unrolled18
+	MOVD (Product_state+16)(R0), R20
+	CMP R20, R1
+	BEQ summed17
+
+depth16:
 	MOVW 0(R1), R12
 	FMOVQ 0(R2), F16
 	FMOVQ 16(R2), F17
@@ -7179,7 +8272,9 @@ depth14:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth14
+	BNE depth16
+
+summed17:
 	MOVD R11, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
@@ -7199,61 +8294,54 @@ depth14:
 	WORD $0x4e21d9ef // scvtf v15, v15
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip15
+	BEQ skip19
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d421 // fadd v1, v1, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d442 // fadd v2, v2, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d463 // fadd v3, v3, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d484 // fadd v4, v4, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d4a5 // fadd v5, v5, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d4c6 // fadd v6, v6, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d4e7 // fadd v7, v7, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d508 // fadd v8, v8, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d529 // fadd v9, v9, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d54a // fadd v10, v10, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d56b // fadd v11, v11, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d58c // fadd v12, v12, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d5ad // fadd v13, v13, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d5ce // fadd v14, v14, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d5ef // fadd v15, v15, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip15:
+skip19:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip16
+	BEQ skip20
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F16
 	FMOVQ 0(R2), F17
@@ -7309,7 +8397,7 @@ skip15:
 	VMOV V31.B16, V15.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip17
+	BEQ skip21
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -7345,10 +8433,10 @@ skip15:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip17:
+skip21:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip22
 	VMOVI $0, V16.B16
 	WORD $0x4e20f600 // fmax v0, v16, v0
 	WORD $0x4e21f601 // fmax v1, v16, v1
@@ -7385,63 +8473,56 @@ skip17:
 	WORD $0x4eaef60e // fmin v14, v16, v14
 	WORD $0x4eaff60f // fmin v15, v16, v15
 
-skip18:
+skip22:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip23
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d421 // fadd v1, v1, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d442 // fadd v2, v2, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d463 // fadd v3, v3, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d484 // fadd v4, v4, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d4a5 // fadd v5, v5, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d4c6 // fadd v6, v6, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d4e7 // fadd v7, v7, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d508 // fadd v8, v8, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d529 // fadd v9, v9, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d54a // fadd v10, v10, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d56b // fadd v11, v11, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d58c // fadd v12, v12, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d5ad // fadd v13, v13, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d5ce // fadd v14, v14, v16
 	FMOVQ 16(R1), F16
 	WORD $0x4e30d5ef // fadd v15, v15, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip20
+	BEQ skip24
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -7477,52 +8558,46 @@ skip18:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
+skip24:
+
+skip23:
+
 skip20:
-
-skip19:
-
-skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip22
+	BNE skip26
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	FMOVQ F3, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F10, 0(R1)
 	FMOVQ F11, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F14, 0(R1)
 	FMOVQ F15, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored21
+	B stored25
 
-skip22:
+skip26:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V1.S[0], 4(R19)
@@ -7530,8 +8605,7 @@ skip22:
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V3.S[0], 4(R19)
@@ -7539,8 +8613,7 @@ skip22:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V5.S[0], 4(R19)
@@ -7548,8 +8621,7 @@ skip22:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V7.S[0], 4(R19)
@@ -7557,8 +8629,7 @@ skip22:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V9.S[0], 4(R19)
@@ -7566,8 +8637,7 @@ skip22:
 	VST1.P V9.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V9.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F10, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V11.S[0], 4(R19)
@@ -7575,8 +8645,7 @@ skip22:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V13.S[0], 4(R19)
@@ -7584,8 +8653,7 @@ skip22:
 	VST1.P V13.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V13.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F14, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V15.S[0], 4(R19)
@@ -7593,17 +8661,18 @@ skip22:
 	VST1.P V15.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V15.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored21:
+stored25:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-8(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	CMP $10, R1
+	BGT tile4
+	B rows2
 
-tile4:
+tile5:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -7612,42 +8681,69 @@ tile4:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip27
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip28
+	MOVD (Product_state+80)(R0), R2
+
+line29:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line29
+	MOVD R2, (Product_state+80)(R0)
+
+skip28:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip30
+	MOVD (Product_state+88)(R0), R2
+
+line31:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line31
+	MOVD R2, (Product_state+88)(R0)
+
+skip30:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip23
+	BEQ skip32
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip23:
+skip32:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip33
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip24:
+skip33:
+
+skip27:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -7663,8 +8759,81 @@ skip24:
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BEQ depth34
 
-depth25:
+unrolled36:
+	MOVW 0(R1), R8
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVS (R3)(R8<<2), F10
+	WORD $0x4f8ae100 // sdot by lane 0 v0, v8, v10
+	WORD $0x4f8ae121 // sdot by lane 0 v1, v9, v10
+	FMOVS (R4)(R8<<2), F10
+	WORD $0x4f8ae102 // sdot by lane 0 v2, v8, v10
+	WORD $0x4f8ae123 // sdot by lane 0 v3, v9, v10
+	FMOVS (R5)(R8<<2), F10
+	WORD $0x4f8ae104 // sdot by lane 0 v4, v8, v10
+	WORD $0x4f8ae125 // sdot by lane 0 v5, v9, v10
+	FMOVS (R6)(R8<<2), F10
+	WORD $0x4f8ae106 // sdot by lane 0 v6, v8, v10
+	WORD $0x4f8ae127 // sdot by lane 0 v7, v9, v10
+	MOVW 4(R1), R8
+	FMOVQ 32(R2), F8
+	FMOVQ 48(R2), F9
+	FMOVS (R3)(R8<<2), F10
+	WORD $0x4f8ae100 // sdot by lane 0 v0, v8, v10
+	WORD $0x4f8ae121 // sdot by lane 0 v1, v9, v10
+	FMOVS (R4)(R8<<2), F10
+	WORD $0x4f8ae102 // sdot by lane 0 v2, v8, v10
+	WORD $0x4f8ae123 // sdot by lane 0 v3, v9, v10
+	FMOVS (R5)(R8<<2), F10
+	WORD $0x4f8ae104 // sdot by lane 0 v4, v8, v10
+	WORD $0x4f8ae125 // sdot by lane 0 v5, v9, v10
+	FMOVS (R6)(R8<<2), F10
+	WORD $0x4f8ae106 // sdot by lane 0 v6, v8, v10
+	WORD $0x4f8ae127 // sdot by lane 0 v7, v9, v10
+	MOVW 8(R1), R8
+	FMOVQ 64(R2), F8
+	FMOVQ 80(R2), F9
+	FMOVS (R3)(R8<<2), F10
+	WORD $0x4f8ae100 // sdot by lane 0 v0, v8, v10
+	WORD $0x4f8ae121 // sdot by lane 0 v1, v9, v10
+	FMOVS (R4)(R8<<2), F10
+	WORD $0x4f8ae102 // sdot by lane 0 v2, v8, v10
+	WORD $0x4f8ae123 // sdot by lane 0 v3, v9, v10
+	FMOVS (R5)(R8<<2), F10
+	WORD $0x4f8ae104 // sdot by lane 0 v4, v8, v10
+	WORD $0x4f8ae125 // sdot by lane 0 v5, v9, v10
+	FMOVS (R6)(R8<<2), F10
+	WORD $0x4f8ae106 // sdot by lane 0 v6, v8, v10
+	WORD $0x4f8ae127 // sdot by lane 0 v7, v9, v10
+	MOVW 12(R1), R8
+	FMOVQ 96(R2), F8
+	FMOVQ 112(R2), F9
+	FMOVS (R3)(R8<<2), F10
+	WORD $0x4f8ae100 // sdot by lane 0 v0, v8, v10
+	WORD $0x4f8ae121 // sdot by lane 0 v1, v9, v10
+	FMOVS (R4)(R8<<2), F10
+	WORD $0x4f8ae102 // sdot by lane 0 v2, v8, v10
+	WORD $0x4f8ae123 // sdot by lane 0 v3, v9, v10
+	FMOVS (R5)(R8<<2), F10
+	WORD $0x4f8ae104 // sdot by lane 0 v4, v8, v10
+	WORD $0x4f8ae125 // sdot by lane 0 v5, v9, v10
+	FMOVS (R6)(R8<<2), F10
+	WORD $0x4f8ae106 // sdot by lane 0 v6, v8, v10
+	WORD $0x4f8ae127 // sdot by lane 0 v7, v9, v10
+	MOVD $128(R2), R2
+	MOVD $16(R1), R1
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BNE unrolled36
+	MOVD (Product_state+16)(R0), R20
+	CMP R20, R1
+	BEQ summed35
+
+depth34:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
@@ -7685,7 +8854,9 @@ depth25:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth25
+	BNE depth34
+
+summed35:
 	MOVD R7, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
@@ -7697,37 +8868,34 @@ depth25:
 	WORD $0x4e21d8e7 // scvtf v7, v7
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip26
+	BEQ skip37
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d442 // fadd v2, v2, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d4a5 // fadd v5, v5, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip26:
+skip37:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip27
+	BEQ skip38
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -7759,7 +8927,7 @@ skip26:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip28
+	BEQ skip39
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -7779,10 +8947,10 @@ skip26:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip28:
+skip39:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip40
 	VMOVI $0, V8.B16
 	WORD $0x4e20f500 // fmax v0, v8, v0
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -7803,39 +8971,36 @@ skip28:
 	WORD $0x4ea6f506 // fmin v6, v8, v6
 	WORD $0x4ea7f507 // fmin v7, v8, v7
 
-skip29:
+skip40:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip30
+	BEQ skip41
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d421 // fadd v1, v1, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d442 // fadd v2, v2, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d4a5 // fadd v5, v5, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
 	FMOVQ 16(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip31
+	BEQ skip42
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -7855,36 +9020,34 @@ skip29:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip31:
+skip42:
 
-skip30:
+skip41:
 
-skip27:
+skip38:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip33
+	BNE skip44
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	FMOVQ F3, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored32
+	B stored43
 
-skip33:
+skip44:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V1.S[0], 4(R19)
@@ -7892,8 +9055,7 @@ skip33:
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V3.S[0], 4(R19)
@@ -7901,8 +9063,7 @@ skip33:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V5.S[0], 4(R19)
@@ -7910,8 +9071,7 @@ skip33:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V7.S[0], 4(R19)
@@ -7919,53 +9079,81 @@ skip33:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored32:
+stored43:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile5:
+tile6:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip45
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip46
+	MOVD (Product_state+80)(R0), R2
+
+line47:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line47
+	MOVD R2, (Product_state+80)(R0)
+
+skip46:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip48
+	MOVD (Product_state+88)(R0), R2
+
+line49:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line49
+	MOVD R2, (Product_state+88)(R0)
+
+skip48:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip50
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip34:
+skip50:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip35
+	BEQ skip51
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip35:
+skip51:
+
+skip45:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -7980,7 +9168,7 @@ skip35:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth36:
+depth52:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F6
 	FMOVQ 16(R2), F7
@@ -7998,7 +9186,9 @@ depth36:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth36
+	BNE depth52
+
+summed53:
 	MOVD R6, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
@@ -8008,31 +9198,29 @@ depth36:
 	WORD $0x4e21d8a5 // scvtf v5, v5
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip37
+	BEQ skip54
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d421 // fadd v1, v1, v6
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d442 // fadd v2, v2, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d463 // fadd v3, v3, v6
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d484 // fadd v4, v4, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d4a5 // fadd v5, v5, v6
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip37:
+skip54:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip55
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F6
 	FMOVQ 0(R2), F7
@@ -8058,7 +9246,7 @@ skip37:
 	VMOV V31.B16, V5.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip39
+	BEQ skip56
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -8074,10 +9262,10 @@ skip37:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip39:
+skip56:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip40
+	BEQ skip57
 	VMOVI $0, V6.B16
 	WORD $0x4e20f4c0 // fmax v0, v6, v0
 	WORD $0x4e21f4c1 // fmax v1, v6, v1
@@ -8094,33 +9282,31 @@ skip39:
 	WORD $0x4ea4f4c4 // fmin v4, v6, v4
 	WORD $0x4ea5f4c5 // fmin v5, v6, v5
 
-skip40:
+skip57:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip58
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d421 // fadd v1, v1, v6
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d442 // fadd v2, v2, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d463 // fadd v3, v3, v6
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d484 // fadd v4, v4, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d4a5 // fadd v5, v5, v6
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip42
+	BEQ skip59
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -8136,32 +9322,31 @@ skip40:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip42:
+skip59:
 
-skip41:
+skip58:
 
-skip38:
+skip55:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip44
+	BNE skip61
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	FMOVQ F3, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored43
+	B stored60
 
-skip44:
+skip61:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V1.S[0], 4(R19)
@@ -8169,8 +9354,7 @@ skip44:
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V3.S[0], 4(R19)
@@ -8178,8 +9362,7 @@ skip44:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V5.S[0], 4(R19)
@@ -8187,45 +9370,75 @@ skip44:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored43:
+stored60:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile6:
+tile7:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip62
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip63
+	MOVD (Product_state+80)(R0), R2
+
+line64:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line64
+	MOVD R2, (Product_state+80)(R0)
+
+skip63:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip65
+	MOVD (Product_state+88)(R0), R2
+
+line66:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line66
+	MOVD R2, (Product_state+88)(R0)
+
+skip65:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip45
+	BEQ skip67
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip45:
+skip67:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip46
+	BEQ skip68
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip46:
+skip68:
+
+skip62:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -8238,7 +9451,7 @@ skip46:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth47:
+depth69:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
@@ -8253,7 +9466,9 @@ depth47:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth47
+	BNE depth69
+
+summed70:
 	MOVD R5, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
@@ -8261,25 +9476,24 @@ depth47:
 	WORD $0x4e21d863 // scvtf v3, v3
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip71
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
 	FMOVQ 16(R1), F4
 	WORD $0x4e24d421 // fadd v1, v1, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d442 // fadd v2, v2, v4
 	FMOVQ 16(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip48:
+skip71:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip72
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -8299,7 +9513,7 @@ skip48:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip50
+	BEQ skip73
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -8311,10 +9525,10 @@ skip48:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip50:
+skip73:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip74
 	VMOVI $0, V4.B16
 	WORD $0x4e20f480 // fmax v0, v4, v0
 	WORD $0x4e21f481 // fmax v1, v4, v1
@@ -8327,27 +9541,26 @@ skip50:
 	WORD $0x4ea2f482 // fmin v2, v4, v2
 	WORD $0x4ea3f483 // fmin v3, v4, v3
 
-skip51:
+skip74:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip75
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
 	FMOVQ 16(R1), F4
 	WORD $0x4e24d421 // fadd v1, v1, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d442 // fadd v2, v2, v4
 	FMOVQ 16(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip76
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -8359,28 +9572,28 @@ skip51:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip53:
+skip76:
 
-skip52:
+skip75:
 
-skip49:
+skip72:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip55
+	BNE skip78
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	FMOVQ F3, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored54
+	B stored77
 
-skip55:
+skip78:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V1.S[0], 4(R19)
@@ -8388,8 +9601,7 @@ skip55:
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F2, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V3.S[0], 4(R19)
@@ -8397,37 +9609,69 @@ skip55:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored54:
+stored77:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile7:
+tile8:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip79
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip80
+	MOVD (Product_state+80)(R0), R2
+
+line81:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line81
+	MOVD R2, (Product_state+80)(R0)
+
+skip80:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip82
+	MOVD (Product_state+88)(R0), R2
+
+line83:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line83
+	MOVD R2, (Product_state+88)(R0)
+
+skip82:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip56
+	BEQ skip84
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip56:
+skip84:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip57
+	BEQ skip85
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip57:
+skip85:
+
+skip79:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -8438,7 +9682,7 @@ skip57:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth58:
+depth86:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F2
 	FMOVQ 16(R2), F3
@@ -8450,25 +9694,27 @@ depth58:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth58
+	BNE depth86
+
+summed87:
 	MOVD R4, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip59
+	BEQ skip88
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
 	FMOVQ 16(R1), F2
 	WORD $0x4e22d421 // fadd v1, v1, v2
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip59:
+skip88:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip60
+	BEQ skip89
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F2
 	FMOVQ 0(R2), F3
@@ -8482,7 +9728,7 @@ skip59:
 	VMOV V31.B16, V1.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip61
+	BEQ skip90
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -8490,10 +9736,10 @@ skip59:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip61:
+skip90:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip62
+	BEQ skip91
 	VMOVI $0, V2.B16
 	WORD $0x4e20f440 // fmax v0, v2, v0
 	WORD $0x4e21f441 // fmax v1, v2, v1
@@ -8502,21 +9748,21 @@ skip61:
 	WORD $0x4ea0f440 // fmin v0, v2, v0
 	WORD $0x4ea1f441 // fmin v1, v2, v1
 
-skip62:
+skip91:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip63
+	BEQ skip92
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0, v0, v2
 	FMOVQ 16(R1), F2
 	WORD $0x4e22d421 // fadd v1, v1, v2
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip64
+	BEQ skip93
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V2.S4
 	WORD $0x6e22dc03 // fmul v3, v0, v2
@@ -8524,24 +9770,25 @@ skip62:
 	WORD $0x6e22dc23 // fmul v3, v1, v2
 	WORD $0x4e21f461 // fmax v1, v3, v1
 
-skip64:
+skip93:
 
-skip63:
+skip92:
 
-skip60:
+skip89:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip66
+	BNE skip95
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored65
+	B stored94
 
-skip66:
+skip95:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	MOVD $16(R1), R19
 	VST1.P V1.S[0], 4(R19)
@@ -8549,17 +9796,16 @@ skip66:
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored65:
+stored94:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-done2:
+done3:
 	RET
 
 TEXT ·neonMultiply12(SB), NOSPLIT, $0-8
@@ -8596,58 +9842,56 @@ TEXT ·neonMultiply12(SB), NOSPLIT, $0-8
 	MOVD (Product_ResidualStride+0)(R0), R2
 	ADD R2<<2, R1, R3
 	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_Depth+0)(R0), R1
+	AND $-4, R1
+	MOVD (Product_BStride+0)(R0), R2
+	CMP $12, R2
+	BEQ skip1
+	MOVD $0, R1
 
-rows1:
-	MOVD (Product_state+0)(R0), R1
-	CMP $0, R1
-	BEQ done2
-	MOVD (Product_Later+8)(R0), R1
-	CMP $0, R1
-	BEQ skip8
-	MOVD (Product_state+80)(R0), R2
+skip1:
+	MOVD (Product_DepthOffsets+0)(R0), R2
+	ADD R1<<2, R2, R1
+	MOVD R1, (Product_state+96)(R0)
+	MOVD (Product_AheadStep+0)(R0), R1
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+112)(R0)
+	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVBU (Product_Beside+0)(R0), R2
+	MOVD R2, (Product_state+104)(R0)
+	MOVD (Product_state+104)(R0), R20
+	ADD R20, R1
+	MOVD (Product_state+32)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+8)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+24)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+104)(R0)
 
-line9:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line9
-	MOVD R2, (Product_state+80)(R0)
-
-skip8:
-	MOVD (Product_Later+24)(R0), R1
-	CMP $0, R1
-	BEQ skip10
-	MOVD (Product_state+88)(R0), R2
-
-line11:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line11
-	MOVD R2, (Product_state+88)(R0)
-
-skip10:
+rows2:
 	MOVD (Product_state+0)(R0), R1
 	CMP $10, R1
-	BGT tile3
-	CMP $8, R1
 	BGT tile4
-	CMP $5, R1
-	BEQ tile5
-	CMP $7, R1
-	BGT tile3
-	CMP $3, R1
-	BGT tile4
-	CMP $2, R1
-	BGT tile5
-	CMP $1, R1
-	BGT tile6
 	CMP $0, R1
+	BEQ done3
+	CMP $8, R1
+	BEQ tile4
+	CMP $8, R1
+	BGT tile5
+	CMP $5, R1
+	BEQ tile6
+	CMP $3, R1
+	BGT tile5
+	CMP $2, R1
+	BGT tile6
+	CMP $1, R1
 	BGT tile7
+	CMP $0, R1
+	BGT tile8
 
-tile3:
+tile4:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -8672,66 +9916,85 @@ tile3:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip9
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+80)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+80)(R0)
+
+skip10:
+	MOVD (Product_Later+24)(R0), R1
 	CMP $0, R1
 	BEQ skip12
-	MOVD (Product_state+24)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+88)(R0), R2
+
+line13:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line13
+	MOVD R2, (Product_state+88)(R0)
 
 skip12:
+	MOVBU (Product_Accumulate+0)(R0), R1
+	CMP $0, R1
+	BEQ skip14
+	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+
+skip14:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip13
+	BEQ skip15
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip13:
+skip15:
+
+skip9:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -8755,8 +10018,165 @@ skip13:
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R11
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BEQ depth16
 
-depth14:
+unrolled18:
+	MOVW 0(R1), R12
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVS (R3)(R12<<2), F27
+	WORD $0x4f9b1300 // fmla by lane 0 v0, v24, v27
+	WORD $0x4f9b1321 // fmla by lane 0 v1, v25, v27
+	WORD $0x4f9b1342 // fmla by lane 0 v2, v26, v27
+	FMOVS (R4)(R12<<2), F27
+	WORD $0x4f9b1303 // fmla by lane 0 v3, v24, v27
+	WORD $0x4f9b1324 // fmla by lane 0 v4, v25, v27
+	WORD $0x4f9b1345 // fmla by lane 0 v5, v26, v27
+	FMOVS (R5)(R12<<2), F27
+	WORD $0x4f9b1306 // fmla by lane 0 v6, v24, v27
+	WORD $0x4f9b1327 // fmla by lane 0 v7, v25, v27
+	WORD $0x4f9b1348 // fmla by lane 0 v8, v26, v27
+	FMOVS (R6)(R12<<2), F27
+	WORD $0x4f9b1309 // fmla by lane 0 v9, v24, v27
+	WORD $0x4f9b132a // fmla by lane 0 v10, v25, v27
+	WORD $0x4f9b134b // fmla by lane 0 v11, v26, v27
+	FMOVS (R7)(R12<<2), F27
+	WORD $0x4f9b130c // fmla by lane 0 v12, v24, v27
+	WORD $0x4f9b132d // fmla by lane 0 v13, v25, v27
+	WORD $0x4f9b134e // fmla by lane 0 v14, v26, v27
+	FMOVS (R8)(R12<<2), F27
+	WORD $0x4f9b130f // fmla by lane 0 v15, v24, v27
+	WORD $0x4f9b1330 // fmla by lane 0 v16, v25, v27
+	WORD $0x4f9b1351 // fmla by lane 0 v17, v26, v27
+	FMOVS (R9)(R12<<2), F27
+	WORD $0x4f9b1312 // fmla by lane 0 v18, v24, v27
+	WORD $0x4f9b1333 // fmla by lane 0 v19, v25, v27
+	WORD $0x4f9b1354 // fmla by lane 0 v20, v26, v27
+	FMOVS (R10)(R12<<2), F27
+	WORD $0x4f9b1315 // fmla by lane 0 v21, v24, v27
+	WORD $0x4f9b1336 // fmla by lane 0 v22, v25, v27
+	WORD $0x4f9b1357 // fmla by lane 0 v23, v26, v27
+	MOVW 4(R1), R12
+	FMOVQ 48(R2), F24
+	FMOVQ 64(R2), F25
+	FMOVQ 80(R2), F26
+	FMOVS (R3)(R12<<2), F27
+	WORD $0x4f9b1300 // fmla by lane 0 v0, v24, v27
+	WORD $0x4f9b1321 // fmla by lane 0 v1, v25, v27
+	WORD $0x4f9b1342 // fmla by lane 0 v2, v26, v27
+	FMOVS (R4)(R12<<2), F27
+	WORD $0x4f9b1303 // fmla by lane 0 v3, v24, v27
+	WORD $0x4f9b1324 // fmla by lane 0 v4, v25, v27
+	WORD $0x4f9b1345 // fmla by lane 0 v5, v26, v27
+	FMOVS (R5)(R12<<2), F27
+	WORD $0x4f9b1306 // fmla by lane 0 v6, v24, v27
+	WORD $0x4f9b1327 // fmla by lane 0 v7, v25, v27
+	WORD $0x4f9b1348 // fmla by lane 0 v8, v26, v27
+	FMOVS (R6)(R12<<2), F27
+	WORD $0x4f9b1309 // fmla by lane 0 v9, v24, v27
+	WORD $0x4f9b132a // fmla by lane 0 v10, v25, v27
+	WORD $0x4f9b134b // fmla by lane 0 v11, v26, v27
+	FMOVS (R7)(R12<<2), F27
+	WORD $0x4f9b130c // fmla by lane 0 v12, v24, v27
+	WORD $0x4f9b132d // fmla by lane 0 v13, v25, v27
+	WORD $0x4f9b134e // fmla by lane 0 v14, v26, v27
+	FMOVS (R8)(R12<<2), F27
+	WORD $0x4f9b130f // fmla by lane 0 v15, v24, v27
+	WORD $0x4f9b1330 // fmla by lane 0 v16, v25, v27
+	WORD $0x4f9b1351 // fmla by lane 0 v17, v26, v27
+	FMOVS (R9)(R12<<2), F27
+	WORD $0x4f9b1312 // fmla by lane 0 v18, v24, v27
+	WORD $0x4f9b1333 // fmla by lane 0 v19, v25, v27
+	WORD $0x4f9b1354 // fmla by lane 0 v20, v26, v27
+	FMOVS (R10)(R12<<2), F27
+	WORD $0x4f9b1315 // fmla by lane 0 v21, v24, v27
+	WORD $0x4f9b1336 // fmla by lane 0 v22, v25, v27
+	WORD $0x4f9b1357 // fmla by lane 0 v23, v26, v27
+	MOVW 8(R1), R12
+	FMOVQ 96(R2), F24
+	FMOVQ 112(R2), F25
+	FMOVQ 128(R2), F26
+	FMOVS (R3)(R12<<2), F27
+	WORD $0x4f9b1300 // fmla by lane 0 v0, v24, v27
+	WORD $0x4f9b1321 // fmla by lane 0 v1, v25, v27
+	WORD $0x4f9b1342 // fmla by lane 0 v2, v26, v27
+	FMOVS (R4)(R12<<2), F27
+	WORD $0x4f9b1303 // fmla by lane 0 v3, v24, v27
+	WORD $0x4f9b1324 // fmla by lane 0 v4, v25, v27
+	WORD $0x4f9b1345 // fmla by lane 0 v5, v26, v27
+	FMOVS (R5)(R12<<2), F27
+	WORD $0x4f9b1306 // fmla by lane 0 v6, v24, v27
+	WORD $0x4f9b1327 // fmla by lane 0 v7, v25, v27
+	WORD $0x4f9b1348 // fmla by lane 0 v8, v26, v27
+	FMOVS (R6)(R12<<2), F27
+	WORD $0x4f9b1309 // fmla by lane 0 v9, v24, v27
+	WORD $0x4f9b132a // fmla by lane 0 v10, v25, v27
+	WORD $0x4f9b134b // fmla by lane 0 v11, v26, v27
+	FMOVS (R7)(R12<<2), F27
+	WORD $0x4f9b130c // fmla by lane 0 v12, v24, v27
+	WORD $0x4f9b132d // fmla by lane 0 v13, v25, v27
+	WORD $0x4f9b134e // fmla by lane 0 v14, v26, v27
+	FMOVS (R8)(R12<<2), F27
+	WORD $0x4f9b130f // fmla by lane 0 v15, v24, v27
+	WORD $0x4f9b1330 // fmla by lane 0 v16, v25, v27
+	WORD $0x4f9b1351 // fmla by lane 0 v17, v26, v27
+	FMOVS (R9)(R12<<2), F27
+	WORD $0x4f9b1312 // fmla by lane 0 v18, v24, v27
+	WORD $0x4f9b1333 // fmla by lane 0 v19, v25, v27
+	WORD $0x4f9b1354 // fmla by lane 0 v20, v26, v27
+	FMOVS (R10)(R12<<2), F27
+	WORD $0x4f9b1315 // fmla by lane 0 v21, v24, v27
+	WORD $0x4f9b1336 // fmla by lane 0 v22, v25, v27
+	WORD $0x4f9b1357 // fmla by lane 0 v23, v26, v27
+	MOVW 12(R1), R12
+	FMOVQ 144(R2), F24
+	FMOVQ 160(R2), F25
+	FMOVQ 176(R2), F26
+	FMOVS (R3)(R12<<2), F27
+	WORD $0x4f9b1300 // fmla by lane 0 v0, v24, v27
+	WORD $0x4f9b1321 // fmla by lane 0 v1, v25, v27
+	WORD $0x4f9b1342 // fmla by lane 0 v2, v26, v27
+	FMOVS (R4)(R12<<2), F27
+	WORD $0x4f9b1303 // fmla by lane 0 v3, v24, v27
+	WORD $0x4f9b1324 // fmla by lane 0 v4, v25, v27
+	WORD $0x4f9b1345 // fmla by lane 0 v5, v26, v27
+	FMOVS (R5)(R12<<2), F27
+	WORD $0x4f9b1306 // fmla by lane 0 v6, v24, v27
+	WORD $0x4f9b1327 // fmla by lane 0 v7, v25, v27
+	WORD $0x4f9b1348 // fmla by lane 0 v8, v26, v27
+	FMOVS (R6)(R12<<2), F27
+	WORD $0x4f9b1309 // fmla by lane 0 v9, v24, v27
+	WORD $0x4f9b132a // fmla by lane 0 v10, v25, v27
+	WORD $0x4f9b134b // fmla by lane 0 v11, v26, v27
+	FMOVS (R7)(R12<<2), F27
+	WORD $0x4f9b130c // fmla by lane 0 v12, v24, v27
+	WORD $0x4f9b132d // fmla by lane 0 v13, v25, v27
+	WORD $0x4f9b134e // fmla by lane 0 v14, v26, v27
+	FMOVS (R8)(R12<<2), F27
+	WORD $0x4f9b130f // fmla by lane 0 v15, v24, v27
+	WORD $0x4f9b1330 // fmla by lane 0 v16, v25, v27
+	WORD $0x4f9b1351 // fmla by lane 0 v17, v26, v27
+	FMOVS (R9)(R12<<2), F27
+	WORD $0x4f9b1312 // fmla by lane 0 v18, v24, v27
+	WORD $0x4f9b1333 // fmla by lane 0 v19, v25, v27
+	WORD $0x4f9b1354 // fmla by lane 0 v20, v26, v27
+	FMOVS (R10)(R12<<2), F27
+	WORD $0x4f9b1315 // fmla by lane 0 v21, v24, v27
+	WORD $0x4f9b1336 // fmla by lane 0 v22, v25, v27
+	WORD $0x4f9b1357 // fmla by lane 0 v23, v26, v27
+	MOVD $192(R2), R2
+	MOVD $16(R1), R1
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BNE unrolled18
+	MOVD (Product_state+16)(R0), R20
+	CMP R20, R1
+	BEQ summed17
+
+depth16:
 	MOVW 0(R1), R12
 	FMOVQ 0(R2), F24
 	FMOVQ 16(R2), F25
@@ -8798,81 +10218,76 @@ depth14:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth14
+	BNE depth16
+
+summed17:
 	MOVD R11, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip15
+	BEQ skip19
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d421 // fadd v1, v1, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d442 // fadd v2, v2, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d463 // fadd v3, v3, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d484 // fadd v4, v4, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d4a5 // fadd v5, v5, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d4c6 // fadd v6, v6, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d4e7 // fadd v7, v7, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d508 // fadd v8, v8, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d529 // fadd v9, v9, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d54a // fadd v10, v10, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d56b // fadd v11, v11, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d58c // fadd v12, v12, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d5ad // fadd v13, v13, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d5ce // fadd v14, v14, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d5ef // fadd v15, v15, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d631 // fadd v17, v17, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d652 // fadd v18, v18, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d673 // fadd v19, v19, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d694 // fadd v20, v20, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d6b5 // fadd v21, v21, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d6d6 // fadd v22, v22, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d6f7 // fadd v23, v23, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip15:
+skip19:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip16
+	BEQ skip20
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F24
 	FMOVQ 0(R2), F25
@@ -8954,7 +10369,7 @@ skip15:
 	VMOV V31.B16, V23.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip17
+	BEQ skip21
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -9006,10 +10421,10 @@ skip15:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip17:
+skip21:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip22
 	VMOVI $0, V24.B16
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -9062,79 +10477,72 @@ skip17:
 	WORD $0x4eb6f716 // fmin v22, v24, v22
 	WORD $0x4eb7f717 // fmin v23, v24, v23
 
-skip18:
+skip22:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip23
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d421 // fadd v1, v1, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d442 // fadd v2, v2, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d463 // fadd v3, v3, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d484 // fadd v4, v4, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d4a5 // fadd v5, v5, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d4c6 // fadd v6, v6, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d4e7 // fadd v7, v7, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d508 // fadd v8, v8, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d529 // fadd v9, v9, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d54a // fadd v10, v10, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d56b // fadd v11, v11, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d58c // fadd v12, v12, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d5ad // fadd v13, v13, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d5ce // fadd v14, v14, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d5ef // fadd v15, v15, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d631 // fadd v17, v17, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d652 // fadd v18, v18, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d673 // fadd v19, v19, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d694 // fadd v20, v20, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d6b5 // fadd v21, v21, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d6d6 // fadd v22, v22, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d6f7 // fadd v23, v23, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip20
+	BEQ skip24
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -9186,60 +10594,54 @@ skip18:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
+skip24:
+
+skip23:
+
 skip20:
-
-skip19:
-
-skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip22
+	BNE skip26
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	FMOVQ F5, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	FMOVQ F8, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F9, 0(R1)
 	FMOVQ F10, 16(R1)
 	FMOVQ F11, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	FMOVQ F14, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F15, 0(R1)
 	FMOVQ F16, 16(R1)
 	FMOVQ F17, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F18, 0(R1)
 	FMOVQ F19, 16(R1)
 	FMOVQ F20, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F21, 0(R1)
 	FMOVQ F22, 16(R1)
 	FMOVQ F23, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored21
+	B stored25
 
-skip22:
+skip26:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R19
@@ -9248,8 +10650,7 @@ skip22:
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R19
@@ -9258,8 +10659,7 @@ skip22:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	MOVD $32(R1), R19
@@ -9268,8 +10668,7 @@ skip22:
 	VST1.P V8.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V8.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F9, 0(R1)
 	FMOVQ F10, 16(R1)
 	MOVD $32(R1), R19
@@ -9278,8 +10677,7 @@ skip22:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	MOVD $32(R1), R19
@@ -9288,8 +10686,7 @@ skip22:
 	VST1.P V14.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V14.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F15, 0(R1)
 	FMOVQ F16, 16(R1)
 	MOVD $32(R1), R19
@@ -9298,8 +10695,7 @@ skip22:
 	VST1.P V17.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V17.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F18, 0(R1)
 	FMOVQ F19, 16(R1)
 	MOVD $32(R1), R19
@@ -9308,8 +10704,7 @@ skip22:
 	VST1.P V20.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V20.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F21, 0(R1)
 	FMOVQ F22, 16(R1)
 	MOVD $32(R1), R19
@@ -9318,17 +10713,18 @@ skip22:
 	VST1.P V23.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V23.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored21:
+stored25:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-8(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	CMP $10, R1
+	BGT tile4
+	B rows2
 
-tile4:
+tile5:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -9341,42 +10737,69 @@ tile4:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip27
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip28
+	MOVD (Product_state+80)(R0), R2
+
+line29:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line29
+	MOVD R2, (Product_state+80)(R0)
+
+skip28:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip30
+	MOVD (Product_state+88)(R0), R2
+
+line31:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line31
+	MOVD R2, (Product_state+88)(R0)
+
+skip30:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip23
+	BEQ skip32
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip23:
+skip32:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip33
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip24:
+skip33:
+
+skip27:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -9392,8 +10815,101 @@ skip24:
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BEQ depth34
 
-depth25:
+unrolled36:
+	MOVW 0(R1), R8
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVQ 32(R2), F14
+	FMOVS (R3)(R8<<2), F15
+	WORD $0x4f8f1180 // fmla by lane 0 v0, v12, v15
+	WORD $0x4f8f11a1 // fmla by lane 0 v1, v13, v15
+	WORD $0x4f8f11c2 // fmla by lane 0 v2, v14, v15
+	FMOVS (R4)(R8<<2), F15
+	WORD $0x4f8f1183 // fmla by lane 0 v3, v12, v15
+	WORD $0x4f8f11a4 // fmla by lane 0 v4, v13, v15
+	WORD $0x4f8f11c5 // fmla by lane 0 v5, v14, v15
+	FMOVS (R5)(R8<<2), F15
+	WORD $0x4f8f1186 // fmla by lane 0 v6, v12, v15
+	WORD $0x4f8f11a7 // fmla by lane 0 v7, v13, v15
+	WORD $0x4f8f11c8 // fmla by lane 0 v8, v14, v15
+	FMOVS (R6)(R8<<2), F15
+	WORD $0x4f8f1189 // fmla by lane 0 v9, v12, v15
+	WORD $0x4f8f11aa // fmla by lane 0 v10, v13, v15
+	WORD $0x4f8f11cb // fmla by lane 0 v11, v14, v15
+	MOVW 4(R1), R8
+	FMOVQ 48(R2), F12
+	FMOVQ 64(R2), F13
+	FMOVQ 80(R2), F14
+	FMOVS (R3)(R8<<2), F15
+	WORD $0x4f8f1180 // fmla by lane 0 v0, v12, v15
+	WORD $0x4f8f11a1 // fmla by lane 0 v1, v13, v15
+	WORD $0x4f8f11c2 // fmla by lane 0 v2, v14, v15
+	FMOVS (R4)(R8<<2), F15
+	WORD $0x4f8f1183 // fmla by lane 0 v3, v12, v15
+	WORD $0x4f8f11a4 // fmla by lane 0 v4, v13, v15
+	WORD $0x4f8f11c5 // fmla by lane 0 v5, v14, v15
+	FMOVS (R5)(R8<<2), F15
+	WORD $0x4f8f1186 // fmla by lane 0 v6, v12, v15
+	WORD $0x4f8f11a7 // fmla by lane 0 v7, v13, v15
+	WORD $0x4f8f11c8 // fmla by lane 0 v8, v14, v15
+	FMOVS (R6)(R8<<2), F15
+	WORD $0x4f8f1189 // fmla by lane 0 v9, v12, v15
+	WORD $0x4f8f11aa // fmla by lane 0 v10, v13, v15
+	WORD $0x4f8f11cb // fmla by lane 0 v11, v14, v15
+	MOVW 8(R1), R8
+	FMOVQ 96(R2), F12
+	FMOVQ 112(R2), F13
+	FMOVQ 128(R2), F14
+	FMOVS (R3)(R8<<2), F15
+	WORD $0x4f8f1180 // fmla by lane 0 v0, v12, v15
+	WORD $0x4f8f11a1 // fmla by lane 0 v1, v13, v15
+	WORD $0x4f8f11c2 // fmla by lane 0 v2, v14, v15
+	FMOVS (R4)(R8<<2), F15
+	WORD $0x4f8f1183 // fmla by lane 0 v3, v12, v15
+	WORD $0x4f8f11a4 // fmla by lane 0 v4, v13, v15
+	WORD $0x4f8f11c5 // fmla by lane 0 v5, v14, v15
+	FMOVS (R5)(R8<<2), F15
+	WORD $0x4f8f1186 // fmla by lane 0 v6, v12, v15
+	WORD $0x4f8f11a7 // fmla by lane 0 v7, v13, v15
+	WORD $0x4f8f11c8 // fmla by lane 0 v8, v14, v15
+	FMOVS (R6)(R8<<2), F15
+	WORD $0x4f8f1189 // fmla by lane 0 v9, v12, v15
+	WORD $0x4f8f11aa // fmla by lane 0 v10, v13, v15
+	WORD $0x4f8f11cb // fmla by lane 0 v11, v14, v15
+	MOVW 12(R1), R8
+	FMOVQ 144(R2), F12
+	FMOVQ 160(R2), F13
+	FMOVQ 176(R2), F14
+	FMOVS (R3)(R8<<2), F15
+	WORD $0x4f8f1180 // fmla by lane 0 v0, v12, v15
+	WORD $0x4f8f11a1 // fmla by lane 0 v1, v13, v15
+	WORD $0x4f8f11c2 // fmla by lane 0 v2, v14, v15
+	FMOVS (R4)(R8<<2), F15
+	WORD $0x4f8f1183 // fmla by lane 0 v3, v12, v15
+	WORD $0x4f8f11a4 // fmla by lane 0 v4, v13, v15
+	WORD $0x4f8f11c5 // fmla by lane 0 v5, v14, v15
+	FMOVS (R5)(R8<<2), F15
+	WORD $0x4f8f1186 // fmla by lane 0 v6, v12, v15
+	WORD $0x4f8f11a7 // fmla by lane 0 v7, v13, v15
+	WORD $0x4f8f11c8 // fmla by lane 0 v8, v14, v15
+	FMOVS (R6)(R8<<2), F15
+	WORD $0x4f8f1189 // fmla by lane 0 v9, v12, v15
+	WORD $0x4f8f11aa // fmla by lane 0 v10, v13, v15
+	WORD $0x4f8f11cb // fmla by lane 0 v11, v14, v15
+	MOVD $192(R2), R2
+	MOVD $16(R1), R1
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BNE unrolled36
+	MOVD (Product_state+16)(R0), R20
+	CMP R20, R1
+	BEQ summed35
+
+depth34:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
@@ -9419,49 +10935,48 @@ depth25:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth25
+	BNE depth34
+
+summed35:
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip26
+	BEQ skip37
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd421 // fadd v1, v1, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd442 // fadd v2, v2, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd463 // fadd v3, v3, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd484 // fadd v4, v4, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd4a5 // fadd v5, v5, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd4c6 // fadd v6, v6, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd4e7 // fadd v7, v7, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd508 // fadd v8, v8, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd529 // fadd v9, v9, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd54a // fadd v10, v10, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd56b // fadd v11, v11, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip26:
+skip37:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip27
+	BEQ skip38
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F12
 	FMOVQ 0(R2), F13
@@ -9507,7 +11022,7 @@ skip26:
 	VMOV V31.B16, V11.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip28
+	BEQ skip39
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -9535,10 +11050,10 @@ skip26:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip28:
+skip39:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip40
 	VMOVI $0, V12.B16
 	WORD $0x4e20f580 // fmax v0, v12, v0
 	WORD $0x4e21f581 // fmax v1, v12, v1
@@ -9567,47 +11082,44 @@ skip28:
 	WORD $0x4eaaf58a // fmin v10, v12, v10
 	WORD $0x4eabf58b // fmin v11, v12, v11
 
-skip29:
+skip40:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip30
+	BEQ skip41
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd421 // fadd v1, v1, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd442 // fadd v2, v2, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd463 // fadd v3, v3, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd484 // fadd v4, v4, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd4a5 // fadd v5, v5, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd4c6 // fadd v6, v6, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd4e7 // fadd v7, v7, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd508 // fadd v8, v8, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd529 // fadd v9, v9, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd54a // fadd v10, v10, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd56b // fadd v11, v11, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip31
+	BEQ skip42
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -9635,40 +11147,38 @@ skip29:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip31:
+skip42:
 
-skip30:
+skip41:
 
-skip27:
+skip38:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip33
+	BNE skip44
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	FMOVQ F5, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	FMOVQ F8, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F9, 0(R1)
 	FMOVQ F10, 16(R1)
 	FMOVQ F11, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored32
+	B stored43
 
-skip33:
+skip44:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R19
@@ -9677,8 +11187,7 @@ skip33:
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R19
@@ -9687,8 +11196,7 @@ skip33:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	MOVD $32(R1), R19
@@ -9697,8 +11205,7 @@ skip33:
 	VST1.P V8.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V8.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F9, 0(R1)
 	FMOVQ F10, 16(R1)
 	MOVD $32(R1), R19
@@ -9707,17 +11214,16 @@ skip33:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored32:
+stored43:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile5:
+tile6:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -9727,36 +11233,65 @@ tile5:
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 	VMOVI $0, V8.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip45
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip46
+	MOVD (Product_state+80)(R0), R2
+
+line47:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line47
+	MOVD R2, (Product_state+80)(R0)
+
+skip46:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip48
+	MOVD (Product_state+88)(R0), R2
+
+line49:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line49
+	MOVD R2, (Product_state+88)(R0)
+
+skip48:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip50
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip34:
+skip50:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip35
+	BEQ skip51
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip35:
+skip51:
+
+skip45:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -9771,7 +11306,7 @@ skip35:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth36:
+depth52:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F9
 	FMOVQ 16(R2), F10
@@ -9793,41 +11328,41 @@ depth36:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth36
+	BNE depth52
+
+summed53:
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip37
+	BEQ skip54
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d400 // fadd v0, v0, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d421 // fadd v1, v1, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d442 // fadd v2, v2, v9
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d463 // fadd v3, v3, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d484 // fadd v4, v4, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d4a5 // fadd v5, v5, v9
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d4c6 // fadd v6, v6, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d4e7 // fadd v7, v7, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d508 // fadd v8, v8, v9
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip37:
+skip54:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip55
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F9
 	FMOVQ 0(R2), F10
@@ -9864,7 +11399,7 @@ skip37:
 	VMOV V31.B16, V8.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip39
+	BEQ skip56
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V9.S4
 	WORD $0x6e29dc0a // fmul v10, v0, v9
@@ -9886,10 +11421,10 @@ skip37:
 	WORD $0x6e29dd0a // fmul v10, v8, v9
 	WORD $0x4e28f548 // fmax v8, v10, v8
 
-skip39:
+skip56:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip40
+	BEQ skip57
 	VMOVI $0, V9.B16
 	WORD $0x4e20f520 // fmax v0, v9, v0
 	WORD $0x4e21f521 // fmax v1, v9, v1
@@ -9912,39 +11447,37 @@ skip39:
 	WORD $0x4ea7f527 // fmin v7, v9, v7
 	WORD $0x4ea8f528 // fmin v8, v9, v8
 
-skip40:
+skip57:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip58
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d400 // fadd v0, v0, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d421 // fadd v1, v1, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d442 // fadd v2, v2, v9
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d463 // fadd v3, v3, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d484 // fadd v4, v4, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d4a5 // fadd v5, v5, v9
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d4c6 // fadd v6, v6, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d4e7 // fadd v7, v7, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d508 // fadd v8, v8, v9
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip42
+	BEQ skip59
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V9.S4
 	WORD $0x6e29dc0a // fmul v10, v0, v9
@@ -9966,35 +11499,34 @@ skip40:
 	WORD $0x6e29dd0a // fmul v10, v8, v9
 	WORD $0x4e28f548 // fmax v8, v10, v8
 
-skip42:
+skip59:
 
-skip41:
+skip58:
 
-skip38:
+skip55:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip44
+	BNE skip61
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	FMOVQ F5, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	FMOVQ F8, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored43
+	B stored60
 
-skip44:
+skip61:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R19
@@ -10003,8 +11535,7 @@ skip44:
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R19
@@ -10013,8 +11544,7 @@ skip44:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	MOVD $32(R1), R19
@@ -10023,47 +11553,77 @@ skip44:
 	VST1.P V8.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V8.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored43:
+stored60:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile6:
+tile7:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip62
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip63
+	MOVD (Product_state+80)(R0), R2
+
+line64:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line64
+	MOVD R2, (Product_state+80)(R0)
+
+skip63:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip65
+	MOVD (Product_state+88)(R0), R2
+
+line66:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line66
+	MOVD R2, (Product_state+88)(R0)
+
+skip65:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip45
+	BEQ skip67
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip45:
+skip67:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip46
+	BEQ skip68
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip46:
+skip68:
+
+skip62:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -10076,7 +11636,7 @@ skip46:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth47:
+depth69:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F6
 	FMOVQ 16(R2), F7
@@ -10094,33 +11654,34 @@ depth47:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth47
+	BNE depth69
+
+summed70:
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip71
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d421 // fadd v1, v1, v6
 	FMOVQ 32(R1), F6
 	WORD $0x4e26d442 // fadd v2, v2, v6
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d463 // fadd v3, v3, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d484 // fadd v4, v4, v6
 	FMOVQ 32(R1), F6
 	WORD $0x4e26d4a5 // fadd v5, v5, v6
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip48:
+skip71:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip72
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F6
 	FMOVQ 0(R2), F7
@@ -10148,7 +11709,7 @@ skip48:
 	VMOV V31.B16, V5.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip50
+	BEQ skip73
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -10164,10 +11725,10 @@ skip48:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip50:
+skip73:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip74
 	VMOVI $0, V6.B16
 	WORD $0x4e20f4c0 // fmax v0, v6, v0
 	WORD $0x4e21f4c1 // fmax v1, v6, v1
@@ -10184,31 +11745,30 @@ skip50:
 	WORD $0x4ea4f4c4 // fmin v4, v6, v4
 	WORD $0x4ea5f4c5 // fmin v5, v6, v5
 
-skip51:
+skip74:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip75
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d421 // fadd v1, v1, v6
 	FMOVQ 32(R1), F6
 	WORD $0x4e26d442 // fadd v2, v2, v6
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d463 // fadd v3, v3, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d484 // fadd v4, v4, v6
 	FMOVQ 32(R1), F6
 	WORD $0x4e26d4a5 // fadd v5, v5, v6
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip76
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -10224,30 +11784,30 @@ skip51:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip53:
+skip76:
 
-skip52:
+skip75:
 
-skip49:
+skip72:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip55
+	BNE skip78
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	FMOVQ F5, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored54
+	B stored77
 
-skip55:
+skip78:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R19
@@ -10256,8 +11816,7 @@ skip55:
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R19
@@ -10266,38 +11825,70 @@ skip55:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored54:
+stored77:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile7:
+tile8:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip79
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip80
+	MOVD (Product_state+80)(R0), R2
+
+line81:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line81
+	MOVD R2, (Product_state+80)(R0)
+
+skip80:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip82
+	MOVD (Product_state+88)(R0), R2
+
+line83:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line83
+	MOVD R2, (Product_state+88)(R0)
+
+skip82:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip56
+	BEQ skip84
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip56:
+skip84:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip57
+	BEQ skip85
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip57:
+skip85:
+
+skip79:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -10308,7 +11899,7 @@ skip57:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth58:
+depth86:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F3
 	FMOVQ 16(R2), F4
@@ -10322,25 +11913,27 @@ depth58:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth58
+	BNE depth86
+
+summed87:
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip59
+	BEQ skip88
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
 	FMOVQ 16(R1), F3
 	WORD $0x4e23d421 // fadd v1, v1, v3
 	FMOVQ 32(R1), F3
 	WORD $0x4e23d442 // fadd v2, v2, v3
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip59:
+skip88:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip60
+	BEQ skip89
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F3
 	FMOVQ 0(R2), F4
@@ -10359,7 +11952,7 @@ skip59:
 	VMOV V31.B16, V2.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip61
+	BEQ skip90
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -10369,10 +11962,10 @@ skip59:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip61:
+skip90:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip62
+	BEQ skip91
 	VMOVI $0, V3.B16
 	WORD $0x4e20f460 // fmax v0, v3, v0
 	WORD $0x4e21f461 // fmax v1, v3, v1
@@ -10383,23 +11976,23 @@ skip61:
 	WORD $0x4ea1f461 // fmin v1, v3, v1
 	WORD $0x4ea2f462 // fmin v2, v3, v2
 
-skip62:
+skip91:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip63
+	BEQ skip92
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
 	FMOVQ 16(R1), F3
 	WORD $0x4e23d421 // fadd v1, v1, v3
 	FMOVQ 32(R1), F3
 	WORD $0x4e23d442 // fadd v2, v2, v3
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip64
+	BEQ skip93
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -10409,25 +12002,26 @@ skip62:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip64:
+skip93:
 
-skip63:
+skip92:
 
-skip60:
+skip89:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip66
+	BNE skip95
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored65
+	B stored94
 
-skip66:
+skip95:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R19
@@ -10436,17 +12030,16 @@ skip66:
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored65:
+stored94:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-done2:
+done3:
 	RET
 
 TEXT ·neonDepthwise12(SB), NOSPLIT, $0-8
@@ -10483,58 +12076,56 @@ TEXT ·neonDepthwise12(SB), NOSPLIT, $0-8
 	MOVD (Product_ResidualStride+0)(R0), R2
 	ADD R2<<2, R1, R3
 	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_Depth+0)(R0), R1
+	AND $-4, R1
+	MOVD (Product_BStride+0)(R0), R2
+	CMP $12, R2
+	BEQ skip1
+	MOVD $0, R1
 
-rows1:
-	MOVD (Product_state+0)(R0), R1
-	CMP $0, R1
-	BEQ done2
-	MOVD (Product_Later+8)(R0), R1
-	CMP $0, R1
-	BEQ skip8
-	MOVD (Product_state+80)(R0), R2
+skip1:
+	MOVD (Product_DepthOffsets+0)(R0), R2
+	ADD R1<<2, R2, R1
+	MOVD R1, (Product_state+96)(R0)
+	MOVD (Product_AheadStep+0)(R0), R1
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+112)(R0)
+	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVBU (Product_Beside+0)(R0), R2
+	MOVD R2, (Product_state+104)(R0)
+	MOVD (Product_state+104)(R0), R20
+	ADD R20, R1
+	MOVD (Product_state+32)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+8)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+24)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+104)(R0)
 
-line9:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line9
-	MOVD R2, (Product_state+80)(R0)
-
-skip8:
-	MOVD (Product_Later+24)(R0), R1
-	CMP $0, R1
-	BEQ skip10
-	MOVD (Product_state+88)(R0), R2
-
-line11:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line11
-	MOVD R2, (Product_state+88)(R0)
-
-skip10:
+rows2:
 	MOVD (Product_state+0)(R0), R1
 	CMP $10, R1
-	BGT tile3
-	CMP $8, R1
 	BGT tile4
-	CMP $5, R1
-	BEQ tile5
-	CMP $7, R1
-	BGT tile3
-	CMP $3, R1
-	BGT tile4
-	CMP $2, R1
-	BGT tile5
-	CMP $1, R1
-	BGT tile6
 	CMP $0, R1
+	BEQ done3
+	CMP $8, R1
+	BEQ tile4
+	CMP $8, R1
+	BGT tile5
+	CMP $5, R1
+	BEQ tile6
+	CMP $3, R1
+	BGT tile5
+	CMP $2, R1
+	BGT tile6
+	CMP $1, R1
 	BGT tile7
+	CMP $0, R1
+	BGT tile8
 
-tile3:
+tile4:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -10559,66 +12150,85 @@ tile3:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip9
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+80)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+80)(R0)
+
+skip10:
+	MOVD (Product_Later+24)(R0), R1
 	CMP $0, R1
 	BEQ skip12
-	MOVD (Product_state+24)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+88)(R0), R2
+
+line13:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line13
+	MOVD R2, (Product_state+88)(R0)
 
 skip12:
+	MOVBU (Product_Accumulate+0)(R0), R1
+	CMP $0, R1
+	BEQ skip14
+	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+
+skip14:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip13
+	BEQ skip15
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip13:
+skip15:
+
+skip9:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -10643,7 +12253,7 @@ skip13:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R11
 
-depth14:
+depth16:
 	MOVW 0(R1), R12
 	FMOVQ 0(R2), F24
 	FMOVQ 16(R2), F25
@@ -10725,81 +12335,76 @@ depth14:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth14
+	BNE depth16
+
+summed17:
 	MOVD R11, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip15
+	BEQ skip18
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d421 // fadd v1, v1, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d442 // fadd v2, v2, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d463 // fadd v3, v3, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d484 // fadd v4, v4, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d4a5 // fadd v5, v5, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d4c6 // fadd v6, v6, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d4e7 // fadd v7, v7, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d508 // fadd v8, v8, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d529 // fadd v9, v9, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d54a // fadd v10, v10, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d56b // fadd v11, v11, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d58c // fadd v12, v12, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d5ad // fadd v13, v13, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d5ce // fadd v14, v14, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d5ef // fadd v15, v15, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d631 // fadd v17, v17, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d652 // fadd v18, v18, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d673 // fadd v19, v19, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d694 // fadd v20, v20, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d6b5 // fadd v21, v21, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d6d6 // fadd v22, v22, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d6f7 // fadd v23, v23, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip15:
+skip18:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip16
+	BEQ skip19
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F24
 	FMOVQ 0(R2), F25
@@ -10881,7 +12486,7 @@ skip15:
 	VMOV V31.B16, V23.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip17
+	BEQ skip20
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -10933,10 +12538,10 @@ skip15:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip17:
+skip20:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip21
 	VMOVI $0, V24.B16
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -10989,79 +12594,72 @@ skip17:
 	WORD $0x4eb6f716 // fmin v22, v24, v22
 	WORD $0x4eb7f717 // fmin v23, v24, v23
 
-skip18:
+skip21:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip22
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d421 // fadd v1, v1, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d442 // fadd v2, v2, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d463 // fadd v3, v3, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d484 // fadd v4, v4, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d4a5 // fadd v5, v5, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d4c6 // fadd v6, v6, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d4e7 // fadd v7, v7, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d508 // fadd v8, v8, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d529 // fadd v9, v9, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d54a // fadd v10, v10, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d56b // fadd v11, v11, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d58c // fadd v12, v12, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d5ad // fadd v13, v13, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d5ce // fadd v14, v14, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d5ef // fadd v15, v15, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d631 // fadd v17, v17, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d652 // fadd v18, v18, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d673 // fadd v19, v19, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d694 // fadd v20, v20, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d6b5 // fadd v21, v21, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d6d6 // fadd v22, v22, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d6f7 // fadd v23, v23, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip20
+	BEQ skip23
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -11113,60 +12711,54 @@ skip18:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip20:
+skip23:
+
+skip22:
 
 skip19:
-
-skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip22
+	BNE skip25
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	FMOVQ F5, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	FMOVQ F8, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F9, 0(R1)
 	FMOVQ F10, 16(R1)
 	FMOVQ F11, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	FMOVQ F14, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F15, 0(R1)
 	FMOVQ F16, 16(R1)
 	FMOVQ F17, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F18, 0(R1)
 	FMOVQ F19, 16(R1)
 	FMOVQ F20, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F21, 0(R1)
 	FMOVQ F22, 16(R1)
 	FMOVQ F23, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored21
+	B stored24
 
-skip22:
+skip25:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R19
@@ -11175,8 +12767,7 @@ skip22:
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R19
@@ -11185,8 +12776,7 @@ skip22:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	MOVD $32(R1), R19
@@ -11195,8 +12785,7 @@ skip22:
 	VST1.P V8.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V8.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F9, 0(R1)
 	FMOVQ F10, 16(R1)
 	MOVD $32(R1), R19
@@ -11205,8 +12794,7 @@ skip22:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	MOVD $32(R1), R19
@@ -11215,8 +12803,7 @@ skip22:
 	VST1.P V14.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V14.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F15, 0(R1)
 	FMOVQ F16, 16(R1)
 	MOVD $32(R1), R19
@@ -11225,8 +12812,7 @@ skip22:
 	VST1.P V17.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V17.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F18, 0(R1)
 	FMOVQ F19, 16(R1)
 	MOVD $32(R1), R19
@@ -11235,8 +12821,7 @@ skip22:
 	VST1.P V20.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V20.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F21, 0(R1)
 	FMOVQ F22, 16(R1)
 	MOVD $32(R1), R19
@@ -11245,17 +12830,18 @@ skip22:
 	VST1.P V23.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V23.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored21:
+stored24:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-8(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	CMP $10, R1
+	BGT tile4
+	B rows2
 
-tile4:
+tile5:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -11268,42 +12854,69 @@ tile4:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip26
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip27
+	MOVD (Product_state+80)(R0), R2
+
+line28:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line28
+	MOVD R2, (Product_state+80)(R0)
+
+skip27:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip29
+	MOVD (Product_state+88)(R0), R2
+
+line30:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line30
+	MOVD R2, (Product_state+88)(R0)
+
+skip29:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip23
+	BEQ skip31
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip23:
+skip31:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip32
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip24:
+skip32:
+
+skip26:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -11320,7 +12933,7 @@ skip24:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
 
-depth25:
+depth33:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
@@ -11366,49 +12979,48 @@ depth25:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth25
+	BNE depth33
+
+summed34:
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip26
+	BEQ skip35
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd421 // fadd v1, v1, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd442 // fadd v2, v2, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd463 // fadd v3, v3, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd484 // fadd v4, v4, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd4a5 // fadd v5, v5, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd4c6 // fadd v6, v6, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd4e7 // fadd v7, v7, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd508 // fadd v8, v8, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd529 // fadd v9, v9, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd54a // fadd v10, v10, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd56b // fadd v11, v11, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip26:
+skip35:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip27
+	BEQ skip36
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F12
 	FMOVQ 0(R2), F13
@@ -11454,7 +13066,7 @@ skip26:
 	VMOV V31.B16, V11.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip28
+	BEQ skip37
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -11482,10 +13094,10 @@ skip26:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip28:
+skip37:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip38
 	VMOVI $0, V12.B16
 	WORD $0x4e20f580 // fmax v0, v12, v0
 	WORD $0x4e21f581 // fmax v1, v12, v1
@@ -11514,47 +13126,44 @@ skip28:
 	WORD $0x4eaaf58a // fmin v10, v12, v10
 	WORD $0x4eabf58b // fmin v11, v12, v11
 
-skip29:
+skip38:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip30
+	BEQ skip39
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd421 // fadd v1, v1, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd442 // fadd v2, v2, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd463 // fadd v3, v3, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd484 // fadd v4, v4, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd4a5 // fadd v5, v5, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd4c6 // fadd v6, v6, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd4e7 // fadd v7, v7, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd508 // fadd v8, v8, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd529 // fadd v9, v9, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd54a // fadd v10, v10, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd56b // fadd v11, v11, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip31
+	BEQ skip40
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -11582,40 +13191,38 @@ skip29:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip31:
+skip40:
 
-skip30:
+skip39:
 
-skip27:
+skip36:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip33
+	BNE skip42
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	FMOVQ F5, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	FMOVQ F8, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F9, 0(R1)
 	FMOVQ F10, 16(R1)
 	FMOVQ F11, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored32
+	B stored41
 
-skip33:
+skip42:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R19
@@ -11624,8 +13231,7 @@ skip33:
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R19
@@ -11634,8 +13240,7 @@ skip33:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	MOVD $32(R1), R19
@@ -11644,8 +13249,7 @@ skip33:
 	VST1.P V8.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V8.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F9, 0(R1)
 	FMOVQ F10, 16(R1)
 	MOVD $32(R1), R19
@@ -11654,17 +13258,16 @@ skip33:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored32:
+stored41:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile5:
+tile6:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -11674,36 +13277,65 @@ tile5:
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 	VMOVI $0, V8.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip43
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip44
+	MOVD (Product_state+80)(R0), R2
+
+line45:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line45
+	MOVD R2, (Product_state+80)(R0)
+
+skip44:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip46
+	MOVD (Product_state+88)(R0), R2
+
+line47:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line47
+	MOVD R2, (Product_state+88)(R0)
+
+skip46:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip48
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip34:
+skip48:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip35
+	BEQ skip49
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip35:
+skip49:
+
+skip43:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -11718,7 +13350,7 @@ skip35:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth36:
+depth50:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F9
 	FMOVQ 16(R2), F10
@@ -11755,41 +13387,41 @@ depth36:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth36
+	BNE depth50
+
+summed51:
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip37
+	BEQ skip52
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d400 // fadd v0, v0, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d421 // fadd v1, v1, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d442 // fadd v2, v2, v9
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d463 // fadd v3, v3, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d484 // fadd v4, v4, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d4a5 // fadd v5, v5, v9
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d4c6 // fadd v6, v6, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d4e7 // fadd v7, v7, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d508 // fadd v8, v8, v9
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip37:
+skip52:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip53
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F9
 	FMOVQ 0(R2), F10
@@ -11826,7 +13458,7 @@ skip37:
 	VMOV V31.B16, V8.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip39
+	BEQ skip54
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V9.S4
 	WORD $0x6e29dc0a // fmul v10, v0, v9
@@ -11848,10 +13480,10 @@ skip37:
 	WORD $0x6e29dd0a // fmul v10, v8, v9
 	WORD $0x4e28f548 // fmax v8, v10, v8
 
-skip39:
+skip54:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip40
+	BEQ skip55
 	VMOVI $0, V9.B16
 	WORD $0x4e20f520 // fmax v0, v9, v0
 	WORD $0x4e21f521 // fmax v1, v9, v1
@@ -11874,39 +13506,37 @@ skip39:
 	WORD $0x4ea7f527 // fmin v7, v9, v7
 	WORD $0x4ea8f528 // fmin v8, v9, v8
 
-skip40:
+skip55:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip56
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d400 // fadd v0, v0, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d421 // fadd v1, v1, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d442 // fadd v2, v2, v9
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d463 // fadd v3, v3, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d484 // fadd v4, v4, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d4a5 // fadd v5, v5, v9
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d4c6 // fadd v6, v6, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d4e7 // fadd v7, v7, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d508 // fadd v8, v8, v9
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip42
+	BEQ skip57
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V9.S4
 	WORD $0x6e29dc0a // fmul v10, v0, v9
@@ -11928,35 +13558,34 @@ skip40:
 	WORD $0x6e29dd0a // fmul v10, v8, v9
 	WORD $0x4e28f548 // fmax v8, v10, v8
 
-skip42:
+skip57:
 
-skip41:
+skip56:
 
-skip38:
+skip53:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip44
+	BNE skip59
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	FMOVQ F5, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	FMOVQ F8, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored43
+	B stored58
 
-skip44:
+skip59:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R19
@@ -11965,8 +13594,7 @@ skip44:
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R19
@@ -11975,8 +13603,7 @@ skip44:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	MOVD $32(R1), R19
@@ -11985,47 +13612,77 @@ skip44:
 	VST1.P V8.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V8.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored43:
+stored58:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile6:
+tile7:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip60
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip61
+	MOVD (Product_state+80)(R0), R2
+
+line62:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line62
+	MOVD R2, (Product_state+80)(R0)
+
+skip61:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip63
+	MOVD (Product_state+88)(R0), R2
+
+line64:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line64
+	MOVD R2, (Product_state+88)(R0)
+
+skip63:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip45
+	BEQ skip65
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip45:
+skip65:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip46
+	BEQ skip66
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip46:
+skip66:
+
+skip60:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -12038,7 +13695,7 @@ skip46:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth47:
+depth67:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F6
 	FMOVQ 16(R2), F7
@@ -12066,33 +13723,34 @@ depth47:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth47
+	BNE depth67
+
+summed68:
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip69
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d421 // fadd v1, v1, v6
 	FMOVQ 32(R1), F6
 	WORD $0x4e26d442 // fadd v2, v2, v6
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d463 // fadd v3, v3, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d484 // fadd v4, v4, v6
 	FMOVQ 32(R1), F6
 	WORD $0x4e26d4a5 // fadd v5, v5, v6
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip48:
+skip69:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip70
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F6
 	FMOVQ 0(R2), F7
@@ -12120,7 +13778,7 @@ skip48:
 	VMOV V31.B16, V5.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip50
+	BEQ skip71
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -12136,10 +13794,10 @@ skip48:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip50:
+skip71:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip72
 	VMOVI $0, V6.B16
 	WORD $0x4e20f4c0 // fmax v0, v6, v0
 	WORD $0x4e21f4c1 // fmax v1, v6, v1
@@ -12156,31 +13814,30 @@ skip50:
 	WORD $0x4ea4f4c4 // fmin v4, v6, v4
 	WORD $0x4ea5f4c5 // fmin v5, v6, v5
 
-skip51:
+skip72:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip73
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d421 // fadd v1, v1, v6
 	FMOVQ 32(R1), F6
 	WORD $0x4e26d442 // fadd v2, v2, v6
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d463 // fadd v3, v3, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d484 // fadd v4, v4, v6
 	FMOVQ 32(R1), F6
 	WORD $0x4e26d4a5 // fadd v5, v5, v6
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip74
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -12196,30 +13853,30 @@ skip51:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip53:
+skip74:
 
-skip52:
+skip73:
 
-skip49:
+skip70:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip55
+	BNE skip76
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	FMOVQ F5, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored54
+	B stored75
 
-skip55:
+skip76:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R19
@@ -12228,8 +13885,7 @@ skip55:
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R19
@@ -12238,38 +13894,70 @@ skip55:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored54:
+stored75:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile7:
+tile8:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip77
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip78
+	MOVD (Product_state+80)(R0), R2
+
+line79:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line79
+	MOVD R2, (Product_state+80)(R0)
+
+skip78:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip80
+	MOVD (Product_state+88)(R0), R2
+
+line81:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line81
+	MOVD R2, (Product_state+88)(R0)
+
+skip80:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip56
+	BEQ skip82
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip56:
+skip82:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip57
+	BEQ skip83
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip57:
+skip83:
+
+skip77:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -12280,7 +13968,7 @@ skip57:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth58:
+depth84:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F3
 	FMOVQ 16(R2), F4
@@ -12299,25 +13987,27 @@ depth58:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth58
+	BNE depth84
+
+summed85:
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip59
+	BEQ skip86
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
 	FMOVQ 16(R1), F3
 	WORD $0x4e23d421 // fadd v1, v1, v3
 	FMOVQ 32(R1), F3
 	WORD $0x4e23d442 // fadd v2, v2, v3
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip59:
+skip86:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip60
+	BEQ skip87
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F3
 	FMOVQ 0(R2), F4
@@ -12336,7 +14026,7 @@ skip59:
 	VMOV V31.B16, V2.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip61
+	BEQ skip88
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -12346,10 +14036,10 @@ skip59:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip61:
+skip88:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip62
+	BEQ skip89
 	VMOVI $0, V3.B16
 	WORD $0x4e20f460 // fmax v0, v3, v0
 	WORD $0x4e21f461 // fmax v1, v3, v1
@@ -12360,23 +14050,23 @@ skip61:
 	WORD $0x4ea1f461 // fmin v1, v3, v1
 	WORD $0x4ea2f462 // fmin v2, v3, v2
 
-skip62:
+skip89:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip63
+	BEQ skip90
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
 	FMOVQ 16(R1), F3
 	WORD $0x4e23d421 // fadd v1, v1, v3
 	FMOVQ 32(R1), F3
 	WORD $0x4e23d442 // fadd v2, v2, v3
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip64
+	BEQ skip91
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -12386,25 +14076,26 @@ skip62:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip64:
+skip91:
 
-skip63:
+skip90:
 
-skip60:
+skip87:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip66
+	BNE skip93
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored65
+	B stored92
 
-skip66:
+skip93:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R19
@@ -12413,17 +14104,16 @@ skip66:
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored65:
+stored92:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-done2:
+done3:
 	RET
 
 TEXT ·neonMultiplyQuads12(SB), NOSPLIT, $0-8
@@ -12460,58 +14150,56 @@ TEXT ·neonMultiplyQuads12(SB), NOSPLIT, $0-8
 	MOVD (Product_ResidualStride+0)(R0), R2
 	ADD R2<<2, R1, R3
 	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_Depth+0)(R0), R1
+	AND $-4, R1
+	MOVD (Product_BStride+0)(R0), R2
+	CMP $12, R2
+	BEQ skip1
+	MOVD $0, R1
 
-rows1:
-	MOVD (Product_state+0)(R0), R1
-	CMP $0, R1
-	BEQ done2
-	MOVD (Product_Later+8)(R0), R1
-	CMP $0, R1
-	BEQ skip8
-	MOVD (Product_state+80)(R0), R2
+skip1:
+	MOVD (Product_DepthOffsets+0)(R0), R2
+	ADD R1<<2, R2, R1
+	MOVD R1, (Product_state+96)(R0)
+	MOVD (Product_AheadStep+0)(R0), R1
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+112)(R0)
+	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVBU (Product_Beside+0)(R0), R2
+	MOVD R2, (Product_state+104)(R0)
+	MOVD (Product_state+104)(R0), R20
+	ADD R20, R1
+	MOVD (Product_state+32)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+8)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+24)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+104)(R0)
 
-line9:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line9
-	MOVD R2, (Product_state+80)(R0)
-
-skip8:
-	MOVD (Product_Later+24)(R0), R1
-	CMP $0, R1
-	BEQ skip10
-	MOVD (Product_state+88)(R0), R2
-
-line11:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line11
-	MOVD R2, (Product_state+88)(R0)
-
-skip10:
+rows2:
 	MOVD (Product_state+0)(R0), R1
 	CMP $10, R1
-	BGT tile3
-	CMP $8, R1
 	BGT tile4
-	CMP $5, R1
-	BEQ tile5
-	CMP $7, R1
-	BGT tile3
-	CMP $3, R1
-	BGT tile4
-	CMP $2, R1
-	BGT tile5
-	CMP $1, R1
-	BGT tile6
 	CMP $0, R1
+	BEQ done3
+	CMP $8, R1
+	BEQ tile4
+	CMP $8, R1
+	BGT tile5
+	CMP $5, R1
+	BEQ tile6
+	CMP $3, R1
+	BGT tile5
+	CMP $2, R1
+	BGT tile6
+	CMP $1, R1
 	BGT tile7
+	CMP $0, R1
+	BGT tile8
 
-tile3:
+tile4:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -12536,66 +14224,85 @@ tile3:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip9
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+80)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+80)(R0)
+
+skip10:
+	MOVD (Product_Later+24)(R0), R1
 	CMP $0, R1
 	BEQ skip12
-	MOVD (Product_state+24)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+88)(R0), R2
+
+line13:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line13
+	MOVD R2, (Product_state+88)(R0)
 
 skip12:
+	MOVBU (Product_Accumulate+0)(R0), R1
+	CMP $0, R1
+	BEQ skip14
+	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+
+skip14:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip13
+	BEQ skip15
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip13:
+skip15:
+
+skip9:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -12619,8 +14326,165 @@ skip13:
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R11
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BEQ depth16
 
-depth14:
+unrolled18:
+	MOVW 0(R1), R12
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVS (R3)(R12<<2), F27
+	WORD $0x4f9be300 // sdot by lane 0 v0, v24, v27
+	WORD $0x4f9be321 // sdot by lane 0 v1, v25, v27
+	WORD $0x4f9be342 // sdot by lane 0 v2, v26, v27
+	FMOVS (R4)(R12<<2), F27
+	WORD $0x4f9be303 // sdot by lane 0 v3, v24, v27
+	WORD $0x4f9be324 // sdot by lane 0 v4, v25, v27
+	WORD $0x4f9be345 // sdot by lane 0 v5, v26, v27
+	FMOVS (R5)(R12<<2), F27
+	WORD $0x4f9be306 // sdot by lane 0 v6, v24, v27
+	WORD $0x4f9be327 // sdot by lane 0 v7, v25, v27
+	WORD $0x4f9be348 // sdot by lane 0 v8, v26, v27
+	FMOVS (R6)(R12<<2), F27
+	WORD $0x4f9be309 // sdot by lane 0 v9, v24, v27
+	WORD $0x4f9be32a // sdot by lane 0 v10, v25, v27
+	WORD $0x4f9be34b // sdot by lane 0 v11, v26, v27
+	FMOVS (R7)(R12<<2), F27
+	WORD $0x4f9be30c // sdot by lane 0 v12, v24, v27
+	WORD $0x4f9be32d // sdot by lane 0 v13, v25, v27
+	WORD $0x4f9be34e // sdot by lane 0 v14, v26, v27
+	FMOVS (R8)(R12<<2), F27
+	WORD $0x4f9be30f // sdot by lane 0 v15, v24, v27
+	WORD $0x4f9be330 // sdot by lane 0 v16, v25, v27
+	WORD $0x4f9be351 // sdot by lane 0 v17, v26, v27
+	FMOVS (R9)(R12<<2), F27
+	WORD $0x4f9be312 // sdot by lane 0 v18, v24, v27
+	WORD $0x4f9be333 // sdot by lane 0 v19, v25, v27
+	WORD $0x4f9be354 // sdot by lane 0 v20, v26, v27
+	FMOVS (R10)(R12<<2), F27
+	WORD $0x4f9be315 // sdot by lane 0 v21, v24, v27
+	WORD $0x4f9be336 // sdot by lane 0 v22, v25, v27
+	WORD $0x4f9be357 // sdot by lane 0 v23, v26, v27
+	MOVW 4(R1), R12
+	FMOVQ 48(R2), F24
+	FMOVQ 64(R2), F25
+	FMOVQ 80(R2), F26
+	FMOVS (R3)(R12<<2), F27
+	WORD $0x4f9be300 // sdot by lane 0 v0, v24, v27
+	WORD $0x4f9be321 // sdot by lane 0 v1, v25, v27
+	WORD $0x4f9be342 // sdot by lane 0 v2, v26, v27
+	FMOVS (R4)(R12<<2), F27
+	WORD $0x4f9be303 // sdot by lane 0 v3, v24, v27
+	WORD $0x4f9be324 // sdot by lane 0 v4, v25, v27
+	WORD $0x4f9be345 // sdot by lane 0 v5, v26, v27
+	FMOVS (R5)(R12<<2), F27
+	WORD $0x4f9be306 // sdot by lane 0 v6, v24, v27
+	WORD $0x4f9be327 // sdot by lane 0 v7, v25, v27
+	WORD $0x4f9be348 // sdot by lane 0 v8, v26, v27
+	FMOVS (R6)(R12<<2), F27
+	WORD $0x4f9be309 // sdot by lane 0 v9, v24, v27
+	WORD $0x4f9be32a // sdot by lane 0 v10, v25, v27
+	WORD $0x4f9be34b // sdot by lane 0 v11, v26, v27
+	FMOVS (R7)(R12<<2), F27
+	WORD $0x4f9be30c // sdot by lane 0 v12, v24, v27
+	WORD $0x4f9be32d // sdot by lane 0 v13, v25, v27
+	WORD $0x4f9be34e // sdot by lane 0 v14, v26, v27
+	FMOVS (R8)(R12<<2), F27
+	WORD $0x4f9be30f // sdot by lane 0 v15, v24, v27
+	WORD $0x4f9be330 // sdot by lane 0 v16, v25, v27
+	WORD $0x4f9be351 // sdot by lane 0 v17, v26, v27
+	FMOVS (R9)(R12<<2), F27
+	WORD $0x4f9be312 // sdot by lane 0 v18, v24, v27
+	WORD $0x4f9be333 // sdot by lane 0 v19, v25, v27
+	WORD $0x4f9be354 // sdot by lane 0 v20, v26, v27
+	FMOVS (R10)(R12<<2), F27
+	WORD $0x4f9be315 // sdot by lane 0 v21, v24, v27
+	WORD $0x4f9be336 // sdot by lane 0 v22, v25, v27
+	WORD $0x4f9be357 // sdot by lane 0 v23, v26, v27
+	MOVW 8(R1), R12
+	FMOVQ 96(R2), F24
+	FMOVQ 112(R2), F25
+	FMOVQ 128(R2), F26
+	FMOVS (R3)(R12<<2), F27
+	WORD $0x4f9be300 // sdot by lane 0 v0, v24, v27
+	WORD $0x4f9be321 // sdot by lane 0 v1, v25, v27
+	WORD $0x4f9be342 // sdot by lane 0 v2, v26, v27
+	FMOVS (R4)(R12<<2), F27
+	WORD $0x4f9be303 // sdot by lane 0 v3, v24, v27
+	WORD $0x4f9be324 // sdot by lane 0 v4, v25, v27
+	WORD $0x4f9be345 // sdot by lane 0 v5, v26, v27
+	FMOVS (R5)(R12<<2), F27
+	WORD $0x4f9be306 // sdot by lane 0 v6, v24, v27
+	WORD $0x4f9be327 // sdot by lane 0 v7, v25, v27
+	WORD $0x4f9be348 // sdot by lane 0 v8, v26, v27
+	FMOVS (R6)(R12<<2), F27
+	WORD $0x4f9be309 // sdot by lane 0 v9, v24, v27
+	WORD $0x4f9be32a // sdot by lane 0 v10, v25, v27
+	WORD $0x4f9be34b // sdot by lane 0 v11, v26, v27
+	FMOVS (R7)(R12<<2), F27
+	WORD $0x4f9be30c // sdot by lane 0 v12, v24, v27
+	WORD $0x4f9be32d // sdot by lane 0 v13, v25, v27
+	WORD $0x4f9be34e // sdot by lane 0 v14, v26, v27
+	FMOVS (R8)(R12<<2), F27
+	WORD $0x4f9be30f // sdot by lane 0 v15, v24, v27
+	WORD $0x4f9be330 // sdot by lane 0 v16, v25, v27
+	WORD $0x4f9be351 // sdot by lane 0 v17, v26, v27
+	FMOVS (R9)(R12<<2), F27
+	WORD $0x4f9be312 // sdot by lane 0 v18, v24, v27
+	WORD $0x4f9be333 // sdot by lane 0 v19, v25, v27
+	WORD $0x4f9be354 // sdot by lane 0 v20, v26, v27
+	FMOVS (R10)(R12<<2), F27
+	WORD $0x4f9be315 // sdot by lane 0 v21, v24, v27
+	WORD $0x4f9be336 // sdot by lane 0 v22, v25, v27
+	WORD $0x4f9be357 // sdot by lane 0 v23, v26, v27
+	MOVW 12(R1), R12
+	FMOVQ 144(R2), F24
+	FMOVQ 160(R2), F25
+	FMOVQ 176(R2), F26
+	FMOVS (R3)(R12<<2), F27
+	WORD $0x4f9be300 // sdot by lane 0 v0, v24, v27
+	WORD $0x4f9be321 // sdot by lane 0 v1, v25, v27
+	WORD $0x4f9be342 // sdot by lane 0 v2, v26, v27
+	FMOVS (R4)(R12<<2), F27
+	WORD $0x4f9be303 // sdot by lane 0 v3, v24, v27
+	WORD $0x4f9be324 // sdot by lane 0 v4, v25, v27
+	WORD $0x4f9be345 // sdot by lane 0 v5, v26, v27
+	FMOVS (R5)(R12<<2), F27
+	WORD $0x4f9be306 // sdot by lane 0 v6, v24, v27
+	WORD $0x4f9be327 // sdot by lane 0 v7, v25, v27
+	WORD $0x4f9be348 // sdot by lane 0 v8, v26, v27
+	FMOVS (R6)(R12<<2), F27
+	WORD $0x4f9be309 // sdot by lane 0 v9, v24, v27
+	WORD $0x4f9be32a // sdot by lane 0 v10, v25, v27
+	WORD $0x4f9be34b // sdot by lane 0 v11, v26, v27
+	FMOVS (R7)(R12<<2), F27
+	WORD $0x4f9be30c // sdot by lane 0 v12, v24, v27
+	WORD $0x4f9be32d // sdot by lane 0 v13, v25, v27
+	WORD $0x4f9be34e // sdot by lane 0 v14, v26, v27
+	FMOVS (R8)(R12<<2), F27
+	WORD $0x4f9be30f // sdot by lane 0 v15, v24, v27
+	WORD $0x4f9be330 // sdot by lane 0 v16, v25, v27
+	WORD $0x4f9be351 // sdot by lane 0 v17, v26, v27
+	FMOVS (R9)(R12<<2), F27
+	WORD $0x4f9be312 // sdot by lane 0 v18, v24, v27
+	WORD $0x4f9be333 // sdot by lane 0 v19, v25, v27
+	WORD $0x4f9be354 // sdot by lane 0 v20, v26, v27
+	FMOVS (R10)(R12<<2), F27
+	WORD $0x4f9be315 // sdot by lane 0 v21, v24, v27
+	WORD $0x4f9be336 // sdot by lane 0 v22, v25, v27
+	WORD $0x4f9be357 // sdot by lane 0 v23, v26, v27
+	MOVD $192(R2), R2
+	MOVD $16(R1), R1
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BNE unrolled18
+	MOVD (Product_state+16)(R0), R20
+	CMP R20, R1
+	BEQ summed17
+
+depth16:
 	MOVW 0(R1), R12
 	FMOVQ 0(R2), F24
 	FMOVQ 16(R2), F25
@@ -12662,7 +14526,9 @@ depth14:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth14
+	BNE depth16
+
+summed17:
 	MOVD R11, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
@@ -12690,77 +14556,70 @@ depth14:
 	WORD $0x4e21daf7 // scvtf v23, v23
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip15
+	BEQ skip19
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d421 // fadd v1, v1, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d442 // fadd v2, v2, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d463 // fadd v3, v3, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d484 // fadd v4, v4, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d4a5 // fadd v5, v5, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d4c6 // fadd v6, v6, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d4e7 // fadd v7, v7, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d508 // fadd v8, v8, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d529 // fadd v9, v9, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d54a // fadd v10, v10, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d56b // fadd v11, v11, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d58c // fadd v12, v12, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d5ad // fadd v13, v13, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d5ce // fadd v14, v14, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d5ef // fadd v15, v15, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d631 // fadd v17, v17, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d652 // fadd v18, v18, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d673 // fadd v19, v19, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d694 // fadd v20, v20, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d6b5 // fadd v21, v21, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d6d6 // fadd v22, v22, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d6f7 // fadd v23, v23, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip15:
+skip19:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip16
+	BEQ skip20
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F24
 	FMOVQ 0(R2), F25
@@ -12842,7 +14701,7 @@ skip15:
 	VMOV V31.B16, V23.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip17
+	BEQ skip21
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -12894,10 +14753,10 @@ skip15:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip17:
+skip21:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip22
 	VMOVI $0, V24.B16
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -12950,79 +14809,72 @@ skip17:
 	WORD $0x4eb6f716 // fmin v22, v24, v22
 	WORD $0x4eb7f717 // fmin v23, v24, v23
 
-skip18:
+skip22:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip19
+	BEQ skip23
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d421 // fadd v1, v1, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d442 // fadd v2, v2, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d463 // fadd v3, v3, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d484 // fadd v4, v4, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d4a5 // fadd v5, v5, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d4c6 // fadd v6, v6, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d4e7 // fadd v7, v7, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d508 // fadd v8, v8, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d529 // fadd v9, v9, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d54a // fadd v10, v10, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d56b // fadd v11, v11, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d58c // fadd v12, v12, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d5ad // fadd v13, v13, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d5ce // fadd v14, v14, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d5ef // fadd v15, v15, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d631 // fadd v17, v17, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d652 // fadd v18, v18, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d673 // fadd v19, v19, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d694 // fadd v20, v20, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d6b5 // fadd v21, v21, v24
 	FMOVQ 16(R1), F24
 	WORD $0x4e38d6d6 // fadd v22, v22, v24
 	FMOVQ 32(R1), F24
 	WORD $0x4e38d6f7 // fadd v23, v23, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip20
+	BEQ skip24
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -13074,60 +14926,54 @@ skip18:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
+skip24:
+
+skip23:
+
 skip20:
-
-skip19:
-
-skip16:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip22
+	BNE skip26
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	FMOVQ F5, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	FMOVQ F8, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F9, 0(R1)
 	FMOVQ F10, 16(R1)
 	FMOVQ F11, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	FMOVQ F14, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F15, 0(R1)
 	FMOVQ F16, 16(R1)
 	FMOVQ F17, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F18, 0(R1)
 	FMOVQ F19, 16(R1)
 	FMOVQ F20, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F21, 0(R1)
 	FMOVQ F22, 16(R1)
 	FMOVQ F23, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored21
+	B stored25
 
-skip22:
+skip26:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R19
@@ -13136,8 +14982,7 @@ skip22:
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R19
@@ -13146,8 +14991,7 @@ skip22:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	MOVD $32(R1), R19
@@ -13156,8 +15000,7 @@ skip22:
 	VST1.P V8.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V8.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F9, 0(R1)
 	FMOVQ F10, 16(R1)
 	MOVD $32(R1), R19
@@ -13166,8 +15009,7 @@ skip22:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	MOVD $32(R1), R19
@@ -13176,8 +15018,7 @@ skip22:
 	VST1.P V14.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V14.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F15, 0(R1)
 	FMOVQ F16, 16(R1)
 	MOVD $32(R1), R19
@@ -13186,8 +15027,7 @@ skip22:
 	VST1.P V17.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V17.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F18, 0(R1)
 	FMOVQ F19, 16(R1)
 	MOVD $32(R1), R19
@@ -13196,8 +15036,7 @@ skip22:
 	VST1.P V20.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V20.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F21, 0(R1)
 	FMOVQ F22, 16(R1)
 	MOVD $32(R1), R19
@@ -13206,17 +15045,18 @@ skip22:
 	VST1.P V23.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V23.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored21:
+stored25:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-8(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	CMP $10, R1
+	BGT tile4
+	B rows2
 
-tile4:
+tile5:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -13229,42 +15069,69 @@ tile4:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip27
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip28
+	MOVD (Product_state+80)(R0), R2
+
+line29:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line29
+	MOVD R2, (Product_state+80)(R0)
+
+skip28:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip30
+	MOVD (Product_state+88)(R0), R2
+
+line31:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line31
+	MOVD R2, (Product_state+88)(R0)
+
+skip30:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip23
+	BEQ skip32
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip23:
+skip32:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip24
+	BEQ skip33
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip24:
+skip33:
+
+skip27:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -13280,8 +15147,101 @@ skip24:
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BEQ depth34
 
-depth25:
+unrolled36:
+	MOVW 0(R1), R8
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVQ 32(R2), F14
+	FMOVS (R3)(R8<<2), F15
+	WORD $0x4f8fe180 // sdot by lane 0 v0, v12, v15
+	WORD $0x4f8fe1a1 // sdot by lane 0 v1, v13, v15
+	WORD $0x4f8fe1c2 // sdot by lane 0 v2, v14, v15
+	FMOVS (R4)(R8<<2), F15
+	WORD $0x4f8fe183 // sdot by lane 0 v3, v12, v15
+	WORD $0x4f8fe1a4 // sdot by lane 0 v4, v13, v15
+	WORD $0x4f8fe1c5 // sdot by lane 0 v5, v14, v15
+	FMOVS (R5)(R8<<2), F15
+	WORD $0x4f8fe186 // sdot by lane 0 v6, v12, v15
+	WORD $0x4f8fe1a7 // sdot by lane 0 v7, v13, v15
+	WORD $0x4f8fe1c8 // sdot by lane 0 v8, v14, v15
+	FMOVS (R6)(R8<<2), F15
+	WORD $0x4f8fe189 // sdot by lane 0 v9, v12, v15
+	WORD $0x4f8fe1aa // sdot by lane 0 v10, v13, v15
+	WORD $0x4f8fe1cb // sdot by lane 0 v11, v14, v15
+	MOVW 4(R1), R8
+	FMOVQ 48(R2), F12
+	FMOVQ 64(R2), F13
+	FMOVQ 80(R2), F14
+	FMOVS (R3)(R8<<2), F15
+	WORD $0x4f8fe180 // sdot by lane 0 v0, v12, v15
+	WORD $0x4f8fe1a1 // sdot by lane 0 v1, v13, v15
+	WORD $0x4f8fe1c2 // sdot by lane 0 v2, v14, v15
+	FMOVS (R4)(R8<<2), F15
+	WORD $0x4f8fe183 // sdot by lane 0 v3, v12, v15
+	WORD $0x4f8fe1a4 // sdot by lane 0 v4, v13, v15
+	WORD $0x4f8fe1c5 // sdot by lane 0 v5, v14, v15
+	FMOVS (R5)(R8<<2), F15
+	WORD $0x4f8fe186 // sdot by lane 0 v6, v12, v15
+	WORD $0x4f8fe1a7 // sdot by lane 0 v7, v13, v15
+	WORD $0x4f8fe1c8 // sdot by lane 0 v8, v14, v15
+	FMOVS (R6)(R8<<2), F15
+	WORD $0x4f8fe189 // sdot by lane 0 v9, v12, v15
+	WORD $0x4f8fe1aa // sdot by lane 0 v10, v13, v15
+	WORD $0x4f8fe1cb // sdot by lane 0 v11, v14, v15
+	MOVW 8(R1), R8
+	FMOVQ 96(R2), F12
+	FMOVQ 112(R2), F13
+	FMOVQ 128(R2), F14
+	FMOVS (R3)(R8<<2), F15
+	WORD $0x4f8fe180 // sdot by lane 0 v0, v12, v15
+	WORD $0x4f8fe1a1 // sdot by lane 0 v1, v13, v15
+	WORD $0x4f8fe1c2 // sdot by lane 0 v2, v14, v15
+	FMOVS (R4)(R8<<2), F15
+	WORD $0x4f8fe183 // sdot by lane 0 v3, v12, v15
+	WORD $0x4f8fe1a4 // sdot by lane 0 v4, v13, v15
+	WORD $0x4f8fe1c5 // sdot by lane 0 v5, v14, v15
+	FMOVS (R5)(R8<<2), F15
+	WORD $0x4f8fe186 // sdot by lane 0 v6, v12, v15
+	WORD $0x4f8fe1a7 // sdot by lane 0 v7, v13, v15
+	WORD $0x4f8fe1c8 // sdot by lane 0 v8, v14, v15
+	FMOVS (R6)(R8<<2), F15
+	WORD $0x4f8fe189 // sdot by lane 0 v9, v12, v15
+	WORD $0x4f8fe1aa // sdot by lane 0 v10, v13, v15
+	WORD $0x4f8fe1cb // sdot by lane 0 v11, v14, v15
+	MOVW 12(R1), R8
+	FMOVQ 144(R2), F12
+	FMOVQ 160(R2), F13
+	FMOVQ 176(R2), F14
+	FMOVS (R3)(R8<<2), F15
+	WORD $0x4f8fe180 // sdot by lane 0 v0, v12, v15
+	WORD $0x4f8fe1a1 // sdot by lane 0 v1, v13, v15
+	WORD $0x4f8fe1c2 // sdot by lane 0 v2, v14, v15
+	FMOVS (R4)(R8<<2), F15
+	WORD $0x4f8fe183 // sdot by lane 0 v3, v12, v15
+	WORD $0x4f8fe1a4 // sdot by lane 0 v4, v13, v15
+	WORD $0x4f8fe1c5 // sdot by lane 0 v5, v14, v15
+	FMOVS (R5)(R8<<2), F15
+	WORD $0x4f8fe186 // sdot by lane 0 v6, v12, v15
+	WORD $0x4f8fe1a7 // sdot by lane 0 v7, v13, v15
+	WORD $0x4f8fe1c8 // sdot by lane 0 v8, v14, v15
+	FMOVS (R6)(R8<<2), F15
+	WORD $0x4f8fe189 // sdot by lane 0 v9, v12, v15
+	WORD $0x4f8fe1aa // sdot by lane 0 v10, v13, v15
+	WORD $0x4f8fe1cb // sdot by lane 0 v11, v14, v15
+	MOVD $192(R2), R2
+	MOVD $16(R1), R1
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BNE unrolled36
+	MOVD (Product_state+16)(R0), R20
+	CMP R20, R1
+	BEQ summed35
+
+depth34:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
@@ -13307,7 +15267,9 @@ depth25:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth25
+	BNE depth34
+
+summed35:
 	MOVD R7, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
@@ -13323,45 +15285,42 @@ depth25:
 	WORD $0x4e21d96b // scvtf v11, v11
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip26
+	BEQ skip37
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd421 // fadd v1, v1, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd442 // fadd v2, v2, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd463 // fadd v3, v3, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd484 // fadd v4, v4, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd4a5 // fadd v5, v5, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd4c6 // fadd v6, v6, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd4e7 // fadd v7, v7, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd508 // fadd v8, v8, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd529 // fadd v9, v9, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd54a // fadd v10, v10, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd56b // fadd v11, v11, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip26:
+skip37:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip27
+	BEQ skip38
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F12
 	FMOVQ 0(R2), F13
@@ -13407,7 +15366,7 @@ skip26:
 	VMOV V31.B16, V11.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip28
+	BEQ skip39
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -13435,10 +15394,10 @@ skip26:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip28:
+skip39:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip29
+	BEQ skip40
 	VMOVI $0, V12.B16
 	WORD $0x4e20f580 // fmax v0, v12, v0
 	WORD $0x4e21f581 // fmax v1, v12, v1
@@ -13467,47 +15426,44 @@ skip28:
 	WORD $0x4eaaf58a // fmin v10, v12, v10
 	WORD $0x4eabf58b // fmin v11, v12, v11
 
-skip29:
+skip40:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip30
+	BEQ skip41
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd421 // fadd v1, v1, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd442 // fadd v2, v2, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd463 // fadd v3, v3, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd484 // fadd v4, v4, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd4a5 // fadd v5, v5, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd4c6 // fadd v6, v6, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd4e7 // fadd v7, v7, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd508 // fadd v8, v8, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd529 // fadd v9, v9, v12
 	FMOVQ 16(R1), F12
 	WORD $0x4e2cd54a // fadd v10, v10, v12
 	FMOVQ 32(R1), F12
 	WORD $0x4e2cd56b // fadd v11, v11, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip31
+	BEQ skip42
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -13535,40 +15491,38 @@ skip29:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip31:
+skip42:
 
-skip30:
+skip41:
 
-skip27:
+skip38:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip33
+	BNE skip44
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	FMOVQ F5, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	FMOVQ F8, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F9, 0(R1)
 	FMOVQ F10, 16(R1)
 	FMOVQ F11, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored32
+	B stored43
 
-skip33:
+skip44:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R19
@@ -13577,8 +15531,7 @@ skip33:
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R19
@@ -13587,8 +15540,7 @@ skip33:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	MOVD $32(R1), R19
@@ -13597,8 +15549,7 @@ skip33:
 	VST1.P V8.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V8.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F9, 0(R1)
 	FMOVQ F10, 16(R1)
 	MOVD $32(R1), R19
@@ -13607,17 +15558,16 @@ skip33:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored32:
+stored43:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile5:
+tile6:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -13627,36 +15577,65 @@ tile5:
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 	VMOVI $0, V8.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip45
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip46
+	MOVD (Product_state+80)(R0), R2
+
+line47:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line47
+	MOVD R2, (Product_state+80)(R0)
+
+skip46:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip48
+	MOVD (Product_state+88)(R0), R2
+
+line49:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line49
+	MOVD R2, (Product_state+88)(R0)
+
+skip48:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip50
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip34:
+skip50:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip35
+	BEQ skip51
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip35:
+skip51:
+
+skip45:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -13671,7 +15650,7 @@ skip35:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth36:
+depth52:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F9
 	FMOVQ 16(R2), F10
@@ -13693,7 +15672,9 @@ depth36:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth36
+	BNE depth52
+
+summed53:
 	MOVD R6, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
@@ -13706,37 +15687,35 @@ depth36:
 	WORD $0x4e21d908 // scvtf v8, v8
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip37
+	BEQ skip54
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d400 // fadd v0, v0, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d421 // fadd v1, v1, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d442 // fadd v2, v2, v9
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d463 // fadd v3, v3, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d484 // fadd v4, v4, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d4a5 // fadd v5, v5, v9
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d4c6 // fadd v6, v6, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d4e7 // fadd v7, v7, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d508 // fadd v8, v8, v9
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip37:
+skip54:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip55
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F9
 	FMOVQ 0(R2), F10
@@ -13773,7 +15752,7 @@ skip37:
 	VMOV V31.B16, V8.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip39
+	BEQ skip56
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V9.S4
 	WORD $0x6e29dc0a // fmul v10, v0, v9
@@ -13795,10 +15774,10 @@ skip37:
 	WORD $0x6e29dd0a // fmul v10, v8, v9
 	WORD $0x4e28f548 // fmax v8, v10, v8
 
-skip39:
+skip56:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip40
+	BEQ skip57
 	VMOVI $0, V9.B16
 	WORD $0x4e20f520 // fmax v0, v9, v0
 	WORD $0x4e21f521 // fmax v1, v9, v1
@@ -13821,39 +15800,37 @@ skip39:
 	WORD $0x4ea7f527 // fmin v7, v9, v7
 	WORD $0x4ea8f528 // fmin v8, v9, v8
 
-skip40:
+skip57:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip58
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d400 // fadd v0, v0, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d421 // fadd v1, v1, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d442 // fadd v2, v2, v9
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d463 // fadd v3, v3, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d484 // fadd v4, v4, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d4a5 // fadd v5, v5, v9
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d4c6 // fadd v6, v6, v9
 	FMOVQ 16(R1), F9
 	WORD $0x4e29d4e7 // fadd v7, v7, v9
 	FMOVQ 32(R1), F9
 	WORD $0x4e29d508 // fadd v8, v8, v9
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip42
+	BEQ skip59
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V9.S4
 	WORD $0x6e29dc0a // fmul v10, v0, v9
@@ -13875,35 +15852,34 @@ skip40:
 	WORD $0x6e29dd0a // fmul v10, v8, v9
 	WORD $0x4e28f548 // fmax v8, v10, v8
 
-skip42:
+skip59:
 
-skip41:
+skip58:
 
-skip38:
+skip55:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip44
+	BNE skip61
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	FMOVQ F5, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	FMOVQ F8, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored43
+	B stored60
 
-skip44:
+skip61:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R19
@@ -13912,8 +15888,7 @@ skip44:
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R19
@@ -13922,8 +15897,7 @@ skip44:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F6, 0(R1)
 	FMOVQ F7, 16(R1)
 	MOVD $32(R1), R19
@@ -13932,47 +15906,77 @@ skip44:
 	VST1.P V8.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V8.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored43:
+stored60:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile6:
+tile7:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip62
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip63
+	MOVD (Product_state+80)(R0), R2
+
+line64:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line64
+	MOVD R2, (Product_state+80)(R0)
+
+skip63:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip65
+	MOVD (Product_state+88)(R0), R2
+
+line66:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line66
+	MOVD R2, (Product_state+88)(R0)
+
+skip65:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip45
+	BEQ skip67
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip45:
+skip67:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip46
+	BEQ skip68
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip46:
+skip68:
+
+skip62:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -13985,7 +15989,7 @@ skip46:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth47:
+depth69:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F6
 	FMOVQ 16(R2), F7
@@ -14003,7 +16007,9 @@ depth47:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth47
+	BNE depth69
+
+summed70:
 	MOVD R5, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
@@ -14013,29 +16019,28 @@ depth47:
 	WORD $0x4e21d8a5 // scvtf v5, v5
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip48
+	BEQ skip71
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d421 // fadd v1, v1, v6
 	FMOVQ 32(R1), F6
 	WORD $0x4e26d442 // fadd v2, v2, v6
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d463 // fadd v3, v3, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d484 // fadd v4, v4, v6
 	FMOVQ 32(R1), F6
 	WORD $0x4e26d4a5 // fadd v5, v5, v6
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip48:
+skip71:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip72
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F6
 	FMOVQ 0(R2), F7
@@ -14063,7 +16068,7 @@ skip48:
 	VMOV V31.B16, V5.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip50
+	BEQ skip73
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -14079,10 +16084,10 @@ skip48:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip50:
+skip73:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip51
+	BEQ skip74
 	VMOVI $0, V6.B16
 	WORD $0x4e20f4c0 // fmax v0, v6, v0
 	WORD $0x4e21f4c1 // fmax v1, v6, v1
@@ -14099,31 +16104,30 @@ skip50:
 	WORD $0x4ea4f4c4 // fmin v4, v6, v4
 	WORD $0x4ea5f4c5 // fmin v5, v6, v5
 
-skip51:
+skip74:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip75
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0, v0, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d421 // fadd v1, v1, v6
 	FMOVQ 32(R1), F6
 	WORD $0x4e26d442 // fadd v2, v2, v6
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d463 // fadd v3, v3, v6
 	FMOVQ 16(R1), F6
 	WORD $0x4e26d484 // fadd v4, v4, v6
 	FMOVQ 32(R1), F6
 	WORD $0x4e26d4a5 // fadd v5, v5, v6
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip53
+	BEQ skip76
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V6.S4
 	WORD $0x6e26dc07 // fmul v7, v0, v6
@@ -14139,30 +16143,30 @@ skip51:
 	WORD $0x6e26dca7 // fmul v7, v5, v6
 	WORD $0x4e25f4e5 // fmax v5, v7, v5
 
-skip53:
+skip76:
 
-skip52:
+skip75:
 
-skip49:
+skip72:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip55
+	BNE skip78
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	FMOVQ F5, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored54
+	B stored77
 
-skip55:
+skip78:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R19
@@ -14171,8 +16175,7 @@ skip55:
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F3, 0(R1)
 	FMOVQ F4, 16(R1)
 	MOVD $32(R1), R19
@@ -14181,38 +16184,70 @@ skip55:
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored54:
+stored77:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile7:
+tile8:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip79
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip80
+	MOVD (Product_state+80)(R0), R2
+
+line81:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line81
+	MOVD R2, (Product_state+80)(R0)
+
+skip80:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip82
+	MOVD (Product_state+88)(R0), R2
+
+line83:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line83
+	MOVD R2, (Product_state+88)(R0)
+
+skip82:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip56
+	BEQ skip84
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip56:
+skip84:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip57
+	BEQ skip85
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip57:
+skip85:
+
+skip79:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -14223,7 +16258,7 @@ skip57:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth58:
+depth86:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F3
 	FMOVQ 16(R2), F4
@@ -14237,28 +16272,30 @@ depth58:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth58
+	BNE depth86
+
+summed87:
 	MOVD R4, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
 	WORD $0x4e21d842 // scvtf v2, v2
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip59
+	BEQ skip88
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
 	FMOVQ 16(R1), F3
 	WORD $0x4e23d421 // fadd v1, v1, v3
 	FMOVQ 32(R1), F3
 	WORD $0x4e23d442 // fadd v2, v2, v3
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip59:
+skip88:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip60
+	BEQ skip89
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F3
 	FMOVQ 0(R2), F4
@@ -14277,7 +16314,7 @@ skip59:
 	VMOV V31.B16, V2.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip61
+	BEQ skip90
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -14287,10 +16324,10 @@ skip59:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip61:
+skip90:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip62
+	BEQ skip91
 	VMOVI $0, V3.B16
 	WORD $0x4e20f460 // fmax v0, v3, v0
 	WORD $0x4e21f461 // fmax v1, v3, v1
@@ -14301,23 +16338,23 @@ skip61:
 	WORD $0x4ea1f461 // fmin v1, v3, v1
 	WORD $0x4ea2f462 // fmin v2, v3, v2
 
-skip62:
+skip91:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip63
+	BEQ skip92
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0, v0, v3
 	FMOVQ 16(R1), F3
 	WORD $0x4e23d421 // fadd v1, v1, v3
 	FMOVQ 32(R1), F3
 	WORD $0x4e23d442 // fadd v2, v2, v3
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip64
+	BEQ skip93
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V3.S4
 	WORD $0x6e23dc04 // fmul v4, v0, v3
@@ -14327,25 +16364,26 @@ skip62:
 	WORD $0x6e23dc44 // fmul v4, v2, v3
 	WORD $0x4e22f482 // fmax v2, v4, v2
 
-skip64:
+skip93:
 
-skip63:
+skip92:
 
-skip60:
+skip89:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip66
+	BNE skip95
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored65
+	B stored94
 
-skip66:
+skip95:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	MOVD $32(R1), R19
@@ -14354,17 +16392,16 @@ skip66:
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored65:
+stored94:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-done2:
+done3:
 	RET
 
 TEXT ·neonMultiply16(SB), NOSPLIT, $0-8
@@ -14401,58 +16438,56 @@ TEXT ·neonMultiply16(SB), NOSPLIT, $0-8
 	MOVD (Product_ResidualStride+0)(R0), R2
 	ADD R2<<2, R1, R3
 	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_Depth+0)(R0), R1
+	AND $-4, R1
+	MOVD (Product_BStride+0)(R0), R2
+	CMP $16, R2
+	BEQ skip1
+	MOVD $0, R1
 
-rows1:
-	MOVD (Product_state+0)(R0), R1
-	CMP $0, R1
-	BEQ done2
-	MOVD (Product_Later+8)(R0), R1
-	CMP $0, R1
-	BEQ skip8
-	MOVD (Product_state+80)(R0), R2
+skip1:
+	MOVD (Product_DepthOffsets+0)(R0), R2
+	ADD R1<<2, R2, R1
+	MOVD R1, (Product_state+96)(R0)
+	MOVD (Product_AheadStep+0)(R0), R1
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+112)(R0)
+	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVBU (Product_Beside+0)(R0), R2
+	MOVD R2, (Product_state+104)(R0)
+	MOVD (Product_state+104)(R0), R20
+	ADD R20, R1
+	MOVD (Product_state+32)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+8)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+24)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+104)(R0)
 
-line9:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line9
-	MOVD R2, (Product_state+80)(R0)
-
-skip8:
-	MOVD (Product_Later+24)(R0), R1
-	CMP $0, R1
-	BEQ skip10
-	MOVD (Product_state+88)(R0), R2
-
-line11:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line11
-	MOVD R2, (Product_state+88)(R0)
-
-skip10:
+rows2:
 	MOVD (Product_state+0)(R0), R1
 	CMP $8, R1
-	BGT tile3
-	CMP $6, R1
 	BGT tile4
-	CMP $5, R1
-	BEQ tile5
-	CMP $5, R1
-	BGT tile3
-	CMP $3, R1
-	BGT tile4
-	CMP $2, R1
-	BGT tile5
-	CMP $1, R1
-	BGT tile6
 	CMP $0, R1
+	BEQ done3
+	CMP $6, R1
+	BEQ tile4
+	CMP $6, R1
+	BGT tile5
+	CMP $5, R1
+	BEQ tile6
+	CMP $3, R1
+	BGT tile5
+	CMP $2, R1
+	BGT tile6
+	CMP $1, R1
 	BGT tile7
+	CMP $0, R1
+	BGT tile8
 
-tile3:
+tile4:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -14477,102 +16512,115 @@ tile3:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip9
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+80)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+80)(R0)
+
+skip10:
+	MOVD (Product_Later+24)(R0), R1
 	CMP $0, R1
 	BEQ skip12
-	MOVD (Product_state+24)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+88)(R0), R2
+
+line13:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line13
+	MOVD R2, (Product_state+88)(R0)
 
 skip12:
-	MOVD (Product_state+32)(R0), R1
-	CMP $0, R1
-	BEQ skip13
-	MOVD (Product_state+32)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-
-skip13:
-	MOVBU (Product_Beside+0)(R0), R1
+	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
 	BEQ skip14
 	MOVD (Product_state+24)(R0), R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+64)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+
+skip14:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
 	BEQ skip15
 	MOVD (Product_state+32)(R0), R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+72)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
 
 skip15:
+	MOVBU (Product_Beside+0)(R0), R1
+	CMP $0, R1
+	BEQ skip16
+	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	MOVD (Product_state+32)(R0), R1
+	CMP $0, R1
+	BEQ skip17
+	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
 
-skip14:
+skip17:
+
+skip16:
+
+skip9:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -14592,16 +16640,16 @@ skip14:
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R9
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BEQ depth18
 
-depth16:
+unrolled20:
 	MOVW 0(R1), R10
 	FMOVQ 0(R2), F24
 	FMOVQ 16(R2), F25
 	FMOVQ 32(R2), F26
 	FMOVQ 48(R2), F27
-	PRFM 0(R9), PLDL2KEEP
-	MOVD (Product_AheadStep+0)(R0), R20
-	ADD R20, R9
 	FMOVS (R3)(R10<<2), F28
 	WORD $0x4f9c1300 // fmla by lane 0 v0, v24, v28
 	WORD $0x4f9c1321 // fmla by lane 0 v1, v25, v28
@@ -14632,17 +16680,179 @@ depth16:
 	WORD $0x4f9c1335 // fmla by lane 0 v21, v25, v28
 	WORD $0x4f9c1356 // fmla by lane 0 v22, v26, v28
 	WORD $0x4f9c1377 // fmla by lane 0 v23, v27, v28
+	PRFM 0(R9), PLDL2KEEP
+	MOVD (Product_state+112)(R0), R20
+	ADD R20, R9
+	MOVW 4(R1), R10
+	FMOVQ 64(R2), F24
+	FMOVQ 80(R2), F25
+	FMOVQ 96(R2), F26
+	FMOVQ 112(R2), F27
+	FMOVS (R3)(R10<<2), F28
+	WORD $0x4f9c1300 // fmla by lane 0 v0, v24, v28
+	WORD $0x4f9c1321 // fmla by lane 0 v1, v25, v28
+	WORD $0x4f9c1342 // fmla by lane 0 v2, v26, v28
+	WORD $0x4f9c1363 // fmla by lane 0 v3, v27, v28
+	FMOVS (R4)(R10<<2), F28
+	WORD $0x4f9c1304 // fmla by lane 0 v4, v24, v28
+	WORD $0x4f9c1325 // fmla by lane 0 v5, v25, v28
+	WORD $0x4f9c1346 // fmla by lane 0 v6, v26, v28
+	WORD $0x4f9c1367 // fmla by lane 0 v7, v27, v28
+	FMOVS (R5)(R10<<2), F28
+	WORD $0x4f9c1308 // fmla by lane 0 v8, v24, v28
+	WORD $0x4f9c1329 // fmla by lane 0 v9, v25, v28
+	WORD $0x4f9c134a // fmla by lane 0 v10, v26, v28
+	WORD $0x4f9c136b // fmla by lane 0 v11, v27, v28
+	FMOVS (R6)(R10<<2), F28
+	WORD $0x4f9c130c // fmla by lane 0 v12, v24, v28
+	WORD $0x4f9c132d // fmla by lane 0 v13, v25, v28
+	WORD $0x4f9c134e // fmla by lane 0 v14, v26, v28
+	WORD $0x4f9c136f // fmla by lane 0 v15, v27, v28
+	FMOVS (R7)(R10<<2), F28
+	WORD $0x4f9c1310 // fmla by lane 0 v16, v24, v28
+	WORD $0x4f9c1331 // fmla by lane 0 v17, v25, v28
+	WORD $0x4f9c1352 // fmla by lane 0 v18, v26, v28
+	WORD $0x4f9c1373 // fmla by lane 0 v19, v27, v28
+	FMOVS (R8)(R10<<2), F28
+	WORD $0x4f9c1314 // fmla by lane 0 v20, v24, v28
+	WORD $0x4f9c1335 // fmla by lane 0 v21, v25, v28
+	WORD $0x4f9c1356 // fmla by lane 0 v22, v26, v28
+	WORD $0x4f9c1377 // fmla by lane 0 v23, v27, v28
+	MOVW 8(R1), R10
+	FMOVQ 128(R2), F24
+	FMOVQ 144(R2), F25
+	FMOVQ 160(R2), F26
+	FMOVQ 176(R2), F27
+	FMOVS (R3)(R10<<2), F28
+	WORD $0x4f9c1300 // fmla by lane 0 v0, v24, v28
+	WORD $0x4f9c1321 // fmla by lane 0 v1, v25, v28
+	WORD $0x4f9c1342 // fmla by lane 0 v2, v26, v28
+	WORD $0x4f9c1363 // fmla by lane 0 v3, v27, v28
+	FMOVS (R4)(R10<<2), F28
+	WORD $0x4f9c1304 // fmla by lane 0 v4, v24, v28
+	WORD $0x4f9c1325 // fmla by lane 0 v5, v25, v28
+	WORD $0x4f9c1346 // fmla by lane 0 v6, v26, v28
+	WORD $0x4f9c1367 // fmla by lane 0 v7, v27, v28
+	FMOVS (R5)(R10<<2), F28
+	WORD $0x4f9c1308 // fmla by lane 0 v8, v24, v28
+	WORD $0x4f9c1329 // fmla by lane 0 v9, v25, v28
+	WORD $0x4f9c134a // fmla by lane 0 v10, v26, v28
+	WORD $0x4f9c136b // fmla by lane 0 v11, v27, v28
+	FMOVS (R6)(R10<<2), F28
+	WORD $0x4f9c130c // fmla by lane 0 v12, v24, v28
+	WORD $0x4f9c132d // fmla by lane 0 v13, v25, v28
+	WORD $0x4f9c134e // fmla by lane 0 v14, v26, v28
+	WORD $0x4f9c136f // fmla by lane 0 v15, v27, v28
+	FMOVS (R7)(R10<<2), F28
+	WORD $0x4f9c1310 // fmla by lane 0 v16, v24, v28
+	WORD $0x4f9c1331 // fmla by lane 0 v17, v25, v28
+	WORD $0x4f9c1352 // fmla by lane 0 v18, v26, v28
+	WORD $0x4f9c1373 // fmla by lane 0 v19, v27, v28
+	FMOVS (R8)(R10<<2), F28
+	WORD $0x4f9c1314 // fmla by lane 0 v20, v24, v28
+	WORD $0x4f9c1335 // fmla by lane 0 v21, v25, v28
+	WORD $0x4f9c1356 // fmla by lane 0 v22, v26, v28
+	WORD $0x4f9c1377 // fmla by lane 0 v23, v27, v28
+	PRFM 0(R9), PLDL2KEEP
+	MOVD (Product_state+112)(R0), R20
+	ADD R20, R9
+	MOVW 12(R1), R10
+	FMOVQ 192(R2), F24
+	FMOVQ 208(R2), F25
+	FMOVQ 224(R2), F26
+	FMOVQ 240(R2), F27
+	FMOVS (R3)(R10<<2), F28
+	WORD $0x4f9c1300 // fmla by lane 0 v0, v24, v28
+	WORD $0x4f9c1321 // fmla by lane 0 v1, v25, v28
+	WORD $0x4f9c1342 // fmla by lane 0 v2, v26, v28
+	WORD $0x4f9c1363 // fmla by lane 0 v3, v27, v28
+	FMOVS (R4)(R10<<2), F28
+	WORD $0x4f9c1304 // fmla by lane 0 v4, v24, v28
+	WORD $0x4f9c1325 // fmla by lane 0 v5, v25, v28
+	WORD $0x4f9c1346 // fmla by lane 0 v6, v26, v28
+	WORD $0x4f9c1367 // fmla by lane 0 v7, v27, v28
+	FMOVS (R5)(R10<<2), F28
+	WORD $0x4f9c1308 // fmla by lane 0 v8, v24, v28
+	WORD $0x4f9c1329 // fmla by lane 0 v9, v25, v28
+	WORD $0x4f9c134a // fmla by lane 0 v10, v26, v28
+	WORD $0x4f9c136b // fmla by lane 0 v11, v27, v28
+	FMOVS (R6)(R10<<2), F28
+	WORD $0x4f9c130c // fmla by lane 0 v12, v24, v28
+	WORD $0x4f9c132d // fmla by lane 0 v13, v25, v28
+	WORD $0x4f9c134e // fmla by lane 0 v14, v26, v28
+	WORD $0x4f9c136f // fmla by lane 0 v15, v27, v28
+	FMOVS (R7)(R10<<2), F28
+	WORD $0x4f9c1310 // fmla by lane 0 v16, v24, v28
+	WORD $0x4f9c1331 // fmla by lane 0 v17, v25, v28
+	WORD $0x4f9c1352 // fmla by lane 0 v18, v26, v28
+	WORD $0x4f9c1373 // fmla by lane 0 v19, v27, v28
+	FMOVS (R8)(R10<<2), F28
+	WORD $0x4f9c1314 // fmla by lane 0 v20, v24, v28
+	WORD $0x4f9c1335 // fmla by lane 0 v21, v25, v28
+	WORD $0x4f9c1356 // fmla by lane 0 v22, v26, v28
+	WORD $0x4f9c1377 // fmla by lane 0 v23, v27, v28
+	MOVD $256(R2), R2
+	MOVD $16(R1), R1
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BNE unrolled20
+	MOVD (Product_state+16)(R0), R20
+	CMP R20, R1
+	BEQ summed19
+
+depth18:
+	MOVW 0(R1), R10
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	FMOVS (R3)(R10<<2), F28
+	WORD $0x4f9c1300 // fmla by lane 0 v0, v24, v28
+	WORD $0x4f9c1321 // fmla by lane 0 v1, v25, v28
+	WORD $0x4f9c1342 // fmla by lane 0 v2, v26, v28
+	WORD $0x4f9c1363 // fmla by lane 0 v3, v27, v28
+	FMOVS (R4)(R10<<2), F28
+	WORD $0x4f9c1304 // fmla by lane 0 v4, v24, v28
+	WORD $0x4f9c1325 // fmla by lane 0 v5, v25, v28
+	WORD $0x4f9c1346 // fmla by lane 0 v6, v26, v28
+	WORD $0x4f9c1367 // fmla by lane 0 v7, v27, v28
+	FMOVS (R5)(R10<<2), F28
+	WORD $0x4f9c1308 // fmla by lane 0 v8, v24, v28
+	WORD $0x4f9c1329 // fmla by lane 0 v9, v25, v28
+	WORD $0x4f9c134a // fmla by lane 0 v10, v26, v28
+	WORD $0x4f9c136b // fmla by lane 0 v11, v27, v28
+	FMOVS (R6)(R10<<2), F28
+	WORD $0x4f9c130c // fmla by lane 0 v12, v24, v28
+	WORD $0x4f9c132d // fmla by lane 0 v13, v25, v28
+	WORD $0x4f9c134e // fmla by lane 0 v14, v26, v28
+	WORD $0x4f9c136f // fmla by lane 0 v15, v27, v28
+	FMOVS (R7)(R10<<2), F28
+	WORD $0x4f9c1310 // fmla by lane 0 v16, v24, v28
+	WORD $0x4f9c1331 // fmla by lane 0 v17, v25, v28
+	WORD $0x4f9c1352 // fmla by lane 0 v18, v26, v28
+	WORD $0x4f9c1373 // fmla by lane 0 v19, v27, v28
+	FMOVS (R8)(R10<<2), F28
+	WORD $0x4f9c1314 // fmla by lane 0 v20, v24, v28
+	WORD $0x4f9c1335 // fmla by lane 0 v21, v25, v28
+	WORD $0x4f9c1356 // fmla by lane 0 v22, v26, v28
+	WORD $0x4f9c1377 // fmla by lane 0 v23, v27, v28
+	PRFM 0(R9), PLDL2KEEP
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R9
 	MOVD (Product_state+56)(R0), R20
 	ADD R20, R2
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth16
+	BNE depth18
+
+summed19:
 	MOVD R9, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip17
+	BEQ skip21
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
 	FMOVQ 16(R1), F24
@@ -14651,8 +16861,7 @@ depth16:
 	WORD $0x4e38d442 // fadd v2, v2, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d463 // fadd v3, v3, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d484 // fadd v4, v4, v24
 	FMOVQ 16(R1), F24
@@ -14661,8 +16870,7 @@ depth16:
 	WORD $0x4e38d4c6 // fadd v6, v6, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d4e7 // fadd v7, v7, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d508 // fadd v8, v8, v24
 	FMOVQ 16(R1), F24
@@ -14671,8 +16879,7 @@ depth16:
 	WORD $0x4e38d54a // fadd v10, v10, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d56b // fadd v11, v11, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d58c // fadd v12, v12, v24
 	FMOVQ 16(R1), F24
@@ -14681,8 +16888,7 @@ depth16:
 	WORD $0x4e38d5ce // fadd v14, v14, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d5ef // fadd v15, v15, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	FMOVQ 16(R1), F24
@@ -14691,8 +16897,7 @@ depth16:
 	WORD $0x4e38d652 // fadd v18, v18, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d673 // fadd v19, v19, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d694 // fadd v20, v20, v24
 	FMOVQ 16(R1), F24
@@ -14701,13 +16906,12 @@ depth16:
 	WORD $0x4e38d6d6 // fadd v22, v22, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d6f7 // fadd v23, v23, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip17:
+skip21:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip22
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F24
 	FMOVQ 0(R2), F25
@@ -14791,7 +16995,7 @@ skip17:
 	VMOV V31.B16, V23.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip19
+	BEQ skip23
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -14843,10 +17047,10 @@ skip17:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip19:
+skip23:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip20
+	BEQ skip24
 	VMOVI $0, V24.B16
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -14899,11 +17103,12 @@ skip19:
 	WORD $0x4eb6f716 // fmin v22, v24, v22
 	WORD $0x4eb7f717 // fmin v23, v24, v23
 
-skip20:
+skip24:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip21
+	BEQ skip25
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
 	FMOVQ 16(R1), F24
@@ -14912,8 +17117,7 @@ skip20:
 	WORD $0x4e38d442 // fadd v2, v2, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d463 // fadd v3, v3, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d484 // fadd v4, v4, v24
 	FMOVQ 16(R1), F24
@@ -14922,8 +17126,7 @@ skip20:
 	WORD $0x4e38d4c6 // fadd v6, v6, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d4e7 // fadd v7, v7, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d508 // fadd v8, v8, v24
 	FMOVQ 16(R1), F24
@@ -14932,8 +17135,7 @@ skip20:
 	WORD $0x4e38d54a // fadd v10, v10, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d56b // fadd v11, v11, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d58c // fadd v12, v12, v24
 	FMOVQ 16(R1), F24
@@ -14942,8 +17144,7 @@ skip20:
 	WORD $0x4e38d5ce // fadd v14, v14, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d5ef // fadd v15, v15, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	FMOVQ 16(R1), F24
@@ -14952,8 +17153,7 @@ skip20:
 	WORD $0x4e38d652 // fadd v18, v18, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d673 // fadd v19, v19, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d694 // fadd v20, v20, v24
 	FMOVQ 16(R1), F24
@@ -14962,12 +17162,11 @@ skip20:
 	WORD $0x4e38d6d6 // fadd v22, v22, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d6f7 // fadd v23, v23, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip22
+	BEQ skip26
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -15019,56 +17218,52 @@ skip20:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
+skip26:
+
+skip25:
+
 skip22:
-
-skip21:
-
-skip18:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip24
+	BNE skip28
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
 	FMOVQ F11, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	FMOVQ F14, 32(R1)
 	FMOVQ F15, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F16, 0(R1)
 	FMOVQ F17, 16(R1)
 	FMOVQ F18, 32(R1)
 	FMOVQ F19, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F20, 0(R1)
 	FMOVQ F21, 16(R1)
 	FMOVQ F22, 32(R1)
 	FMOVQ F23, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored23
+	B stored27
 
-skip24:
+skip28:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -15078,8 +17273,7 @@ skip24:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
@@ -15089,8 +17283,7 @@ skip24:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
@@ -15100,8 +17293,7 @@ skip24:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	FMOVQ F14, 32(R1)
@@ -15111,8 +17303,7 @@ skip24:
 	VST1.P V15.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V15.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F16, 0(R1)
 	FMOVQ F17, 16(R1)
 	FMOVQ F18, 32(R1)
@@ -15122,8 +17313,7 @@ skip24:
 	VST1.P V19.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V19.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F20, 0(R1)
 	FMOVQ F21, 16(R1)
 	FMOVQ F22, 32(R1)
@@ -15133,17 +17323,18 @@ skip24:
 	VST1.P V23.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V23.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored23:
+stored27:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-6(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	CMP $8, R1
+	BGT tile4
+	B rows2
 
-tile4:
+tile5:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -15160,78 +17351,99 @@ tile4:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip29
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip30
+	MOVD (Product_state+80)(R0), R2
+
+line31:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line31
+	MOVD R2, (Product_state+80)(R0)
+
+skip30:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip32
+	MOVD (Product_state+88)(R0), R2
+
+line33:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line33
+	MOVD R2, (Product_state+88)(R0)
+
+skip32:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip25
+	BEQ skip34
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip25:
+skip34:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip26
+	BEQ skip35
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip26:
+skip35:
 	MOVBU (Product_Beside+0)(R0), R1
 	CMP $0, R1
-	BEQ skip27
+	BEQ skip36
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip28
+	BEQ skip37
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip28:
+skip37:
 
-skip27:
+skip36:
+
+skip29:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -15247,16 +17459,16 @@ skip27:
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BEQ depth38
 
-depth29:
+unrolled40:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F16
 	FMOVQ 16(R2), F17
 	FMOVQ 32(R2), F18
 	FMOVQ 48(R2), F19
-	PRFM 0(R7), PLDL2KEEP
-	MOVD (Product_AheadStep+0)(R0), R20
-	ADD R20, R7
 	FMOVS (R3)(R8<<2), F20
 	WORD $0x4f941200 // fmla by lane 0 v0, v16, v20
 	WORD $0x4f941221 // fmla by lane 0 v1, v17, v20
@@ -15277,17 +17489,139 @@ depth29:
 	WORD $0x4f94122d // fmla by lane 0 v13, v17, v20
 	WORD $0x4f94124e // fmla by lane 0 v14, v18, v20
 	WORD $0x4f94126f // fmla by lane 0 v15, v19, v20
+	PRFM 0(R7), PLDL2KEEP
+	MOVD (Product_state+112)(R0), R20
+	ADD R20, R7
+	MOVW 4(R1), R8
+	FMOVQ 64(R2), F16
+	FMOVQ 80(R2), F17
+	FMOVQ 96(R2), F18
+	FMOVQ 112(R2), F19
+	FMOVS (R3)(R8<<2), F20
+	WORD $0x4f941200 // fmla by lane 0 v0, v16, v20
+	WORD $0x4f941221 // fmla by lane 0 v1, v17, v20
+	WORD $0x4f941242 // fmla by lane 0 v2, v18, v20
+	WORD $0x4f941263 // fmla by lane 0 v3, v19, v20
+	FMOVS (R4)(R8<<2), F20
+	WORD $0x4f941204 // fmla by lane 0 v4, v16, v20
+	WORD $0x4f941225 // fmla by lane 0 v5, v17, v20
+	WORD $0x4f941246 // fmla by lane 0 v6, v18, v20
+	WORD $0x4f941267 // fmla by lane 0 v7, v19, v20
+	FMOVS (R5)(R8<<2), F20
+	WORD $0x4f941208 // fmla by lane 0 v8, v16, v20
+	WORD $0x4f941229 // fmla by lane 0 v9, v17, v20
+	WORD $0x4f94124a // fmla by lane 0 v10, v18, v20
+	WORD $0x4f94126b // fmla by lane 0 v11, v19, v20
+	FMOVS (R6)(R8<<2), F20
+	WORD $0x4f94120c // fmla by lane 0 v12, v16, v20
+	WORD $0x4f94122d // fmla by lane 0 v13, v17, v20
+	WORD $0x4f94124e // fmla by lane 0 v14, v18, v20
+	WORD $0x4f94126f // fmla by lane 0 v15, v19, v20
+	MOVW 8(R1), R8
+	FMOVQ 128(R2), F16
+	FMOVQ 144(R2), F17
+	FMOVQ 160(R2), F18
+	FMOVQ 176(R2), F19
+	FMOVS (R3)(R8<<2), F20
+	WORD $0x4f941200 // fmla by lane 0 v0, v16, v20
+	WORD $0x4f941221 // fmla by lane 0 v1, v17, v20
+	WORD $0x4f941242 // fmla by lane 0 v2, v18, v20
+	WORD $0x4f941263 // fmla by lane 0 v3, v19, v20
+	FMOVS (R4)(R8<<2), F20
+	WORD $0x4f941204 // fmla by lane 0 v4, v16, v20
+	WORD $0x4f941225 // fmla by lane 0 v5, v17, v20
+	WORD $0x4f941246 // fmla by lane 0 v6, v18, v20
+	WORD $0x4f941267 // fmla by lane 0 v7, v19, v20
+	FMOVS (R5)(R8<<2), F20
+	WORD $0x4f941208 // fmla by lane 0 v8, v16, v20
+	WORD $0x4f941229 // fmla by lane 0 v9, v17, v20
+	WORD $0x4f94124a // fmla by lane 0 v10, v18, v20
+	WORD $0x4f94126b // fmla by lane 0 v11, v19, v20
+	FMOVS (R6)(R8<<2), F20
+	WORD $0x4f94120c // fmla by lane 0 v12, v16, v20
+	WORD $0x4f94122d // fmla by lane 0 v13, v17, v20
+	WORD $0x4f94124e // fmla by lane 0 v14, v18, v20
+	WORD $0x4f94126f // fmla by lane 0 v15, v19, v20
+	PRFM 0(R7), PLDL2KEEP
+	MOVD (Product_state+112)(R0), R20
+	ADD R20, R7
+	MOVW 12(R1), R8
+	FMOVQ 192(R2), F16
+	FMOVQ 208(R2), F17
+	FMOVQ 224(R2), F18
+	FMOVQ 240(R2), F19
+	FMOVS (R3)(R8<<2), F20
+	WORD $0x4f941200 // fmla by lane 0 v0, v16, v20
+	WORD $0x4f941221 // fmla by lane 0 v1, v17, v20
+	WORD $0x4f941242 // fmla by lane 0 v2, v18, v20
+	WORD $0x4f941263 // fmla by lane 0 v3, v19, v20
+	FMOVS (R4)(R8<<2), F20
+	WORD $0x4f941204 // fmla by lane 0 v4, v16, v20
+	WORD $0x4f941225 // fmla by lane 0 v5, v17, v20
+	WORD $0x4f941246 // fmla by lane 0 v6, v18, v20
+	WORD $0x4f941267 // fmla by lane 0 v7, v19, v20
+	FMOVS (R5)(R8<<2), F20
+	WORD $0x4f941208 // fmla by lane 0 v8, v16, v20
+	WORD $0x4f941229 // fmla by lane 0 v9, v17, v20
+	WORD $0x4f94124a // fmla by lane 0 v10, v18, v20
+	WORD $0x4f94126b // fmla by lane 0 v11, v19, v20
+	FMOVS (R6)(R8<<2), F20
+	WORD $0x4f94120c // fmla by lane 0 v12, v16, v20
+	WORD $0x4f94122d // fmla by lane 0 v13, v17, v20
+	WORD $0x4f94124e // fmla by lane 0 v14, v18, v20
+	WORD $0x4f94126f // fmla by lane 0 v15, v19, v20
+	MOVD $256(R2), R2
+	MOVD $16(R1), R1
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BNE unrolled40
+	MOVD (Product_state+16)(R0), R20
+	CMP R20, R1
+	BEQ summed39
+
+depth38:
+	MOVW 0(R1), R8
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
+	FMOVS (R3)(R8<<2), F20
+	WORD $0x4f941200 // fmla by lane 0 v0, v16, v20
+	WORD $0x4f941221 // fmla by lane 0 v1, v17, v20
+	WORD $0x4f941242 // fmla by lane 0 v2, v18, v20
+	WORD $0x4f941263 // fmla by lane 0 v3, v19, v20
+	FMOVS (R4)(R8<<2), F20
+	WORD $0x4f941204 // fmla by lane 0 v4, v16, v20
+	WORD $0x4f941225 // fmla by lane 0 v5, v17, v20
+	WORD $0x4f941246 // fmla by lane 0 v6, v18, v20
+	WORD $0x4f941267 // fmla by lane 0 v7, v19, v20
+	FMOVS (R5)(R8<<2), F20
+	WORD $0x4f941208 // fmla by lane 0 v8, v16, v20
+	WORD $0x4f941229 // fmla by lane 0 v9, v17, v20
+	WORD $0x4f94124a // fmla by lane 0 v10, v18, v20
+	WORD $0x4f94126b // fmla by lane 0 v11, v19, v20
+	FMOVS (R6)(R8<<2), F20
+	WORD $0x4f94120c // fmla by lane 0 v12, v16, v20
+	WORD $0x4f94122d // fmla by lane 0 v13, v17, v20
+	WORD $0x4f94124e // fmla by lane 0 v14, v18, v20
+	WORD $0x4f94126f // fmla by lane 0 v15, v19, v20
+	PRFM 0(R7), PLDL2KEEP
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R7
 	MOVD (Product_state+56)(R0), R20
 	ADD R20, R2
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth29
+	BNE depth38
+
+summed39:
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip30
+	BEQ skip41
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
 	FMOVQ 16(R1), F16
@@ -15296,8 +17630,7 @@ depth29:
 	WORD $0x4e30d442 // fadd v2, v2, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d463 // fadd v3, v3, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d484 // fadd v4, v4, v16
 	FMOVQ 16(R1), F16
@@ -15306,8 +17639,7 @@ depth29:
 	WORD $0x4e30d4c6 // fadd v6, v6, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d4e7 // fadd v7, v7, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d508 // fadd v8, v8, v16
 	FMOVQ 16(R1), F16
@@ -15316,8 +17648,7 @@ depth29:
 	WORD $0x4e30d54a // fadd v10, v10, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d56b // fadd v11, v11, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d58c // fadd v12, v12, v16
 	FMOVQ 16(R1), F16
@@ -15326,13 +17657,12 @@ depth29:
 	WORD $0x4e30d5ce // fadd v14, v14, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d5ef // fadd v15, v15, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip30:
+skip41:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip31
+	BEQ skip42
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F16
 	FMOVQ 0(R2), F17
@@ -15392,7 +17722,7 @@ skip30:
 	VMOV V31.B16, V15.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip32
+	BEQ skip43
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -15428,10 +17758,10 @@ skip30:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip32:
+skip43:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip33
+	BEQ skip44
 	VMOVI $0, V16.B16
 	WORD $0x4e20f600 // fmax v0, v16, v0
 	WORD $0x4e21f601 // fmax v1, v16, v1
@@ -15468,11 +17798,12 @@ skip32:
 	WORD $0x4eaef60e // fmin v14, v16, v14
 	WORD $0x4eaff60f // fmin v15, v16, v15
 
-skip33:
+skip44:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip45
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
 	FMOVQ 16(R1), F16
@@ -15481,8 +17812,7 @@ skip33:
 	WORD $0x4e30d442 // fadd v2, v2, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d463 // fadd v3, v3, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d484 // fadd v4, v4, v16
 	FMOVQ 16(R1), F16
@@ -15491,8 +17821,7 @@ skip33:
 	WORD $0x4e30d4c6 // fadd v6, v6, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d4e7 // fadd v7, v7, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d508 // fadd v8, v8, v16
 	FMOVQ 16(R1), F16
@@ -15501,8 +17830,7 @@ skip33:
 	WORD $0x4e30d54a // fadd v10, v10, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d56b // fadd v11, v11, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d58c // fadd v12, v12, v16
 	FMOVQ 16(R1), F16
@@ -15511,12 +17839,11 @@ skip33:
 	WORD $0x4e30d5ce // fadd v14, v14, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d5ef // fadd v15, v15, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip35
+	BEQ skip46
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -15552,44 +17879,42 @@ skip33:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip35:
+skip46:
 
-skip34:
+skip45:
 
-skip31:
+skip42:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip37
+	BNE skip48
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
 	FMOVQ F11, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	FMOVQ F14, 32(R1)
 	FMOVQ F15, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored36
+	B stored47
 
-skip37:
+skip48:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -15599,8 +17924,7 @@ skip37:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
@@ -15610,8 +17934,7 @@ skip37:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
@@ -15621,8 +17944,7 @@ skip37:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	FMOVQ F14, 32(R1)
@@ -15632,17 +17954,16 @@ skip37:
 	VST1.P V15.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V15.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored36:
+stored47:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile5:
+tile6:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -15655,36 +17976,65 @@ tile5:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip49
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip50
+	MOVD (Product_state+80)(R0), R2
+
+line51:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line51
+	MOVD R2, (Product_state+80)(R0)
+
+skip50:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip52
+	MOVD (Product_state+88)(R0), R2
+
+line53:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line53
+	MOVD R2, (Product_state+88)(R0)
+
+skip52:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip54
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip38:
+skip54:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip39
+	BEQ skip55
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip39:
+skip55:
+
+skip49:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -15699,15 +18049,12 @@ skip39:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth40:
+depth56:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
 	FMOVQ 32(R2), F14
 	FMOVQ 48(R2), F15
-	PRFM 0(R6), PLDL2KEEP
-	MOVD (Product_AheadStep+0)(R0), R20
-	ADD R20, R6
 	FMOVS (R3)(R7<<2), F16
 	WORD $0x4f901180 // fmla by lane 0 v0, v12, v16
 	WORD $0x4f9011a1 // fmla by lane 0 v1, v13, v16
@@ -15723,17 +18070,23 @@ depth40:
 	WORD $0x4f9011a9 // fmla by lane 0 v9, v13, v16
 	WORD $0x4f9011ca // fmla by lane 0 v10, v14, v16
 	WORD $0x4f9011eb // fmla by lane 0 v11, v15, v16
+	PRFM 0(R6), PLDL2KEEP
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R6
 	MOVD (Product_state+56)(R0), R20
 	ADD R20, R2
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth40
+	BNE depth56
+
+summed57:
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip58
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
 	FMOVQ 16(R1), F12
@@ -15742,8 +18095,7 @@ depth40:
 	WORD $0x4e2cd442 // fadd v2, v2, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd463 // fadd v3, v3, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd484 // fadd v4, v4, v12
 	FMOVQ 16(R1), F12
@@ -15752,8 +18104,7 @@ depth40:
 	WORD $0x4e2cd4c6 // fadd v6, v6, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd4e7 // fadd v7, v7, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd508 // fadd v8, v8, v12
 	FMOVQ 16(R1), F12
@@ -15762,13 +18113,12 @@ depth40:
 	WORD $0x4e2cd54a // fadd v10, v10, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd56b // fadd v11, v11, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip41:
+skip58:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip42
+	BEQ skip59
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F12
 	FMOVQ 0(R2), F13
@@ -15816,7 +18166,7 @@ skip41:
 	VMOV V31.B16, V11.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip43
+	BEQ skip60
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -15844,10 +18194,10 @@ skip41:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip43:
+skip60:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip44
+	BEQ skip61
 	VMOVI $0, V12.B16
 	WORD $0x4e20f580 // fmax v0, v12, v0
 	WORD $0x4e21f581 // fmax v1, v12, v1
@@ -15876,11 +18226,12 @@ skip43:
 	WORD $0x4eaaf58a // fmin v10, v12, v10
 	WORD $0x4eabf58b // fmin v11, v12, v11
 
-skip44:
+skip61:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip45
+	BEQ skip62
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
 	FMOVQ 16(R1), F12
@@ -15889,8 +18240,7 @@ skip44:
 	WORD $0x4e2cd442 // fadd v2, v2, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd463 // fadd v3, v3, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd484 // fadd v4, v4, v12
 	FMOVQ 16(R1), F12
@@ -15899,8 +18249,7 @@ skip44:
 	WORD $0x4e2cd4c6 // fadd v6, v6, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd4e7 // fadd v7, v7, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd508 // fadd v8, v8, v12
 	FMOVQ 16(R1), F12
@@ -15909,12 +18258,11 @@ skip44:
 	WORD $0x4e2cd54a // fadd v10, v10, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd56b // fadd v11, v11, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip46
+	BEQ skip63
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -15942,38 +18290,37 @@ skip44:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip46:
+skip63:
 
-skip45:
+skip62:
 
-skip42:
+skip59:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip48
+	BNE skip65
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
 	FMOVQ F11, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored47
+	B stored64
 
-skip48:
+skip65:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -15983,8 +18330,7 @@ skip48:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
@@ -15994,8 +18340,7 @@ skip48:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
@@ -16005,17 +18350,16 @@ skip48:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored47:
+stored64:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile6:
+tile7:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -16024,30 +18368,61 @@ tile6:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip66
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip67
+	MOVD (Product_state+80)(R0), R2
+
+line68:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line68
+	MOVD R2, (Product_state+80)(R0)
+
+skip67:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip69
+	MOVD (Product_state+88)(R0), R2
+
+line70:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line70
+	MOVD R2, (Product_state+88)(R0)
+
+skip69:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip71
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip49:
+skip71:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip50
+	BEQ skip72
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip50:
+skip72:
+
+skip66:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -16060,15 +18435,12 @@ skip50:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth51:
+depth73:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
 	FMOVQ 32(R2), F10
 	FMOVQ 48(R2), F11
-	PRFM 0(R5), PLDL2KEEP
-	MOVD (Product_AheadStep+0)(R0), R20
-	ADD R20, R5
 	FMOVS (R3)(R6<<2), F12
 	WORD $0x4f8c1100 // fmla by lane 0 v0, v8, v12
 	WORD $0x4f8c1121 // fmla by lane 0 v1, v9, v12
@@ -16079,17 +18451,23 @@ depth51:
 	WORD $0x4f8c1125 // fmla by lane 0 v5, v9, v12
 	WORD $0x4f8c1146 // fmla by lane 0 v6, v10, v12
 	WORD $0x4f8c1167 // fmla by lane 0 v7, v11, v12
+	PRFM 0(R5), PLDL2KEEP
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R5
 	MOVD (Product_state+56)(R0), R20
 	ADD R20, R2
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth51
+	BNE depth73
+
+summed74:
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip75
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
 	FMOVQ 16(R1), F8
@@ -16098,8 +18476,7 @@ depth51:
 	WORD $0x4e28d442 // fadd v2, v2, v8
 	FMOVQ 48(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
 	FMOVQ 16(R1), F8
@@ -16108,13 +18485,12 @@ depth51:
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
 	FMOVQ 48(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip52:
+skip75:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip53
+	BEQ skip76
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -16150,7 +18526,7 @@ skip52:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip54
+	BEQ skip77
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -16170,10 +18546,10 @@ skip52:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip54:
+skip77:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip55
+	BEQ skip78
 	VMOVI $0, V8.B16
 	WORD $0x4e20f500 // fmax v0, v8, v0
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -16194,11 +18570,12 @@ skip54:
 	WORD $0x4ea6f506 // fmin v6, v8, v6
 	WORD $0x4ea7f507 // fmin v7, v8, v7
 
-skip55:
+skip78:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip56
+	BEQ skip79
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
 	FMOVQ 16(R1), F8
@@ -16207,8 +18584,7 @@ skip55:
 	WORD $0x4e28d442 // fadd v2, v2, v8
 	FMOVQ 48(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
 	FMOVQ 16(R1), F8
@@ -16217,12 +18593,11 @@ skip55:
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
 	FMOVQ 48(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip57
+	BEQ skip80
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -16242,32 +18617,32 @@ skip55:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip57:
+skip80:
 
-skip56:
+skip79:
 
-skip53:
+skip76:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip59
+	BNE skip82
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored58
+	B stored81
 
-skip59:
+skip82:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -16277,8 +18652,7 @@ skip59:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
@@ -16288,39 +18662,71 @@ skip59:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored58:
+stored81:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile7:
+tile8:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip83
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip84
+	MOVD (Product_state+80)(R0), R2
+
+line85:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line85
+	MOVD R2, (Product_state+80)(R0)
+
+skip84:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip86
+	MOVD (Product_state+88)(R0), R2
+
+line87:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line87
+	MOVD R2, (Product_state+88)(R0)
+
+skip86:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip60
+	BEQ skip88
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip60:
+skip88:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip61
+	BEQ skip89
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip61:
+skip89:
+
+skip83:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -16331,31 +18737,34 @@ skip61:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth62:
+depth90:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
 	FMOVQ 32(R2), F6
 	FMOVQ 48(R2), F7
-	PRFM 0(R4), PLDL2KEEP
-	MOVD (Product_AheadStep+0)(R0), R20
-	ADD R20, R4
 	FMOVS (R3)(R5<<2), F8
 	WORD $0x4f881080 // fmla by lane 0 v0, v4, v8
 	WORD $0x4f8810a1 // fmla by lane 0 v1, v5, v8
 	WORD $0x4f8810c2 // fmla by lane 0 v2, v6, v8
 	WORD $0x4f8810e3 // fmla by lane 0 v3, v7, v8
+	PRFM 0(R4), PLDL2KEEP
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R4
 	MOVD (Product_state+56)(R0), R20
 	ADD R20, R2
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth62
+	BNE depth90
+
+summed91:
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip63
+	BEQ skip92
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
 	FMOVQ 16(R1), F4
@@ -16364,13 +18773,12 @@ depth62:
 	WORD $0x4e24d442 // fadd v2, v2, v4
 	FMOVQ 48(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip63:
+skip92:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip64
+	BEQ skip93
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -16394,7 +18802,7 @@ skip63:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip65
+	BEQ skip94
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -16406,10 +18814,10 @@ skip63:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip65:
+skip94:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip66
+	BEQ skip95
 	VMOVI $0, V4.B16
 	WORD $0x4e20f480 // fmax v0, v4, v0
 	WORD $0x4e21f481 // fmax v1, v4, v1
@@ -16422,11 +18830,12 @@ skip65:
 	WORD $0x4ea2f482 // fmin v2, v4, v2
 	WORD $0x4ea3f483 // fmin v3, v4, v3
 
-skip66:
+skip95:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip67
+	BEQ skip96
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
 	FMOVQ 16(R1), F4
@@ -16435,12 +18844,11 @@ skip66:
 	WORD $0x4e24d442 // fadd v2, v2, v4
 	FMOVQ 48(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip68
+	BEQ skip97
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -16452,26 +18860,27 @@ skip66:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip68:
+skip97:
 
-skip67:
+skip96:
 
-skip64:
+skip93:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip70
+	BNE skip99
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored69
+	B stored98
 
-skip70:
+skip99:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -16481,17 +18890,16 @@ skip70:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored69:
+stored98:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-done2:
+done3:
 	RET
 
 TEXT ·neonDepthwise16(SB), NOSPLIT, $0-8
@@ -16528,58 +18936,56 @@ TEXT ·neonDepthwise16(SB), NOSPLIT, $0-8
 	MOVD (Product_ResidualStride+0)(R0), R2
 	ADD R2<<2, R1, R3
 	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_Depth+0)(R0), R1
+	AND $-4, R1
+	MOVD (Product_BStride+0)(R0), R2
+	CMP $16, R2
+	BEQ skip1
+	MOVD $0, R1
 
-rows1:
-	MOVD (Product_state+0)(R0), R1
-	CMP $0, R1
-	BEQ done2
-	MOVD (Product_Later+8)(R0), R1
-	CMP $0, R1
-	BEQ skip8
-	MOVD (Product_state+80)(R0), R2
+skip1:
+	MOVD (Product_DepthOffsets+0)(R0), R2
+	ADD R1<<2, R2, R1
+	MOVD R1, (Product_state+96)(R0)
+	MOVD (Product_AheadStep+0)(R0), R1
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+112)(R0)
+	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVBU (Product_Beside+0)(R0), R2
+	MOVD R2, (Product_state+104)(R0)
+	MOVD (Product_state+104)(R0), R20
+	ADD R20, R1
+	MOVD (Product_state+32)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+8)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+24)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+104)(R0)
 
-line9:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line9
-	MOVD R2, (Product_state+80)(R0)
-
-skip8:
-	MOVD (Product_Later+24)(R0), R1
-	CMP $0, R1
-	BEQ skip10
-	MOVD (Product_state+88)(R0), R2
-
-line11:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line11
-	MOVD R2, (Product_state+88)(R0)
-
-skip10:
+rows2:
 	MOVD (Product_state+0)(R0), R1
 	CMP $8, R1
-	BGT tile3
-	CMP $6, R1
 	BGT tile4
-	CMP $5, R1
-	BEQ tile5
-	CMP $5, R1
-	BGT tile3
-	CMP $3, R1
-	BGT tile4
-	CMP $2, R1
-	BGT tile5
-	CMP $1, R1
-	BGT tile6
 	CMP $0, R1
+	BEQ done3
+	CMP $6, R1
+	BEQ tile4
+	CMP $6, R1
+	BGT tile5
+	CMP $5, R1
+	BEQ tile6
+	CMP $3, R1
+	BGT tile5
+	CMP $2, R1
+	BGT tile6
+	CMP $1, R1
 	BGT tile7
+	CMP $0, R1
+	BGT tile8
 
-tile3:
+tile4:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -16604,102 +19010,115 @@ tile3:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip9
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+80)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+80)(R0)
+
+skip10:
+	MOVD (Product_Later+24)(R0), R1
 	CMP $0, R1
 	BEQ skip12
-	MOVD (Product_state+24)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+88)(R0), R2
+
+line13:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line13
+	MOVD R2, (Product_state+88)(R0)
 
 skip12:
-	MOVD (Product_state+32)(R0), R1
-	CMP $0, R1
-	BEQ skip13
-	MOVD (Product_state+32)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-
-skip13:
-	MOVBU (Product_Beside+0)(R0), R1
+	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
 	BEQ skip14
 	MOVD (Product_state+24)(R0), R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+64)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+
+skip14:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
 	BEQ skip15
 	MOVD (Product_state+32)(R0), R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+72)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
 
 skip15:
+	MOVBU (Product_Beside+0)(R0), R1
+	CMP $0, R1
+	BEQ skip16
+	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	MOVD (Product_state+32)(R0), R1
+	CMP $0, R1
+	BEQ skip17
+	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
 
-skip14:
+skip17:
+
+skip16:
+
+skip9:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -16720,7 +19139,7 @@ skip14:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R9
 
-depth16:
+depth18:
 	MOVW 0(R1), R10
 	FMOVQ 0(R2), F24
 	FMOVQ 16(R2), F25
@@ -16803,12 +19222,15 @@ depth16:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth16
+	BNE depth18
+
+summed19:
 	MOVD R9, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip17
+	BEQ skip20
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
 	FMOVQ 16(R1), F24
@@ -16817,8 +19239,7 @@ depth16:
 	WORD $0x4e38d442 // fadd v2, v2, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d463 // fadd v3, v3, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d484 // fadd v4, v4, v24
 	FMOVQ 16(R1), F24
@@ -16827,8 +19248,7 @@ depth16:
 	WORD $0x4e38d4c6 // fadd v6, v6, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d4e7 // fadd v7, v7, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d508 // fadd v8, v8, v24
 	FMOVQ 16(R1), F24
@@ -16837,8 +19257,7 @@ depth16:
 	WORD $0x4e38d54a // fadd v10, v10, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d56b // fadd v11, v11, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d58c // fadd v12, v12, v24
 	FMOVQ 16(R1), F24
@@ -16847,8 +19266,7 @@ depth16:
 	WORD $0x4e38d5ce // fadd v14, v14, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d5ef // fadd v15, v15, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	FMOVQ 16(R1), F24
@@ -16857,8 +19275,7 @@ depth16:
 	WORD $0x4e38d652 // fadd v18, v18, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d673 // fadd v19, v19, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d694 // fadd v20, v20, v24
 	FMOVQ 16(R1), F24
@@ -16867,13 +19284,12 @@ depth16:
 	WORD $0x4e38d6d6 // fadd v22, v22, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d6f7 // fadd v23, v23, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip17:
+skip20:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip21
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F24
 	FMOVQ 0(R2), F25
@@ -16957,7 +19373,7 @@ skip17:
 	VMOV V31.B16, V23.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip19
+	BEQ skip22
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -17009,10 +19425,10 @@ skip17:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip19:
+skip22:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip20
+	BEQ skip23
 	VMOVI $0, V24.B16
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -17065,11 +19481,12 @@ skip19:
 	WORD $0x4eb6f716 // fmin v22, v24, v22
 	WORD $0x4eb7f717 // fmin v23, v24, v23
 
-skip20:
+skip23:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip21
+	BEQ skip24
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
 	FMOVQ 16(R1), F24
@@ -17078,8 +19495,7 @@ skip20:
 	WORD $0x4e38d442 // fadd v2, v2, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d463 // fadd v3, v3, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d484 // fadd v4, v4, v24
 	FMOVQ 16(R1), F24
@@ -17088,8 +19504,7 @@ skip20:
 	WORD $0x4e38d4c6 // fadd v6, v6, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d4e7 // fadd v7, v7, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d508 // fadd v8, v8, v24
 	FMOVQ 16(R1), F24
@@ -17098,8 +19513,7 @@ skip20:
 	WORD $0x4e38d54a // fadd v10, v10, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d56b // fadd v11, v11, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d58c // fadd v12, v12, v24
 	FMOVQ 16(R1), F24
@@ -17108,8 +19522,7 @@ skip20:
 	WORD $0x4e38d5ce // fadd v14, v14, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d5ef // fadd v15, v15, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	FMOVQ 16(R1), F24
@@ -17118,8 +19531,7 @@ skip20:
 	WORD $0x4e38d652 // fadd v18, v18, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d673 // fadd v19, v19, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d694 // fadd v20, v20, v24
 	FMOVQ 16(R1), F24
@@ -17128,12 +19540,11 @@ skip20:
 	WORD $0x4e38d6d6 // fadd v22, v22, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d6f7 // fadd v23, v23, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip22
+	BEQ skip25
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -17185,56 +19596,52 @@ skip20:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip22:
+skip25:
+
+skip24:
 
 skip21:
-
-skip18:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip24
+	BNE skip27
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
 	FMOVQ F11, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	FMOVQ F14, 32(R1)
 	FMOVQ F15, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F16, 0(R1)
 	FMOVQ F17, 16(R1)
 	FMOVQ F18, 32(R1)
 	FMOVQ F19, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F20, 0(R1)
 	FMOVQ F21, 16(R1)
 	FMOVQ F22, 32(R1)
 	FMOVQ F23, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored23
+	B stored26
 
-skip24:
+skip27:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -17244,8 +19651,7 @@ skip24:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
@@ -17255,8 +19661,7 @@ skip24:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
@@ -17266,8 +19671,7 @@ skip24:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	FMOVQ F14, 32(R1)
@@ -17277,8 +19681,7 @@ skip24:
 	VST1.P V15.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V15.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F16, 0(R1)
 	FMOVQ F17, 16(R1)
 	FMOVQ F18, 32(R1)
@@ -17288,8 +19691,7 @@ skip24:
 	VST1.P V19.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V19.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F20, 0(R1)
 	FMOVQ F21, 16(R1)
 	FMOVQ F22, 32(R1)
@@ -17299,17 +19701,18 @@ skip24:
 	VST1.P V23.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V23.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored23:
+stored26:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-6(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	CMP $8, R1
+	BGT tile4
+	B rows2
 
-tile4:
+tile5:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -17326,78 +19729,99 @@ tile4:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVBU (Product_Accumulate+0)(R0), R1
-	CMP $0, R1
-	BEQ skip25
-	MOVD (Product_state+24)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-
-skip25:
-	MOVD (Product_state+32)(R0), R1
-	CMP $0, R1
-	BEQ skip26
-	MOVD (Product_state+32)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-
-skip26:
-	MOVBU (Product_Beside+0)(R0), R1
-	CMP $0, R1
-	BEQ skip27
-	MOVD (Product_state+24)(R0), R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+104)(R0), R1
 	CMP $0, R1
 	BEQ skip28
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip29
+	MOVD (Product_state+80)(R0), R2
+
+line30:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line30
+	MOVD R2, (Product_state+80)(R0)
+
+skip29:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip31
+	MOVD (Product_state+88)(R0), R2
+
+line32:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line32
+	MOVD R2, (Product_state+88)(R0)
+
+skip31:
+	MOVBU (Product_Accumulate+0)(R0), R1
+	CMP $0, R1
+	BEQ skip33
+	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+
+skip33:
 	MOVD (Product_state+32)(R0), R1
+	CMP $0, R1
+	BEQ skip34
+	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+
+skip34:
+	MOVBU (Product_Beside+0)(R0), R1
+	CMP $0, R1
+	BEQ skip35
+	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
+	MOVD (Product_state+32)(R0), R1
+	CMP $0, R1
+	BEQ skip36
+	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+
+skip36:
+
+skip35:
 
 skip28:
-
-skip27:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -17414,7 +19838,7 @@ skip27:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
 
-depth29:
+depth37:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F16
 	FMOVQ 16(R2), F17
@@ -17473,12 +19897,15 @@ depth29:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth29
+	BNE depth37
+
+summed38:
 	MOVD R7, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip30
+	BEQ skip39
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
 	FMOVQ 16(R1), F16
@@ -17487,8 +19914,7 @@ depth29:
 	WORD $0x4e30d442 // fadd v2, v2, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d463 // fadd v3, v3, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d484 // fadd v4, v4, v16
 	FMOVQ 16(R1), F16
@@ -17497,8 +19923,7 @@ depth29:
 	WORD $0x4e30d4c6 // fadd v6, v6, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d4e7 // fadd v7, v7, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d508 // fadd v8, v8, v16
 	FMOVQ 16(R1), F16
@@ -17507,8 +19932,7 @@ depth29:
 	WORD $0x4e30d54a // fadd v10, v10, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d56b // fadd v11, v11, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d58c // fadd v12, v12, v16
 	FMOVQ 16(R1), F16
@@ -17517,13 +19941,12 @@ depth29:
 	WORD $0x4e30d5ce // fadd v14, v14, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d5ef // fadd v15, v15, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip30:
+skip39:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip31
+	BEQ skip40
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F16
 	FMOVQ 0(R2), F17
@@ -17583,7 +20006,7 @@ skip30:
 	VMOV V31.B16, V15.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip32
+	BEQ skip41
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -17619,10 +20042,10 @@ skip30:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip32:
+skip41:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip33
+	BEQ skip42
 	VMOVI $0, V16.B16
 	WORD $0x4e20f600 // fmax v0, v16, v0
 	WORD $0x4e21f601 // fmax v1, v16, v1
@@ -17659,11 +20082,12 @@ skip32:
 	WORD $0x4eaef60e // fmin v14, v16, v14
 	WORD $0x4eaff60f // fmin v15, v16, v15
 
-skip33:
+skip42:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip43
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
 	FMOVQ 16(R1), F16
@@ -17672,8 +20096,7 @@ skip33:
 	WORD $0x4e30d442 // fadd v2, v2, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d463 // fadd v3, v3, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d484 // fadd v4, v4, v16
 	FMOVQ 16(R1), F16
@@ -17682,8 +20105,7 @@ skip33:
 	WORD $0x4e30d4c6 // fadd v6, v6, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d4e7 // fadd v7, v7, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d508 // fadd v8, v8, v16
 	FMOVQ 16(R1), F16
@@ -17692,8 +20114,7 @@ skip33:
 	WORD $0x4e30d54a // fadd v10, v10, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d56b // fadd v11, v11, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d58c // fadd v12, v12, v16
 	FMOVQ 16(R1), F16
@@ -17702,12 +20123,11 @@ skip33:
 	WORD $0x4e30d5ce // fadd v14, v14, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d5ef // fadd v15, v15, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip35
+	BEQ skip44
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -17743,44 +20163,42 @@ skip33:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip35:
+skip44:
 
-skip34:
+skip43:
 
-skip31:
+skip40:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip37
+	BNE skip46
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
 	FMOVQ F11, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	FMOVQ F14, 32(R1)
 	FMOVQ F15, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored36
+	B stored45
 
-skip37:
+skip46:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -17790,8 +20208,7 @@ skip37:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
@@ -17801,8 +20218,7 @@ skip37:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
@@ -17812,8 +20228,7 @@ skip37:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	FMOVQ F14, 32(R1)
@@ -17823,17 +20238,16 @@ skip37:
 	VST1.P V15.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V15.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored36:
+stored45:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile5:
+tile6:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -17846,36 +20260,65 @@ tile5:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip47
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip48
+	MOVD (Product_state+80)(R0), R2
+
+line49:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line49
+	MOVD R2, (Product_state+80)(R0)
+
+skip48:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip50
+	MOVD (Product_state+88)(R0), R2
+
+line51:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line51
+	MOVD R2, (Product_state+88)(R0)
+
+skip50:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip52
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip38:
+skip52:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip39
+	BEQ skip53
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip39:
+skip53:
+
+skip47:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -17890,7 +20333,7 @@ skip39:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth40:
+depth54:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
@@ -17937,12 +20380,15 @@ depth40:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth40
+	BNE depth54
+
+summed55:
 	MOVD R6, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip56
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
 	FMOVQ 16(R1), F12
@@ -17951,8 +20397,7 @@ depth40:
 	WORD $0x4e2cd442 // fadd v2, v2, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd463 // fadd v3, v3, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd484 // fadd v4, v4, v12
 	FMOVQ 16(R1), F12
@@ -17961,8 +20406,7 @@ depth40:
 	WORD $0x4e2cd4c6 // fadd v6, v6, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd4e7 // fadd v7, v7, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd508 // fadd v8, v8, v12
 	FMOVQ 16(R1), F12
@@ -17971,13 +20415,12 @@ depth40:
 	WORD $0x4e2cd54a // fadd v10, v10, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd56b // fadd v11, v11, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip41:
+skip56:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip42
+	BEQ skip57
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F12
 	FMOVQ 0(R2), F13
@@ -18025,7 +20468,7 @@ skip41:
 	VMOV V31.B16, V11.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip43
+	BEQ skip58
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -18053,10 +20496,10 @@ skip41:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip43:
+skip58:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip44
+	BEQ skip59
 	VMOVI $0, V12.B16
 	WORD $0x4e20f580 // fmax v0, v12, v0
 	WORD $0x4e21f581 // fmax v1, v12, v1
@@ -18085,11 +20528,12 @@ skip43:
 	WORD $0x4eaaf58a // fmin v10, v12, v10
 	WORD $0x4eabf58b // fmin v11, v12, v11
 
-skip44:
+skip59:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip45
+	BEQ skip60
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
 	FMOVQ 16(R1), F12
@@ -18098,8 +20542,7 @@ skip44:
 	WORD $0x4e2cd442 // fadd v2, v2, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd463 // fadd v3, v3, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd484 // fadd v4, v4, v12
 	FMOVQ 16(R1), F12
@@ -18108,8 +20551,7 @@ skip44:
 	WORD $0x4e2cd4c6 // fadd v6, v6, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd4e7 // fadd v7, v7, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd508 // fadd v8, v8, v12
 	FMOVQ 16(R1), F12
@@ -18118,12 +20560,11 @@ skip44:
 	WORD $0x4e2cd54a // fadd v10, v10, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd56b // fadd v11, v11, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip46
+	BEQ skip61
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -18151,38 +20592,37 @@ skip44:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip46:
+skip61:
 
-skip45:
+skip60:
 
-skip42:
+skip57:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip48
+	BNE skip63
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
 	FMOVQ F11, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored47
+	B stored62
 
-skip48:
+skip63:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -18192,8 +20632,7 @@ skip48:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
@@ -18203,8 +20642,7 @@ skip48:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
@@ -18214,17 +20652,16 @@ skip48:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored47:
+stored62:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile6:
+tile7:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -18233,30 +20670,61 @@ tile6:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip64
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip65
+	MOVD (Product_state+80)(R0), R2
+
+line66:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line66
+	MOVD R2, (Product_state+80)(R0)
+
+skip65:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip67
+	MOVD (Product_state+88)(R0), R2
+
+line68:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line68
+	MOVD R2, (Product_state+88)(R0)
+
+skip67:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip69
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip49:
+skip69:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip50
+	BEQ skip70
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip50:
+skip70:
+
+skip64:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -18269,7 +20737,7 @@ skip50:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth51:
+depth71:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
@@ -18304,12 +20772,15 @@ depth51:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth51
+	BNE depth71
+
+summed72:
 	MOVD R5, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip73
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
 	FMOVQ 16(R1), F8
@@ -18318,8 +20789,7 @@ depth51:
 	WORD $0x4e28d442 // fadd v2, v2, v8
 	FMOVQ 48(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
 	FMOVQ 16(R1), F8
@@ -18328,13 +20798,12 @@ depth51:
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
 	FMOVQ 48(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip52:
+skip73:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip53
+	BEQ skip74
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -18370,7 +20839,7 @@ skip52:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip54
+	BEQ skip75
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -18390,10 +20859,10 @@ skip52:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip54:
+skip75:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip55
+	BEQ skip76
 	VMOVI $0, V8.B16
 	WORD $0x4e20f500 // fmax v0, v8, v0
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -18414,11 +20883,12 @@ skip54:
 	WORD $0x4ea6f506 // fmin v6, v8, v6
 	WORD $0x4ea7f507 // fmin v7, v8, v7
 
-skip55:
+skip76:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip56
+	BEQ skip77
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
 	FMOVQ 16(R1), F8
@@ -18427,8 +20897,7 @@ skip55:
 	WORD $0x4e28d442 // fadd v2, v2, v8
 	FMOVQ 48(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
 	FMOVQ 16(R1), F8
@@ -18437,12 +20906,11 @@ skip55:
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
 	FMOVQ 48(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip57
+	BEQ skip78
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -18462,32 +20930,32 @@ skip55:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip57:
+skip78:
 
-skip56:
+skip77:
 
-skip53:
+skip74:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip59
+	BNE skip80
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored58
+	B stored79
 
-skip59:
+skip80:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -18497,8 +20965,7 @@ skip59:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
@@ -18508,39 +20975,71 @@ skip59:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored58:
+stored79:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile7:
+tile8:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip81
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip82
+	MOVD (Product_state+80)(R0), R2
+
+line83:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line83
+	MOVD R2, (Product_state+80)(R0)
+
+skip82:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip84
+	MOVD (Product_state+88)(R0), R2
+
+line85:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line85
+	MOVD R2, (Product_state+88)(R0)
+
+skip84:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip60
+	BEQ skip86
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip60:
+skip86:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip61
+	BEQ skip87
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip61:
+skip87:
+
+skip81:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -18551,7 +21050,7 @@ skip61:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth62:
+depth88:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
@@ -18574,12 +21073,15 @@ depth62:
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth62
+	BNE depth88
+
+summed89:
 	MOVD R4, (Product_state+40)(R0)
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip63
+	BEQ skip90
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
 	FMOVQ 16(R1), F4
@@ -18588,13 +21090,12 @@ depth62:
 	WORD $0x4e24d442 // fadd v2, v2, v4
 	FMOVQ 48(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip63:
+skip90:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip64
+	BEQ skip91
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -18618,7 +21119,7 @@ skip63:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip65
+	BEQ skip92
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -18630,10 +21131,10 @@ skip63:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip65:
+skip92:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip66
+	BEQ skip93
 	VMOVI $0, V4.B16
 	WORD $0x4e20f480 // fmax v0, v4, v0
 	WORD $0x4e21f481 // fmax v1, v4, v1
@@ -18646,11 +21147,12 @@ skip65:
 	WORD $0x4ea2f482 // fmin v2, v4, v2
 	WORD $0x4ea3f483 // fmin v3, v4, v3
 
-skip66:
+skip93:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip67
+	BEQ skip94
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
 	FMOVQ 16(R1), F4
@@ -18659,12 +21161,11 @@ skip66:
 	WORD $0x4e24d442 // fadd v2, v2, v4
 	FMOVQ 48(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip68
+	BEQ skip95
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -18676,26 +21177,27 @@ skip66:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip68:
+skip95:
 
-skip67:
+skip94:
 
-skip64:
+skip91:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip70
+	BNE skip97
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored69
+	B stored96
 
-skip70:
+skip97:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -18705,17 +21207,16 @@ skip70:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored69:
+stored96:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-done2:
+done3:
 	RET
 
 TEXT ·neonMultiplyQuads16(SB), NOSPLIT, $0-8
@@ -18752,58 +21253,56 @@ TEXT ·neonMultiplyQuads16(SB), NOSPLIT, $0-8
 	MOVD (Product_ResidualStride+0)(R0), R2
 	ADD R2<<2, R1, R3
 	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_Depth+0)(R0), R1
+	AND $-4, R1
+	MOVD (Product_BStride+0)(R0), R2
+	CMP $16, R2
+	BEQ skip1
+	MOVD $0, R1
 
-rows1:
-	MOVD (Product_state+0)(R0), R1
-	CMP $0, R1
-	BEQ done2
-	MOVD (Product_Later+8)(R0), R1
-	CMP $0, R1
-	BEQ skip8
-	MOVD (Product_state+80)(R0), R2
+skip1:
+	MOVD (Product_DepthOffsets+0)(R0), R2
+	ADD R1<<2, R2, R1
+	MOVD R1, (Product_state+96)(R0)
+	MOVD (Product_AheadStep+0)(R0), R1
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+112)(R0)
+	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVBU (Product_Beside+0)(R0), R2
+	MOVD R2, (Product_state+104)(R0)
+	MOVD (Product_state+104)(R0), R20
+	ADD R20, R1
+	MOVD (Product_state+32)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+8)(R0), R20
+	ADD R20, R1
+	MOVD (Product_Later+24)(R0), R20
+	ADD R20, R1
+	MOVD R1, (Product_state+104)(R0)
 
-line9:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line9
-	MOVD R2, (Product_state+80)(R0)
-
-skip8:
-	MOVD (Product_Later+24)(R0), R1
-	CMP $0, R1
-	BEQ skip10
-	MOVD (Product_state+88)(R0), R2
-
-line11:
-	PRFM 0(R2), PLDL2KEEP
-	MOVD $64(R2), R2
-	MOVD $-1(R1), R1
-	CMP $0, R1
-	BGT line11
-	MOVD R2, (Product_state+88)(R0)
-
-skip10:
+rows2:
 	MOVD (Product_state+0)(R0), R1
 	CMP $8, R1
-	BGT tile3
-	CMP $6, R1
 	BGT tile4
-	CMP $5, R1
-	BEQ tile5
-	CMP $5, R1
-	BGT tile3
-	CMP $3, R1
-	BGT tile4
-	CMP $2, R1
-	BGT tile5
-	CMP $1, R1
-	BGT tile6
 	CMP $0, R1
+	BEQ done3
+	CMP $6, R1
+	BEQ tile4
+	CMP $6, R1
+	BGT tile5
+	CMP $5, R1
+	BEQ tile6
+	CMP $3, R1
+	BGT tile5
+	CMP $2, R1
+	BGT tile6
+	CMP $1, R1
 	BGT tile7
+	CMP $0, R1
+	BGT tile8
 
-tile3:
+tile4:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -18828,102 +21327,115 @@ tile3:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	MOVBU (Product_Accumulate+0)(R0), R1
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip9
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip10
+	MOVD (Product_state+80)(R0), R2
+
+line11:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line11
+	MOVD R2, (Product_state+80)(R0)
+
+skip10:
+	MOVD (Product_Later+24)(R0), R1
 	CMP $0, R1
 	BEQ skip12
-	MOVD (Product_state+24)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+88)(R0), R2
+
+line13:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line13
+	MOVD R2, (Product_state+88)(R0)
 
 skip12:
-	MOVD (Product_state+32)(R0), R1
-	CMP $0, R1
-	BEQ skip13
-	MOVD (Product_state+32)(R0), R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-
-skip13:
-	MOVBU (Product_Beside+0)(R0), R1
+	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
 	BEQ skip14
 	MOVD (Product_state+24)(R0), R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+64)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+
+skip14:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
 	BEQ skip15
 	MOVD (Product_state+32)(R0), R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
-	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	MOVD (Product_state+72)(R0), R2
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
+	PRFM 0(R1), PLDL1KEEP
+	ADD R2, R1
 
 skip15:
+	MOVBU (Product_Beside+0)(R0), R1
+	CMP $0, R1
+	BEQ skip16
+	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	MOVD (Product_state+32)(R0), R1
+	CMP $0, R1
+	BEQ skip17
+	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
+	PRFM 64(R1), PLDL2KEEP
+	ADD R2, R1
 
-skip14:
+skip17:
+
+skip16:
+
+skip9:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -18943,16 +21455,16 @@ skip14:
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R9
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BEQ depth18
 
-depth16:
+unrolled20:
 	MOVW 0(R1), R10
 	FMOVQ 0(R2), F24
 	FMOVQ 16(R2), F25
 	FMOVQ 32(R2), F26
 	FMOVQ 48(R2), F27
-	PRFM 0(R9), PLDL2KEEP
-	MOVD (Product_AheadStep+0)(R0), R20
-	ADD R20, R9
 	FMOVS (R3)(R10<<2), F28
 	WORD $0x4f9ce300 // sdot by lane 0 v0, v24, v28
 	WORD $0x4f9ce321 // sdot by lane 0 v1, v25, v28
@@ -18983,12 +21495,173 @@ depth16:
 	WORD $0x4f9ce335 // sdot by lane 0 v21, v25, v28
 	WORD $0x4f9ce356 // sdot by lane 0 v22, v26, v28
 	WORD $0x4f9ce377 // sdot by lane 0 v23, v27, v28
+	PRFM 0(R9), PLDL2KEEP
+	MOVD (Product_state+112)(R0), R20
+	ADD R20, R9
+	MOVW 4(R1), R10
+	FMOVQ 64(R2), F24
+	FMOVQ 80(R2), F25
+	FMOVQ 96(R2), F26
+	FMOVQ 112(R2), F27
+	FMOVS (R3)(R10<<2), F28
+	WORD $0x4f9ce300 // sdot by lane 0 v0, v24, v28
+	WORD $0x4f9ce321 // sdot by lane 0 v1, v25, v28
+	WORD $0x4f9ce342 // sdot by lane 0 v2, v26, v28
+	WORD $0x4f9ce363 // sdot by lane 0 v3, v27, v28
+	FMOVS (R4)(R10<<2), F28
+	WORD $0x4f9ce304 // sdot by lane 0 v4, v24, v28
+	WORD $0x4f9ce325 // sdot by lane 0 v5, v25, v28
+	WORD $0x4f9ce346 // sdot by lane 0 v6, v26, v28
+	WORD $0x4f9ce367 // sdot by lane 0 v7, v27, v28
+	FMOVS (R5)(R10<<2), F28
+	WORD $0x4f9ce308 // sdot by lane 0 v8, v24, v28
+	WORD $0x4f9ce329 // sdot by lane 0 v9, v25, v28
+	WORD $0x4f9ce34a // sdot by lane 0 v10, v26, v28
+	WORD $0x4f9ce36b // sdot by lane 0 v11, v27, v28
+	FMOVS (R6)(R10<<2), F28
+	WORD $0x4f9ce30c // sdot by lane 0 v12, v24, v28
+	WORD $0x4f9ce32d // sdot by lane 0 v13, v25, v28
+	WORD $0x4f9ce34e // sdot by lane 0 v14, v26, v28
+	WORD $0x4f9ce36f // sdot by lane 0 v15, v27, v28
+	FMOVS (R7)(R10<<2), F28
+	WORD $0x4f9ce310 // sdot by lane 0 v16, v24, v28
+	WORD $0x4f9ce331 // sdot by lane 0 v17, v25, v28
+	WORD $0x4f9ce352 // sdot by lane 0 v18, v26, v28
+	WORD $0x4f9ce373 // sdot by lane 0 v19, v27, v28
+	FMOVS (R8)(R10<<2), F28
+	WORD $0x4f9ce314 // sdot by lane 0 v20, v24, v28
+	WORD $0x4f9ce335 // sdot by lane 0 v21, v25, v28
+	WORD $0x4f9ce356 // sdot by lane 0 v22, v26, v28
+	WORD $0x4f9ce377 // sdot by lane 0 v23, v27, v28
+	MOVW 8(R1), R10
+	FMOVQ 128(R2), F24
+	FMOVQ 144(R2), F25
+	FMOVQ 160(R2), F26
+	FMOVQ 176(R2), F27
+	FMOVS (R3)(R10<<2), F28
+	WORD $0x4f9ce300 // sdot by lane 0 v0, v24, v28
+	WORD $0x4f9ce321 // sdot by lane 0 v1, v25, v28
+	WORD $0x4f9ce342 // sdot by lane 0 v2, v26, v28
+	WORD $0x4f9ce363 // sdot by lane 0 v3, v27, v28
+	FMOVS (R4)(R10<<2), F28
+	WORD $0x4f9ce304 // sdot by lane 0 v4, v24, v28
+	WORD $0x4f9ce325 // sdot by lane 0 v5, v25, v28
+	WORD $0x4f9ce346 // sdot by lane 0 v6, v26, v28
+	WORD $0x4f9ce367 // sdot by lane 0 v7, v27, v28
+	FMOVS (R5)(R10<<2), F28
+	WORD $0x4f9ce308 // sdot by lane 0 v8, v24, v28
+	WORD $0x4f9ce329 // sdot by lane 0 v9, v25, v28
+	WORD $0x4f9ce34a // sdot by lane 0 v10, v26, v28
+	WORD $0x4f9ce36b // sdot by lane 0 v11, v27, v28
+	FMOVS (R6)(R10<<2), F28
+	WORD $0x4f9ce30c // sdot by lane 0 v12, v24, v28
+	WORD $0x4f9ce32d // sdot by lane 0 v13, v25, v28
+	WORD $0x4f9ce34e // sdot by lane 0 v14, v26, v28
+	WORD $0x4f9ce36f // sdot by lane 0 v15, v27, v28
+	FMOVS (R7)(R10<<2), F28
+	WORD $0x4f9ce310 // sdot by lane 0 v16, v24, v28
+	WORD $0x4f9ce331 // sdot by lane 0 v17, v25, v28
+	WORD $0x4f9ce352 // sdot by lane 0 v18, v26, v28
+	WORD $0x4f9ce373 // sdot by lane 0 v19, v27, v28
+	FMOVS (R8)(R10<<2), F28
+	WORD $0x4f9ce314 // sdot by lane 0 v20, v24, v28
+	WORD $0x4f9ce335 // sdot by lane 0 v21, v25, v28
+	WORD $0x4f9ce356 // sdot by lane 0 v22, v26, v28
+	WORD $0x4f9ce377 // sdot by lane 0 v23, v27, v28
+	PRFM 0(R9), PLDL2KEEP
+	MOVD (Product_state+112)(R0), R20
+	ADD R20, R9
+	MOVW 12(R1), R10
+	FMOVQ 192(R2), F24
+	FMOVQ 208(R2), F25
+	FMOVQ 224(R2), F26
+	FMOVQ 240(R2), F27
+	FMOVS (R3)(R10<<2), F28
+	WORD $0x4f9ce300 // sdot by lane 0 v0, v24, v28
+	WORD $0x4f9ce321 // sdot by lane 0 v1, v25, v28
+	WORD $0x4f9ce342 // sdot by lane 0 v2, v26, v28
+	WORD $0x4f9ce363 // sdot by lane 0 v3, v27, v28
+	FMOVS (R4)(R10<<2), F28
+	WORD $0x4f9ce304 // sdot by lane 0 v4, v24, v28
+	WORD $0x4f9ce325 // sdot by lane 0 v5, v25, v28
+	WORD $0x4f9ce346 // sdot by lane 0 v6, v26, v28
+	WORD $0x4f9ce367 // sdot by lane 0 v7, v27, v28
+	FMOVS (R5)(R10<<2), F28
+	WORD $0x4f9ce308 // sdot by lane 0 v8, v24, v28
+	WORD $0x4f9ce329 // sdot by lane 0 v9, v25, v28
+	WORD $0x4f9ce34a // sdot by lane 0 v10, v26, v28
+	WORD $0x4f9ce36b // sdot by lane 0 v11, v27, v28
+	FMOVS (R6)(R10<<2), F28
+	WORD $0x4f9ce30c // sdot by lane 0 v12, v24, v28
+	WORD $0x4f9ce32d // sdot by lane 0 v13, v25, v28
+	WORD $0x4f9ce34e // sdot by lane 0 v14, v26, v28
+	WORD $0x4f9ce36f // sdot by lane 0 v15, v27, v28
+	FMOVS (R7)(R10<<2), F28
+	WORD $0x4f9ce310 // sdot by lane 0 v16, v24, v28
+	WORD $0x4f9ce331 // sdot by lane 0 v17, v25, v28
+	WORD $0x4f9ce352 // sdot by lane 0 v18, v26, v28
+	WORD $0x4f9ce373 // sdot by lane 0 v19, v27, v28
+	FMOVS (R8)(R10<<2), F28
+	WORD $0x4f9ce314 // sdot by lane 0 v20, v24, v28
+	WORD $0x4f9ce335 // sdot by lane 0 v21, v25, v28
+	WORD $0x4f9ce356 // sdot by lane 0 v22, v26, v28
+	WORD $0x4f9ce377 // sdot by lane 0 v23, v27, v28
+	MOVD $256(R2), R2
+	MOVD $16(R1), R1
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BNE unrolled20
+	MOVD (Product_state+16)(R0), R20
+	CMP R20, R1
+	BEQ summed19
+
+depth18:
+	MOVW 0(R1), R10
+	FMOVQ 0(R2), F24
+	FMOVQ 16(R2), F25
+	FMOVQ 32(R2), F26
+	FMOVQ 48(R2), F27
+	FMOVS (R3)(R10<<2), F28
+	WORD $0x4f9ce300 // sdot by lane 0 v0, v24, v28
+	WORD $0x4f9ce321 // sdot by lane 0 v1, v25, v28
+	WORD $0x4f9ce342 // sdot by lane 0 v2, v26, v28
+	WORD $0x4f9ce363 // sdot by lane 0 v3, v27, v28
+	FMOVS (R4)(R10<<2), F28
+	WORD $0x4f9ce304 // sdot by lane 0 v4, v24, v28
+	WORD $0x4f9ce325 // sdot by lane 0 v5, v25, v28
+	WORD $0x4f9ce346 // sdot by lane 0 v6, v26, v28
+	WORD $0x4f9ce367 // sdot by lane 0 v7, v27, v28
+	FMOVS (R5)(R10<<2), F28
+	WORD $0x4f9ce308 // sdot by lane 0 v8, v24, v28
+	WORD $0x4f9ce329 // sdot by lane 0 v9, v25, v28
+	WORD $0x4f9ce34a // sdot by lane 0 v10, v26, v28
+	WORD $0x4f9ce36b // sdot by lane 0 v11, v27, v28
+	FMOVS (R6)(R10<<2), F28
+	WORD $0x4f9ce30c // sdot by lane 0 v12, v24, v28
+	WORD $0x4f9ce32d // sdot by lane 0 v13, v25, v28
+	WORD $0x4f9ce34e // sdot by lane 0 v14, v26, v28
+	WORD $0x4f9ce36f // sdot by lane 0 v15, v27, v28
+	FMOVS (R7)(R10<<2), F28
+	WORD $0x4f9ce310 // sdot by lane 0 v16, v24, v28
+	WORD $0x4f9ce331 // sdot by lane 0 v17, v25, v28
+	WORD $0x4f9ce352 // sdot by lane 0 v18, v26, v28
+	WORD $0x4f9ce373 // sdot by lane 0 v19, v27, v28
+	FMOVS (R8)(R10<<2), F28
+	WORD $0x4f9ce314 // sdot by lane 0 v20, v24, v28
+	WORD $0x4f9ce335 // sdot by lane 0 v21, v25, v28
+	WORD $0x4f9ce356 // sdot by lane 0 v22, v26, v28
+	WORD $0x4f9ce377 // sdot by lane 0 v23, v27, v28
+	PRFM 0(R9), PLDL2KEEP
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R9
 	MOVD (Product_state+56)(R0), R20
 	ADD R20, R2
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth16
+	BNE depth18
+
+summed19:
 	MOVD R9, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
@@ -19016,8 +21689,9 @@ depth16:
 	WORD $0x4e21daf7 // scvtf v23, v23
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip17
+	BEQ skip21
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
 	FMOVQ 16(R1), F24
@@ -19026,8 +21700,7 @@ depth16:
 	WORD $0x4e38d442 // fadd v2, v2, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d463 // fadd v3, v3, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d484 // fadd v4, v4, v24
 	FMOVQ 16(R1), F24
@@ -19036,8 +21709,7 @@ depth16:
 	WORD $0x4e38d4c6 // fadd v6, v6, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d4e7 // fadd v7, v7, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d508 // fadd v8, v8, v24
 	FMOVQ 16(R1), F24
@@ -19046,8 +21718,7 @@ depth16:
 	WORD $0x4e38d54a // fadd v10, v10, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d56b // fadd v11, v11, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d58c // fadd v12, v12, v24
 	FMOVQ 16(R1), F24
@@ -19056,8 +21727,7 @@ depth16:
 	WORD $0x4e38d5ce // fadd v14, v14, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d5ef // fadd v15, v15, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	FMOVQ 16(R1), F24
@@ -19066,8 +21736,7 @@ depth16:
 	WORD $0x4e38d652 // fadd v18, v18, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d673 // fadd v19, v19, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d694 // fadd v20, v20, v24
 	FMOVQ 16(R1), F24
@@ -19076,13 +21745,12 @@ depth16:
 	WORD $0x4e38d6d6 // fadd v22, v22, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d6f7 // fadd v23, v23, v24
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip17:
+skip21:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip18
+	BEQ skip22
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F24
 	FMOVQ 0(R2), F25
@@ -19166,7 +21834,7 @@ skip17:
 	VMOV V31.B16, V23.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip19
+	BEQ skip23
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -19218,10 +21886,10 @@ skip17:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
-skip19:
+skip23:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip20
+	BEQ skip24
 	VMOVI $0, V24.B16
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -19274,11 +21942,12 @@ skip19:
 	WORD $0x4eb6f716 // fmin v22, v24, v22
 	WORD $0x4eb7f717 // fmin v23, v24, v23
 
-skip20:
+skip24:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip21
+	BEQ skip25
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0, v0, v24
 	FMOVQ 16(R1), F24
@@ -19287,8 +21956,7 @@ skip20:
 	WORD $0x4e38d442 // fadd v2, v2, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d463 // fadd v3, v3, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d484 // fadd v4, v4, v24
 	FMOVQ 16(R1), F24
@@ -19297,8 +21965,7 @@ skip20:
 	WORD $0x4e38d4c6 // fadd v6, v6, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d4e7 // fadd v7, v7, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d508 // fadd v8, v8, v24
 	FMOVQ 16(R1), F24
@@ -19307,8 +21974,7 @@ skip20:
 	WORD $0x4e38d54a // fadd v10, v10, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d56b // fadd v11, v11, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d58c // fadd v12, v12, v24
 	FMOVQ 16(R1), F24
@@ -19317,8 +21983,7 @@ skip20:
 	WORD $0x4e38d5ce // fadd v14, v14, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d5ef // fadd v15, v15, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	FMOVQ 16(R1), F24
@@ -19327,8 +21992,7 @@ skip20:
 	WORD $0x4e38d652 // fadd v18, v18, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d673 // fadd v19, v19, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d694 // fadd v20, v20, v24
 	FMOVQ 16(R1), F24
@@ -19337,12 +22001,11 @@ skip20:
 	WORD $0x4e38d6d6 // fadd v22, v22, v24
 	FMOVQ 48(R1), F24
 	WORD $0x4e38d6f7 // fadd v23, v23, v24
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip22
+	BEQ skip26
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V24.S4
 	WORD $0x6e38dc19 // fmul v25, v0, v24
@@ -19394,56 +22057,52 @@ skip20:
 	WORD $0x6e38def9 // fmul v25, v23, v24
 	WORD $0x4e37f737 // fmax v23, v25, v23
 
+skip26:
+
+skip25:
+
 skip22:
-
-skip21:
-
-skip18:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip24
+	BNE skip28
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
 	FMOVQ F11, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	FMOVQ F14, 32(R1)
 	FMOVQ F15, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F16, 0(R1)
 	FMOVQ F17, 16(R1)
 	FMOVQ F18, 32(R1)
 	FMOVQ F19, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F20, 0(R1)
 	FMOVQ F21, 16(R1)
 	FMOVQ F22, 32(R1)
 	FMOVQ F23, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored23
+	B stored27
 
-skip24:
+skip28:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -19453,8 +22112,7 @@ skip24:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
@@ -19464,8 +22122,7 @@ skip24:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
@@ -19475,8 +22132,7 @@ skip24:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	FMOVQ F14, 32(R1)
@@ -19486,8 +22142,7 @@ skip24:
 	VST1.P V15.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V15.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F16, 0(R1)
 	FMOVQ F17, 16(R1)
 	FMOVQ F18, 32(R1)
@@ -19497,8 +22152,7 @@ skip24:
 	VST1.P V19.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V19.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F20, 0(R1)
 	FMOVQ F21, 16(R1)
 	FMOVQ F22, 32(R1)
@@ -19508,17 +22162,18 @@ skip24:
 	VST1.P V23.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V23.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored23:
+stored27:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-6(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	CMP $8, R1
+	BGT tile4
+	B rows2
 
-tile4:
+tile5:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -19535,78 +22190,99 @@ tile4:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip29
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip30
+	MOVD (Product_state+80)(R0), R2
+
+line31:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line31
+	MOVD R2, (Product_state+80)(R0)
+
+skip30:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip32
+	MOVD (Product_state+88)(R0), R2
+
+line33:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line33
+	MOVD R2, (Product_state+88)(R0)
+
+skip32:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip25
+	BEQ skip34
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip25:
+skip34:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip26
+	BEQ skip35
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip26:
+skip35:
 	MOVBU (Product_Beside+0)(R0), R1
 	CMP $0, R1
-	BEQ skip27
+	BEQ skip36
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip28
+	BEQ skip37
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 64(R1), PLDL2KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip28:
+skip37:
 
-skip27:
+skip36:
+
+skip29:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -19622,16 +22298,16 @@ skip27:
 	MOVD (Product_DepthOffsets+0)(R0), R1
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R7
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BEQ depth38
 
-depth29:
+unrolled40:
 	MOVW 0(R1), R8
 	FMOVQ 0(R2), F16
 	FMOVQ 16(R2), F17
 	FMOVQ 32(R2), F18
 	FMOVQ 48(R2), F19
-	PRFM 0(R7), PLDL2KEEP
-	MOVD (Product_AheadStep+0)(R0), R20
-	ADD R20, R7
 	FMOVS (R3)(R8<<2), F20
 	WORD $0x4f94e200 // sdot by lane 0 v0, v16, v20
 	WORD $0x4f94e221 // sdot by lane 0 v1, v17, v20
@@ -19652,12 +22328,133 @@ depth29:
 	WORD $0x4f94e22d // sdot by lane 0 v13, v17, v20
 	WORD $0x4f94e24e // sdot by lane 0 v14, v18, v20
 	WORD $0x4f94e26f // sdot by lane 0 v15, v19, v20
+	PRFM 0(R7), PLDL2KEEP
+	MOVD (Product_state+112)(R0), R20
+	ADD R20, R7
+	MOVW 4(R1), R8
+	FMOVQ 64(R2), F16
+	FMOVQ 80(R2), F17
+	FMOVQ 96(R2), F18
+	FMOVQ 112(R2), F19
+	FMOVS (R3)(R8<<2), F20
+	WORD $0x4f94e200 // sdot by lane 0 v0, v16, v20
+	WORD $0x4f94e221 // sdot by lane 0 v1, v17, v20
+	WORD $0x4f94e242 // sdot by lane 0 v2, v18, v20
+	WORD $0x4f94e263 // sdot by lane 0 v3, v19, v20
+	FMOVS (R4)(R8<<2), F20
+	WORD $0x4f94e204 // sdot by lane 0 v4, v16, v20
+	WORD $0x4f94e225 // sdot by lane 0 v5, v17, v20
+	WORD $0x4f94e246 // sdot by lane 0 v6, v18, v20
+	WORD $0x4f94e267 // sdot by lane 0 v7, v19, v20
+	FMOVS (R5)(R8<<2), F20
+	WORD $0x4f94e208 // sdot by lane 0 v8, v16, v20
+	WORD $0x4f94e229 // sdot by lane 0 v9, v17, v20
+	WORD $0x4f94e24a // sdot by lane 0 v10, v18, v20
+	WORD $0x4f94e26b // sdot by lane 0 v11, v19, v20
+	FMOVS (R6)(R8<<2), F20
+	WORD $0x4f94e20c // sdot by lane 0 v12, v16, v20
+	WORD $0x4f94e22d // sdot by lane 0 v13, v17, v20
+	WORD $0x4f94e24e // sdot by lane 0 v14, v18, v20
+	WORD $0x4f94e26f // sdot by lane 0 v15, v19, v20
+	MOVW 8(R1), R8
+	FMOVQ 128(R2), F16
+	FMOVQ 144(R2), F17
+	FMOVQ 160(R2), F18
+	FMOVQ 176(R2), F19
+	FMOVS (R3)(R8<<2), F20
+	WORD $0x4f94e200 // sdot by lane 0 v0, v16, v20
+	WORD $0x4f94e221 // sdot by lane 0 v1, v17, v20
+	WORD $0x4f94e242 // sdot by lane 0 v2, v18, v20
+	WORD $0x4f94e263 // sdot by lane 0 v3, v19, v20
+	FMOVS (R4)(R8<<2), F20
+	WORD $0x4f94e204 // sdot by lane 0 v4, v16, v20
+	WORD $0x4f94e225 // sdot by lane 0 v5, v17, v20
+	WORD $0x4f94e246 // sdot by lane 0 v6, v18, v20
+	WORD $0x4f94e267 // sdot by lane 0 v7, v19, v20
+	FMOVS (R5)(R8<<2), F20
+	WORD $0x4f94e208 // sdot by lane 0 v8, v16, v20
+	WORD $0x4f94e229 // sdot by lane 0 v9, v17, v20
+	WORD $0x4f94e24a // sdot by lane 0 v10, v18, v20
+	WORD $0x4f94e26b // sdot by lane 0 v11, v19, v20
+	FMOVS (R6)(R8<<2), F20
+	WORD $0x4f94e20c // sdot by lane 0 v12, v16, v20
+	WORD $0x4f94e22d // sdot by lane 0 v13, v17, v20
+	WORD $0x4f94e24e // sdot by lane 0 v14, v18, v20
+	WORD $0x4f94e26f // sdot by lane 0 v15, v19, v20
+	PRFM 0(R7), PLDL2KEEP
+	MOVD (Product_state+112)(R0), R20
+	ADD R20, R7
+	MOVW 12(R1), R8
+	FMOVQ 192(R2), F16
+	FMOVQ 208(R2), F17
+	FMOVQ 224(R2), F18
+	FMOVQ 240(R2), F19
+	FMOVS (R3)(R8<<2), F20
+	WORD $0x4f94e200 // sdot by lane 0 v0, v16, v20
+	WORD $0x4f94e221 // sdot by lane 0 v1, v17, v20
+	WORD $0x4f94e242 // sdot by lane 0 v2, v18, v20
+	WORD $0x4f94e263 // sdot by lane 0 v3, v19, v20
+	FMOVS (R4)(R8<<2), F20
+	WORD $0x4f94e204 // sdot by lane 0 v4, v16, v20
+	WORD $0x4f94e225 // sdot by lane 0 v5, v17, v20
+	WORD $0x4f94e246 // sdot by lane 0 v6, v18, v20
+	WORD $0x4f94e267 // sdot by lane 0 v7, v19, v20
+	FMOVS (R5)(R8<<2), F20
+	WORD $0x4f94e208 // sdot by lane 0 v8, v16, v20
+	WORD $0x4f94e229 // sdot by lane 0 v9, v17, v20
+	WORD $0x4f94e24a // sdot by lane 0 v10, v18, v20
+	WORD $0x4f94e26b // sdot by lane 0 v11, v19, v20
+	FMOVS (R6)(R8<<2), F20
+	WORD $0x4f94e20c // sdot by lane 0 v12, v16, v20
+	WORD $0x4f94e22d // sdot by lane 0 v13, v17, v20
+	WORD $0x4f94e24e // sdot by lane 0 v14, v18, v20
+	WORD $0x4f94e26f // sdot by lane 0 v15, v19, v20
+	MOVD $256(R2), R2
+	MOVD $16(R1), R1
+	MOVD (Product_state+96)(R0), R20
+	CMP R20, R1
+	BNE unrolled40
+	MOVD (Product_state+16)(R0), R20
+	CMP R20, R1
+	BEQ summed39
+
+depth38:
+	MOVW 0(R1), R8
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
+	FMOVS (R3)(R8<<2), F20
+	WORD $0x4f94e200 // sdot by lane 0 v0, v16, v20
+	WORD $0x4f94e221 // sdot by lane 0 v1, v17, v20
+	WORD $0x4f94e242 // sdot by lane 0 v2, v18, v20
+	WORD $0x4f94e263 // sdot by lane 0 v3, v19, v20
+	FMOVS (R4)(R8<<2), F20
+	WORD $0x4f94e204 // sdot by lane 0 v4, v16, v20
+	WORD $0x4f94e225 // sdot by lane 0 v5, v17, v20
+	WORD $0x4f94e246 // sdot by lane 0 v6, v18, v20
+	WORD $0x4f94e267 // sdot by lane 0 v7, v19, v20
+	FMOVS (R5)(R8<<2), F20
+	WORD $0x4f94e208 // sdot by lane 0 v8, v16, v20
+	WORD $0x4f94e229 // sdot by lane 0 v9, v17, v20
+	WORD $0x4f94e24a // sdot by lane 0 v10, v18, v20
+	WORD $0x4f94e26b // sdot by lane 0 v11, v19, v20
+	FMOVS (R6)(R8<<2), F20
+	WORD $0x4f94e20c // sdot by lane 0 v12, v16, v20
+	WORD $0x4f94e22d // sdot by lane 0 v13, v17, v20
+	WORD $0x4f94e24e // sdot by lane 0 v14, v18, v20
+	WORD $0x4f94e26f // sdot by lane 0 v15, v19, v20
+	PRFM 0(R7), PLDL2KEEP
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R7
 	MOVD (Product_state+56)(R0), R20
 	ADD R20, R2
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth29
+	BNE depth38
+
+summed39:
 	MOVD R7, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
@@ -19677,8 +22474,9 @@ depth29:
 	WORD $0x4e21d9ef // scvtf v15, v15
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip30
+	BEQ skip41
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
 	FMOVQ 16(R1), F16
@@ -19687,8 +22485,7 @@ depth29:
 	WORD $0x4e30d442 // fadd v2, v2, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d463 // fadd v3, v3, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d484 // fadd v4, v4, v16
 	FMOVQ 16(R1), F16
@@ -19697,8 +22494,7 @@ depth29:
 	WORD $0x4e30d4c6 // fadd v6, v6, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d4e7 // fadd v7, v7, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d508 // fadd v8, v8, v16
 	FMOVQ 16(R1), F16
@@ -19707,8 +22503,7 @@ depth29:
 	WORD $0x4e30d54a // fadd v10, v10, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d56b // fadd v11, v11, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d58c // fadd v12, v12, v16
 	FMOVQ 16(R1), F16
@@ -19717,13 +22512,12 @@ depth29:
 	WORD $0x4e30d5ce // fadd v14, v14, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d5ef // fadd v15, v15, v16
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip30:
+skip41:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip31
+	BEQ skip42
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F16
 	FMOVQ 0(R2), F17
@@ -19783,7 +22577,7 @@ skip30:
 	VMOV V31.B16, V15.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip32
+	BEQ skip43
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -19819,10 +22613,10 @@ skip30:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip32:
+skip43:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip33
+	BEQ skip44
 	VMOVI $0, V16.B16
 	WORD $0x4e20f600 // fmax v0, v16, v0
 	WORD $0x4e21f601 // fmax v1, v16, v1
@@ -19859,11 +22653,12 @@ skip32:
 	WORD $0x4eaef60e // fmin v14, v16, v14
 	WORD $0x4eaff60f // fmin v15, v16, v15
 
-skip33:
+skip44:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip34
+	BEQ skip45
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0, v0, v16
 	FMOVQ 16(R1), F16
@@ -19872,8 +22667,7 @@ skip33:
 	WORD $0x4e30d442 // fadd v2, v2, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d463 // fadd v3, v3, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d484 // fadd v4, v4, v16
 	FMOVQ 16(R1), F16
@@ -19882,8 +22676,7 @@ skip33:
 	WORD $0x4e30d4c6 // fadd v6, v6, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d4e7 // fadd v7, v7, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d508 // fadd v8, v8, v16
 	FMOVQ 16(R1), F16
@@ -19892,8 +22685,7 @@ skip33:
 	WORD $0x4e30d54a // fadd v10, v10, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d56b // fadd v11, v11, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d58c // fadd v12, v12, v16
 	FMOVQ 16(R1), F16
@@ -19902,12 +22694,11 @@ skip33:
 	WORD $0x4e30d5ce // fadd v14, v14, v16
 	FMOVQ 48(R1), F16
 	WORD $0x4e30d5ef // fadd v15, v15, v16
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip35
+	BEQ skip46
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V16.S4
 	WORD $0x6e30dc11 // fmul v17, v0, v16
@@ -19943,44 +22734,42 @@ skip33:
 	WORD $0x6e30ddf1 // fmul v17, v15, v16
 	WORD $0x4e2ff62f // fmax v15, v17, v15
 
-skip35:
+skip46:
 
-skip34:
+skip45:
 
-skip31:
+skip42:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip37
+	BNE skip48
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
 	FMOVQ F11, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	FMOVQ F14, 32(R1)
 	FMOVQ F15, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored36
+	B stored47
 
-skip37:
+skip48:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -19990,8 +22779,7 @@ skip37:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
@@ -20001,8 +22789,7 @@ skip37:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
@@ -20012,8 +22799,7 @@ skip37:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F12, 0(R1)
 	FMOVQ F13, 16(R1)
 	FMOVQ F14, 32(R1)
@@ -20023,17 +22809,16 @@ skip37:
 	VST1.P V15.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V15.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored36:
+stored47:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-4(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile5:
+tile6:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -20046,36 +22831,65 @@ tile5:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip49
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip50
+	MOVD (Product_state+80)(R0), R2
+
+line51:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line51
+	MOVD R2, (Product_state+80)(R0)
+
+skip50:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip52
+	MOVD (Product_state+88)(R0), R2
+
+line53:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line53
+	MOVD R2, (Product_state+88)(R0)
+
+skip52:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip38
+	BEQ skip54
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip38:
+skip54:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip39
+	BEQ skip55
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip39:
+skip55:
+
+skip49:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -20090,15 +22904,12 @@ skip39:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R6
 
-depth40:
+depth56:
 	MOVW 0(R1), R7
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
 	FMOVQ 32(R2), F14
 	FMOVQ 48(R2), F15
-	PRFM 0(R6), PLDL2KEEP
-	MOVD (Product_AheadStep+0)(R0), R20
-	ADD R20, R6
 	FMOVS (R3)(R7<<2), F16
 	WORD $0x4f90e180 // sdot by lane 0 v0, v12, v16
 	WORD $0x4f90e1a1 // sdot by lane 0 v1, v13, v16
@@ -20114,12 +22925,17 @@ depth40:
 	WORD $0x4f90e1a9 // sdot by lane 0 v9, v13, v16
 	WORD $0x4f90e1ca // sdot by lane 0 v10, v14, v16
 	WORD $0x4f90e1eb // sdot by lane 0 v11, v15, v16
+	PRFM 0(R6), PLDL2KEEP
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R6
 	MOVD (Product_state+56)(R0), R20
 	ADD R20, R2
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth40
+	BNE depth56
+
+summed57:
 	MOVD R6, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
@@ -20135,8 +22951,9 @@ depth40:
 	WORD $0x4e21d96b // scvtf v11, v11
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip41
+	BEQ skip58
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
 	FMOVQ 16(R1), F12
@@ -20145,8 +22962,7 @@ depth40:
 	WORD $0x4e2cd442 // fadd v2, v2, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd463 // fadd v3, v3, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd484 // fadd v4, v4, v12
 	FMOVQ 16(R1), F12
@@ -20155,8 +22971,7 @@ depth40:
 	WORD $0x4e2cd4c6 // fadd v6, v6, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd4e7 // fadd v7, v7, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd508 // fadd v8, v8, v12
 	FMOVQ 16(R1), F12
@@ -20165,13 +22980,12 @@ depth40:
 	WORD $0x4e2cd54a // fadd v10, v10, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd56b // fadd v11, v11, v12
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip41:
+skip58:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip42
+	BEQ skip59
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F12
 	FMOVQ 0(R2), F13
@@ -20219,7 +23033,7 @@ skip41:
 	VMOV V31.B16, V11.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip43
+	BEQ skip60
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -20247,10 +23061,10 @@ skip41:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip43:
+skip60:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip44
+	BEQ skip61
 	VMOVI $0, V12.B16
 	WORD $0x4e20f580 // fmax v0, v12, v0
 	WORD $0x4e21f581 // fmax v1, v12, v1
@@ -20279,11 +23093,12 @@ skip43:
 	WORD $0x4eaaf58a // fmin v10, v12, v10
 	WORD $0x4eabf58b // fmin v11, v12, v11
 
-skip44:
+skip61:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip45
+	BEQ skip62
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0, v0, v12
 	FMOVQ 16(R1), F12
@@ -20292,8 +23107,7 @@ skip44:
 	WORD $0x4e2cd442 // fadd v2, v2, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd463 // fadd v3, v3, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd484 // fadd v4, v4, v12
 	FMOVQ 16(R1), F12
@@ -20302,8 +23116,7 @@ skip44:
 	WORD $0x4e2cd4c6 // fadd v6, v6, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd4e7 // fadd v7, v7, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd508 // fadd v8, v8, v12
 	FMOVQ 16(R1), F12
@@ -20312,12 +23125,11 @@ skip44:
 	WORD $0x4e2cd54a // fadd v10, v10, v12
 	FMOVQ 48(R1), F12
 	WORD $0x4e2cd56b // fadd v11, v11, v12
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip46
+	BEQ skip63
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V12.S4
 	WORD $0x6e2cdc0d // fmul v13, v0, v12
@@ -20345,38 +23157,37 @@ skip44:
 	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	WORD $0x4e2bf5ab // fmax v11, v13, v11
 
-skip46:
+skip63:
 
-skip45:
+skip62:
 
-skip42:
+skip59:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip48
+	BNE skip65
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
 	FMOVQ F11, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored47
+	B stored64
 
-skip48:
+skip65:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -20386,8 +23197,7 @@ skip48:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
@@ -20397,8 +23207,7 @@ skip48:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F8, 0(R1)
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
@@ -20408,17 +23217,16 @@ skip48:
 	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V11.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored47:
+stored64:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-3(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile6:
+tile7:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -20427,30 +23235,61 @@ tile6:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip66
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip67
+	MOVD (Product_state+80)(R0), R2
+
+line68:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line68
+	MOVD R2, (Product_state+80)(R0)
+
+skip67:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip69
+	MOVD (Product_state+88)(R0), R2
+
+line70:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line70
+	MOVD R2, (Product_state+88)(R0)
+
+skip69:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip49
+	BEQ skip71
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip49:
+skip71:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip50
+	BEQ skip72
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip50:
+skip72:
+
+skip66:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -20463,15 +23302,12 @@ skip50:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R5
 
-depth51:
+depth73:
 	MOVW 0(R1), R6
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
 	FMOVQ 32(R2), F10
 	FMOVQ 48(R2), F11
-	PRFM 0(R5), PLDL2KEEP
-	MOVD (Product_AheadStep+0)(R0), R20
-	ADD R20, R5
 	FMOVS (R3)(R6<<2), F12
 	WORD $0x4f8ce100 // sdot by lane 0 v0, v8, v12
 	WORD $0x4f8ce121 // sdot by lane 0 v1, v9, v12
@@ -20482,12 +23318,17 @@ depth51:
 	WORD $0x4f8ce125 // sdot by lane 0 v5, v9, v12
 	WORD $0x4f8ce146 // sdot by lane 0 v6, v10, v12
 	WORD $0x4f8ce167 // sdot by lane 0 v7, v11, v12
+	PRFM 0(R5), PLDL2KEEP
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R5
 	MOVD (Product_state+56)(R0), R20
 	ADD R20, R2
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth51
+	BNE depth73
+
+summed74:
 	MOVD R5, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
@@ -20499,8 +23340,9 @@ depth51:
 	WORD $0x4e21d8e7 // scvtf v7, v7
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip52
+	BEQ skip75
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
 	FMOVQ 16(R1), F8
@@ -20509,8 +23351,7 @@ depth51:
 	WORD $0x4e28d442 // fadd v2, v2, v8
 	FMOVQ 48(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
 	FMOVQ 16(R1), F8
@@ -20519,13 +23360,12 @@ depth51:
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
 	FMOVQ 48(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip52:
+skip75:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip53
+	BEQ skip76
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F8
 	FMOVQ 0(R2), F9
@@ -20561,7 +23401,7 @@ skip52:
 	VMOV V31.B16, V7.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip54
+	BEQ skip77
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -20581,10 +23421,10 @@ skip52:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip54:
+skip77:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip55
+	BEQ skip78
 	VMOVI $0, V8.B16
 	WORD $0x4e20f500 // fmax v0, v8, v0
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -20605,11 +23445,12 @@ skip54:
 	WORD $0x4ea6f506 // fmin v6, v8, v6
 	WORD $0x4ea7f507 // fmin v7, v8, v7
 
-skip55:
+skip78:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip56
+	BEQ skip79
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0, v0, v8
 	FMOVQ 16(R1), F8
@@ -20618,8 +23459,7 @@ skip55:
 	WORD $0x4e28d442 // fadd v2, v2, v8
 	FMOVQ 48(R1), F8
 	WORD $0x4e28d463 // fadd v3, v3, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d484 // fadd v4, v4, v8
 	FMOVQ 16(R1), F8
@@ -20628,12 +23468,11 @@ skip55:
 	WORD $0x4e28d4c6 // fadd v6, v6, v8
 	FMOVQ 48(R1), F8
 	WORD $0x4e28d4e7 // fadd v7, v7, v8
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip57
+	BEQ skip80
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V8.S4
 	WORD $0x6e28dc09 // fmul v9, v0, v8
@@ -20653,32 +23492,32 @@ skip55:
 	WORD $0x6e28dce9 // fmul v9, v7, v8
 	WORD $0x4e27f527 // fmax v7, v9, v7
 
-skip57:
+skip80:
 
-skip56:
+skip79:
 
-skip53:
+skip76:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip59
+	BNE skip82
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored58
+	B stored81
 
-skip59:
+skip82:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -20688,8 +23527,7 @@ skip59:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	FMOVQ F4, 0(R1)
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
@@ -20699,39 +23537,71 @@ skip59:
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored58:
+stored81:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-2(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-tile7:
+tile8:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	MOVD (Product_state+104)(R0), R1
+	CMP $0, R1
+	BEQ skip83
+	MOVD (Product_Later+8)(R0), R1
+	CMP $0, R1
+	BEQ skip84
+	MOVD (Product_state+80)(R0), R2
+
+line85:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line85
+	MOVD R2, (Product_state+80)(R0)
+
+skip84:
+	MOVD (Product_Later+24)(R0), R1
+	CMP $0, R1
+	BEQ skip86
+	MOVD (Product_state+88)(R0), R2
+
+line87:
+	PRFM 0(R2), PLDL2KEEP
+	MOVD $64(R2), R2
+	MOVD $-1(R1), R1
+	CMP $0, R1
+	BGT line87
+	MOVD R2, (Product_state+88)(R0)
+
+skip86:
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip60
+	BEQ skip88
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip60:
+skip88:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip61
+	BEQ skip89
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	PRFM 0(R1), PLDL1KEEP
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip61:
+skip89:
+
+skip83:
 	MOVD (Product_A+0)(R0), R1
 	MOVD (Product_state+8)(R0), R2
 	MOVW 0(R2), R3
@@ -20742,26 +23612,28 @@ skip61:
 	MOVD (Product_B+0)(R0), R2
 	MOVD (Product_state+40)(R0), R4
 
-depth62:
+depth90:
 	MOVW 0(R1), R5
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
 	FMOVQ 32(R2), F6
 	FMOVQ 48(R2), F7
-	PRFM 0(R4), PLDL2KEEP
-	MOVD (Product_AheadStep+0)(R0), R20
-	ADD R20, R4
 	FMOVS (R3)(R5<<2), F8
 	WORD $0x4f88e080 // sdot by lane 0 v0, v4, v8
 	WORD $0x4f88e0a1 // sdot by lane 0 v1, v5, v8
 	WORD $0x4f88e0c2 // sdot by lane 0 v2, v6, v8
 	WORD $0x4f88e0e3 // sdot by lane 0 v3, v7, v8
+	PRFM 0(R4), PLDL2KEEP
+	MOVD (Product_AheadStep+0)(R0), R20
+	ADD R20, R4
 	MOVD (Product_state+56)(R0), R20
 	ADD R20, R2
 	MOVD $4(R1), R1
 	MOVD (Product_state+16)(R0), R20
 	CMP R20, R1
-	BNE depth62
+	BNE depth90
+
+summed91:
 	MOVD R4, (Product_state+40)(R0)
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
@@ -20769,8 +23641,9 @@ depth62:
 	WORD $0x4e21d863 // scvtf v3, v3
 	MOVBU (Product_Accumulate+0)(R0), R1
 	CMP $0, R1
-	BEQ skip63
+	BEQ skip92
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
 	FMOVQ 16(R1), F4
@@ -20779,13 +23652,12 @@ depth62:
 	WORD $0x4e24d442 // fadd v2, v2, v4
 	FMOVQ 48(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 
-skip63:
+skip92:
 	MOVD (Product_Epilogue+Epilogue_Scale+0)(R0), R1
 	CMP $0, R1
-	BEQ skip64
+	BEQ skip93
 	MOVD (Product_Epilogue+Epilogue_Bias+0)(R0), R2
 	FMOVQ 0(R1), F4
 	FMOVQ 0(R2), F5
@@ -20809,7 +23681,7 @@ skip63:
 	VMOV V31.B16, V3.B16
 	MOVW (Product_Epilogue+Epilogue_Slope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip65
+	BEQ skip94
 	MOVWU (Product_Epilogue+Epilogue_Slope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -20821,10 +23693,10 @@ skip63:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip65:
+skip94:
 	MOVW (Product_Epilogue+Epilogue_Ceiling+0)(R0), R1
 	CMP $0, R1
-	BEQ skip66
+	BEQ skip95
 	VMOVI $0, V4.B16
 	WORD $0x4e20f480 // fmax v0, v4, v0
 	WORD $0x4e21f481 // fmax v1, v4, v1
@@ -20837,11 +23709,12 @@ skip65:
 	WORD $0x4ea2f482 // fmin v2, v4, v2
 	WORD $0x4ea3f483 // fmin v3, v4, v3
 
-skip66:
+skip95:
 	MOVD (Product_state+32)(R0), R1
 	CMP $0, R1
-	BEQ skip67
+	BEQ skip96
 	MOVD (Product_state+32)(R0), R1
+	MOVD (Product_state+72)(R0), R2
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0, v0, v4
 	FMOVQ 16(R1), F4
@@ -20850,12 +23723,11 @@ skip66:
 	WORD $0x4e24d442 // fadd v2, v2, v4
 	FMOVQ 48(R1), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
-	MOVD (Product_state+72)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+32)(R0)
 	MOVW (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R1
 	CMP $1065353216, R1
-	BEQ skip68
+	BEQ skip97
 	MOVWU (Product_Epilogue+Epilogue_AfterSlope+0)(R0), R20
 	VDUP R20, V4.S4
 	WORD $0x6e24dc05 // fmul v5, v0, v4
@@ -20867,26 +23739,27 @@ skip66:
 	WORD $0x6e24dc65 // fmul v5, v3, v4
 	WORD $0x4e23f4a3 // fmax v3, v5, v3
 
-skip68:
+skip97:
 
-skip67:
+skip96:
 
-skip64:
+skip93:
 	MOVD (Product_state+48)(R0), R1
 	CMP $0, R1
-	BNE skip70
+	BNE skip99
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
-	B stored69
+	B stored98
 
-skip70:
+skip99:
 	MOVD (Product_state+24)(R0), R1
+	MOVD (Product_state+64)(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -20896,17 +23769,16 @@ skip70:
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	MOVD (Product_state+64)(R0), R20
-	ADD R20, R1
+	ADD R2, R1
 	MOVD R1, (Product_state+24)(R0)
 
-stored69:
+stored98:
 	MOVD (Product_state+0)(R0), R1
 	MOVD $-1(R1), R1
 	MOVD R1, (Product_state+0)(R0)
-	B rows1
+	B rows2
 
-done2:
+done3:
 	RET
 
 TEXT ·neonWinogradInput2(SB), NOSPLIT, $0-8
@@ -29429,2264 +32301,3764 @@ skip21:
 skip12:
 	RET
 
-TEXT ·neonSlide3By1(SB), NOSPLIT, $0-8
+TEXT ·neonSlide3By1For10(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
-	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
-	VDUP R20, V0.S4
-	MOVD (Slide_Count+0)(R0), R1
-	AND $-4, R1
-	MOVD R1, (Slide_state+0)(R0)
 	MOVD (Slide_Count+0)(R0), R1
 	AND $3, R1
-	MOVD R1, (Slide_state+8)(R0)
+	MOVD R1, (Slide_state+0)(R0)
 	MOVD R1, R21
-	MOVD (Slide_Pixels+0)(R0), R1
-	MOVD (Slide_Columns+0)(R0), R2
-	MOVD (Slide_Out+0)(R0), R3
-	MOVD (Slide_OutStride+0)(R0), R4
-	MOVD (Slide_RowStride+0)(R0), R5
+	MOVD (Slide_SpanCount+0)(R0), R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD (Slide_Spans+0)(R0), R1
+	MOVD (Slide_InStride+0)(R0), R2
 
-pixels1:
-	MOVD (Slide_Weights+0)(R0), R6
-	MOVD $0, R7
-	MOVD (Slide_state+0)(R0), R20
-	CMP R20, R7
-	BEQ tail3
+span1:
+	MOVD (Slide_Weights+0)(R0), R3
+	MOVD $0, R4
 
 vector2:
+	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	MOVD (Slide_In+0)(R0), R8
-	ADD R7<<2, R8, R9
-	MOVD $0(R6), R8
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	MOVD (Slide_In+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVW 0(R1), R5
+	ADD R5<<2, R6, R6
+	MOVW 8(R1), R5
+	MOVW 12(R1), R7
+	MOVD $(Slide_RowOffsets+0)(R0), R8
+	MOVD $0(R3), R9
 	MOVD (Slide_Rows+0)(R0), R10
 
-row4:
-	FMOVQ 0(R8), F6
-	FMOVQ 16(R8), F7
-	FMOVQ 32(R8), F8
-	MOVW 0(R2), R11
-	CMP $0, R11
+row3:
+	MOVW 0(R8), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R9), F10
+	FMOVQ 16(R9), F11
+	FMOVQ 32(R9), F12
+	CMP $0, R5
+	BGT skip4
+	FMOVQ 0(R11), F13
+	VFMLA V10.S4, V13.S4, V0.S4
+
+skip4:
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F13
+	VFMLA V11.S4, V13.S4, V0.S4
+	VFMLA V10.S4, V13.S4, V1.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F13
+	VFMLA V12.S4, V13.S4, V0.S4
+	VFMLA V11.S4, V13.S4, V1.S4
+	VFMLA V10.S4, V13.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F13
+	VFMLA V12.S4, V13.S4, V1.S4
+	VFMLA V11.S4, V13.S4, V2.S4
+	VFMLA V10.S4, V13.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F13
+	VFMLA V12.S4, V13.S4, V2.S4
+	VFMLA V11.S4, V13.S4, V3.S4
+	VFMLA V10.S4, V13.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F13
+	VFMLA V12.S4, V13.S4, V3.S4
+	VFMLA V11.S4, V13.S4, V4.S4
+	VFMLA V10.S4, V13.S4, V5.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F13
+	VFMLA V12.S4, V13.S4, V4.S4
+	VFMLA V11.S4, V13.S4, V5.S4
+	VFMLA V10.S4, V13.S4, V6.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F13
+	VFMLA V12.S4, V13.S4, V5.S4
+	VFMLA V11.S4, V13.S4, V6.S4
+	VFMLA V10.S4, V13.S4, V7.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F13
+	VFMLA V12.S4, V13.S4, V6.S4
+	VFMLA V11.S4, V13.S4, V7.S4
+	VFMLA V10.S4, V13.S4, V8.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F13
+	VFMLA V12.S4, V13.S4, V7.S4
+	VFMLA V11.S4, V13.S4, V8.S4
+	VFMLA V10.S4, V13.S4, V9.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V12.S4, V10.S4, V8.S4
+	VFMLA V11.S4, V10.S4, V9.S4
+	ADD R2<<2, R11, R11
+	CMP $12, R7
 	BLT skip5
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V6.S4, V9.S4, V1.S4
+	FMOVQ 0(R11), F10
+	VFMLA V12.S4, V10.S4, V9.S4
 
 skip5:
-	MOVW 4(R2), R11
-	CMP $0, R11
-	BLT skip6
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V7.S4, V9.S4, V1.S4
-	VFMLA V6.S4, V9.S4, V2.S4
-
-skip6:
-	MOVW 8(R2), R11
-	CMP $0, R11
-	BLT skip7
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V8.S4, V9.S4, V1.S4
-	VFMLA V7.S4, V9.S4, V2.S4
-	VFMLA V6.S4, V9.S4, V3.S4
-
-skip7:
-	MOVW 12(R2), R11
-	CMP $0, R11
-	BLT skip8
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V8.S4, V9.S4, V2.S4
-	VFMLA V7.S4, V9.S4, V3.S4
-	VFMLA V6.S4, V9.S4, V4.S4
-
-skip8:
-	MOVW 16(R2), R11
-	CMP $0, R11
-	BLT skip9
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V8.S4, V9.S4, V3.S4
-	VFMLA V7.S4, V9.S4, V4.S4
-	VFMLA V6.S4, V9.S4, V5.S4
-
-skip9:
-	MOVW 20(R2), R11
-	CMP $0, R11
-	BLT skip10
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V8.S4, V6.S4, V4.S4
-	VFMLA V7.S4, V6.S4, V5.S4
-
-skip10:
-	MOVW 24(R2), R11
-	CMP $0, R11
-	BLT skip11
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V8.S4, V6.S4, V5.S4
-
-skip11:
-	ADD R5<<2, R9, R9
-	MOVD $48(R8), R8
+	MOVD $4(R8), R8
+	MOVD $48(R9), R9
 	MOVD $-1(R10), R10
 	CMP $0, R10
-	BGT row4
-	MOVD (Slide_WeightStride+0)(R0), R8
-	ADD R8<<2, R6, R6
-	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R8
-	CMP $0, R8
-	BEQ skip12
-	ADD R7<<2, R8, R19
-	FMOVQ 0(R19), F6
-	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R8
-	ADD R7<<2, R8, R19
-	FMOVQ 0(R19), F7
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V1.S4, V31.S4
+	BGT row3
+	MOVD (Slide_WeightStride+0)(R0), R5
+	ADD R5<<2, R3, R3
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
+	CMP $0, R5
+	BEQ skip6
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F10
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R5
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F11
+	VMOV V11.B16, V31.B16
+	VFMLA V10.S4, V0.S4, V31.S4
+	VMOV V31.B16, V0.B16
+	VMOV V11.B16, V31.B16
+	VFMLA V10.S4, V1.S4, V31.S4
 	VMOV V31.B16, V1.B16
-	WORD $0x6e20dc28 // fmul v8, v1, v0
-	WORD $0x4e21f501 // fmax v1, v8, v1
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V2.S4, V31.S4
+	VMOV V11.B16, V31.B16
+	VFMLA V10.S4, V2.S4, V31.S4
 	VMOV V31.B16, V2.B16
-	WORD $0x6e20dc48 // fmul v8, v2, v0
-	WORD $0x4e22f502 // fmax v2, v8, v2
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V3.S4, V31.S4
+	VMOV V11.B16, V31.B16
+	VFMLA V10.S4, V3.S4, V31.S4
 	VMOV V31.B16, V3.B16
-	WORD $0x6e20dc68 // fmul v8, v3, v0
-	WORD $0x4e23f503 // fmax v3, v8, v3
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V4.S4, V31.S4
+	VMOV V11.B16, V31.B16
+	VFMLA V10.S4, V4.S4, V31.S4
 	VMOV V31.B16, V4.B16
-	WORD $0x6e20dc88 // fmul v8, v4, v0
-	WORD $0x4e24f504 // fmax v4, v8, v4
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V5.S4, V31.S4
+	VMOV V11.B16, V31.B16
+	VFMLA V10.S4, V5.S4, V31.S4
 	VMOV V31.B16, V5.B16
-	WORD $0x6e20dca6 // fmul v6, v5, v0
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R8
-	CMP $0, R8
-	BEQ skip13
-	VMOVI $0, V6.B16
-	WORD $0x4e21f4c1 // fmax v1, v6, v1
-	WORD $0x4e22f4c2 // fmax v2, v6, v2
-	WORD $0x4e23f4c3 // fmax v3, v6, v3
-	WORD $0x4e24f4c4 // fmax v4, v6, v4
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
-	VDUP R20, V6.S4
-	WORD $0x4ea1f4c1 // fmin v1, v6, v1
-	WORD $0x4ea2f4c2 // fmin v2, v6, v2
-	WORD $0x4ea3f4c3 // fmin v3, v6, v3
-	WORD $0x4ea4f4c4 // fmin v4, v6, v4
-	WORD $0x4ea5f4c5 // fmin v5, v6, v5
+	VMOV V11.B16, V31.B16
+	VFMLA V10.S4, V6.S4, V31.S4
+	VMOV V31.B16, V6.B16
+	VMOV V11.B16, V31.B16
+	VFMLA V10.S4, V7.S4, V31.S4
+	VMOV V31.B16, V7.B16
+	VMOV V11.B16, V31.B16
+	VFMLA V10.S4, V8.S4, V31.S4
+	VMOV V31.B16, V8.B16
+	VMOV V11.B16, V31.B16
+	VFMLA V10.S4, V9.S4, V31.S4
+	VMOV V31.B16, V9.B16
+	MOVW (Slide_Epilogue+Epilogue_Slope+0)(R0), R5
+	CMP $1065353216, R5
+	BEQ skip7
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V10.S4
+	WORD $0x6e2adc0b // fmul v11, v0, v10
+	WORD $0x4e20f560 // fmax v0, v11, v0
+	WORD $0x6e2adc2b // fmul v11, v1, v10
+	WORD $0x4e21f561 // fmax v1, v11, v1
+	WORD $0x6e2adc4b // fmul v11, v2, v10
+	WORD $0x4e22f562 // fmax v2, v11, v2
+	WORD $0x6e2adc6b // fmul v11, v3, v10
+	WORD $0x4e23f563 // fmax v3, v11, v3
+	WORD $0x6e2adc8b // fmul v11, v4, v10
+	WORD $0x4e24f564 // fmax v4, v11, v4
+	WORD $0x6e2adcab // fmul v11, v5, v10
+	WORD $0x4e25f565 // fmax v5, v11, v5
+	WORD $0x6e2adccb // fmul v11, v6, v10
+	WORD $0x4e26f566 // fmax v6, v11, v6
+	WORD $0x6e2adceb // fmul v11, v7, v10
+	WORD $0x4e27f567 // fmax v7, v11, v7
+	WORD $0x6e2add0b // fmul v11, v8, v10
+	WORD $0x4e28f568 // fmax v8, v11, v8
+	WORD $0x6e2add2b // fmul v11, v9, v10
+	WORD $0x4e29f569 // fmax v9, v11, v9
 
-skip13:
+skip7:
+	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R5
+	CMP $0, R5
+	BEQ skip8
+	VMOVI $0, V10.B16
+	WORD $0x4e20f540 // fmax v0, v10, v0
+	WORD $0x4e21f541 // fmax v1, v10, v1
+	WORD $0x4e22f542 // fmax v2, v10, v2
+	WORD $0x4e23f543 // fmax v3, v10, v3
+	WORD $0x4e24f544 // fmax v4, v10, v4
+	WORD $0x4e25f545 // fmax v5, v10, v5
+	WORD $0x4e26f546 // fmax v6, v10, v6
+	WORD $0x4e27f547 // fmax v7, v10, v7
+	WORD $0x4e28f548 // fmax v8, v10, v8
+	WORD $0x4e29f549 // fmax v9, v10, v9
+	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
+	VDUP R20, V10.S4
+	WORD $0x4ea0f540 // fmin v0, v10, v0
+	WORD $0x4ea1f541 // fmin v1, v10, v1
+	WORD $0x4ea2f542 // fmin v2, v10, v2
+	WORD $0x4ea3f543 // fmin v3, v10, v3
+	WORD $0x4ea4f544 // fmin v4, v10, v4
+	WORD $0x4ea5f545 // fmin v5, v10, v5
+	WORD $0x4ea6f546 // fmin v6, v10, v6
+	WORD $0x4ea7f547 // fmin v7, v10, v7
+	WORD $0x4ea8f548 // fmin v8, v10, v8
+	WORD $0x4ea9f549 // fmin v9, v10, v9
+
+skip8:
+
+skip6:
+	MOVD (Slide_Out+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVD (Slide_OutStride+0)(R0), R5
+	MOVW 4(R1), R7
+	ADD R7<<2, R6, R6
+	MOVD $4(R4), R4
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BGT tail9
+	FMOVQ F0, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F1, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F2, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F3, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F5, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F6, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F7, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F8, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F9, 0(R6)
+	ADD R5<<2, R6, R6
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BLT vector2
+	B stored10
+
+tail9:
+	MOVD $0(R6), R19
+	VST1.P V0.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V0.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V5.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V5.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V5.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V6.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V6.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V6.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V7.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V7.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V7.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V8.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V8.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V8.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V9.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V9.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V9.S[2], (R19)
+	ADD R5<<2, R6, R6
+
+stored10:
+	MOVD $16(R1), R1
+	MOVD (Slide_state+8)(R0), R3
+	MOVD $-1(R3), R3
+	MOVD R3, (Slide_state+8)(R0)
+	CMP $0, R3
+	BGT span1
+	RET
+
+TEXT ·neonSlide3By1For8(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVD (Slide_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Slide_state+0)(R0)
+	MOVD R1, R21
+	MOVD (Slide_SpanCount+0)(R0), R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD (Slide_Spans+0)(R0), R1
+	MOVD (Slide_InStride+0)(R0), R2
+
+span1:
+	MOVD (Slide_Weights+0)(R0), R3
+	MOVD $0, R4
+
+vector2:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD (Slide_In+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVW 0(R1), R5
+	ADD R5<<2, R6, R6
+	MOVW 8(R1), R5
+	MOVW 12(R1), R7
+	MOVD $(Slide_RowOffsets+0)(R0), R8
+	MOVD $0(R3), R9
+	MOVD (Slide_Rows+0)(R0), R10
+
+row3:
+	MOVW 0(R8), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R9), F8
+	FMOVQ 16(R9), F9
+	FMOVQ 32(R9), F10
+	CMP $0, R5
+	BGT skip4
+	FMOVQ 0(R11), F11
+	VFMLA V8.S4, V11.S4, V0.S4
+
+skip4:
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V9.S4, V11.S4, V0.S4
+	VFMLA V8.S4, V11.S4, V1.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V10.S4, V11.S4, V0.S4
+	VFMLA V9.S4, V11.S4, V1.S4
+	VFMLA V8.S4, V11.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V10.S4, V11.S4, V1.S4
+	VFMLA V9.S4, V11.S4, V2.S4
+	VFMLA V8.S4, V11.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V10.S4, V11.S4, V2.S4
+	VFMLA V9.S4, V11.S4, V3.S4
+	VFMLA V8.S4, V11.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V10.S4, V11.S4, V3.S4
+	VFMLA V9.S4, V11.S4, V4.S4
+	VFMLA V8.S4, V11.S4, V5.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V10.S4, V11.S4, V4.S4
+	VFMLA V9.S4, V11.S4, V5.S4
+	VFMLA V8.S4, V11.S4, V6.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V10.S4, V11.S4, V5.S4
+	VFMLA V9.S4, V11.S4, V6.S4
+	VFMLA V8.S4, V11.S4, V7.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F8
+	VFMLA V10.S4, V8.S4, V6.S4
+	VFMLA V9.S4, V8.S4, V7.S4
+	ADD R2<<2, R11, R11
+	CMP $10, R7
+	BLT skip5
+	FMOVQ 0(R11), F8
+	VFMLA V10.S4, V8.S4, V7.S4
+
+skip5:
+	MOVD $4(R8), R8
+	MOVD $48(R9), R9
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row3
+	MOVD (Slide_WeightStride+0)(R0), R5
+	ADD R5<<2, R3, R3
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
+	CMP $0, R5
+	BEQ skip6
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F8
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R5
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F9
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V0.S4, V31.S4
+	VMOV V31.B16, V0.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V5.S4, V31.S4
+	VMOV V31.B16, V5.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V6.S4, V31.S4
+	VMOV V31.B16, V6.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V7.S4, V31.S4
+	VMOV V31.B16, V7.B16
+	MOVW (Slide_Epilogue+Epilogue_Slope+0)(R0), R5
+	CMP $1065353216, R5
+	BEQ skip7
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V8.S4
+	WORD $0x6e28dc09 // fmul v9, v0, v8
+	WORD $0x4e20f520 // fmax v0, v9, v0
+	WORD $0x6e28dc29 // fmul v9, v1, v8
+	WORD $0x4e21f521 // fmax v1, v9, v1
+	WORD $0x6e28dc49 // fmul v9, v2, v8
+	WORD $0x4e22f522 // fmax v2, v9, v2
+	WORD $0x6e28dc69 // fmul v9, v3, v8
+	WORD $0x4e23f523 // fmax v3, v9, v3
+	WORD $0x6e28dc89 // fmul v9, v4, v8
+	WORD $0x4e24f524 // fmax v4, v9, v4
+	WORD $0x6e28dca9 // fmul v9, v5, v8
+	WORD $0x4e25f525 // fmax v5, v9, v5
+	WORD $0x6e28dcc9 // fmul v9, v6, v8
+	WORD $0x4e26f526 // fmax v6, v9, v6
+	WORD $0x6e28dce9 // fmul v9, v7, v8
+	WORD $0x4e27f527 // fmax v7, v9, v7
+
+skip7:
+	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R5
+	CMP $0, R5
+	BEQ skip8
+	VMOVI $0, V8.B16
+	WORD $0x4e20f500 // fmax v0, v8, v0
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	WORD $0x4e25f505 // fmax v5, v8, v5
+	WORD $0x4e26f506 // fmax v6, v8, v6
+	WORD $0x4e27f507 // fmax v7, v8, v7
+	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
+	VDUP R20, V8.S4
+	WORD $0x4ea0f500 // fmin v0, v8, v0
+	WORD $0x4ea1f501 // fmin v1, v8, v1
+	WORD $0x4ea2f502 // fmin v2, v8, v2
+	WORD $0x4ea3f503 // fmin v3, v8, v3
+	WORD $0x4ea4f504 // fmin v4, v8, v4
+	WORD $0x4ea5f505 // fmin v5, v8, v5
+	WORD $0x4ea6f506 // fmin v6, v8, v6
+	WORD $0x4ea7f507 // fmin v7, v8, v7
+
+skip8:
+
+skip6:
+	MOVD (Slide_Out+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVD (Slide_OutStride+0)(R0), R5
+	MOVW 4(R1), R7
+	ADD R7<<2, R6, R6
+	MOVD $4(R4), R4
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BGT tail9
+	FMOVQ F0, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F1, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F2, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F3, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F5, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F6, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F7, 0(R6)
+	ADD R5<<2, R6, R6
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BLT vector2
+	B stored10
+
+tail9:
+	MOVD $0(R6), R19
+	VST1.P V0.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V0.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V5.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V5.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V5.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V6.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V6.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V6.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V7.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V7.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V7.S[2], (R19)
+	ADD R5<<2, R6, R6
+
+stored10:
+	MOVD $16(R1), R1
+	MOVD (Slide_state+8)(R0), R3
+	MOVD $-1(R3), R3
+	MOVD R3, (Slide_state+8)(R0)
+	CMP $0, R3
+	BGT span1
+	RET
+
+TEXT ·neonSlide3By1For7(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVD (Slide_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Slide_state+0)(R0)
+	MOVD R1, R21
+	MOVD (Slide_SpanCount+0)(R0), R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD (Slide_Spans+0)(R0), R1
+	MOVD (Slide_InStride+0)(R0), R2
+
+span1:
+	MOVD (Slide_Weights+0)(R0), R3
+	MOVD $0, R4
+
+vector2:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	MOVD (Slide_In+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVW 0(R1), R5
+	ADD R5<<2, R6, R6
+	MOVW 8(R1), R5
+	MOVW 12(R1), R7
+	MOVD $(Slide_RowOffsets+0)(R0), R8
+	MOVD $0(R3), R9
+	MOVD (Slide_Rows+0)(R0), R10
+
+row3:
+	MOVW 0(R8), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R9), F7
+	FMOVQ 16(R9), F8
+	FMOVQ 32(R9), F9
+	CMP $0, R5
+	BGT skip4
+	FMOVQ 0(R11), F10
+	VFMLA V7.S4, V10.S4, V0.S4
+
+skip4:
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V8.S4, V10.S4, V0.S4
+	VFMLA V7.S4, V10.S4, V1.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V9.S4, V10.S4, V0.S4
+	VFMLA V8.S4, V10.S4, V1.S4
+	VFMLA V7.S4, V10.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V9.S4, V10.S4, V1.S4
+	VFMLA V8.S4, V10.S4, V2.S4
+	VFMLA V7.S4, V10.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V9.S4, V10.S4, V2.S4
+	VFMLA V8.S4, V10.S4, V3.S4
+	VFMLA V7.S4, V10.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V9.S4, V10.S4, V3.S4
+	VFMLA V8.S4, V10.S4, V4.S4
+	VFMLA V7.S4, V10.S4, V5.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V9.S4, V10.S4, V4.S4
+	VFMLA V8.S4, V10.S4, V5.S4
+	VFMLA V7.S4, V10.S4, V6.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F7
+	VFMLA V9.S4, V7.S4, V5.S4
+	VFMLA V8.S4, V7.S4, V6.S4
+	ADD R2<<2, R11, R11
+	CMP $9, R7
+	BLT skip5
+	FMOVQ 0(R11), F7
+	VFMLA V9.S4, V7.S4, V6.S4
+
+skip5:
+	MOVD $4(R8), R8
+	MOVD $48(R9), R9
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row3
+	MOVD (Slide_WeightStride+0)(R0), R5
+	ADD R5<<2, R3, R3
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
+	CMP $0, R5
+	BEQ skip6
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F7
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R5
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F8
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V0.S4, V31.S4
+	VMOV V31.B16, V0.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V5.S4, V31.S4
+	VMOV V31.B16, V5.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V6.S4, V31.S4
+	VMOV V31.B16, V6.B16
+	MOVW (Slide_Epilogue+Epilogue_Slope+0)(R0), R5
+	CMP $1065353216, R5
+	BEQ skip7
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V7.S4
+	WORD $0x6e27dc08 // fmul v8, v0, v7
+	WORD $0x4e20f500 // fmax v0, v8, v0
+	WORD $0x6e27dc28 // fmul v8, v1, v7
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	WORD $0x6e27dc48 // fmul v8, v2, v7
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	WORD $0x6e27dc68 // fmul v8, v3, v7
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	WORD $0x6e27dc88 // fmul v8, v4, v7
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	WORD $0x6e27dca8 // fmul v8, v5, v7
+	WORD $0x4e25f505 // fmax v5, v8, v5
+	WORD $0x6e27dcc8 // fmul v8, v6, v7
+	WORD $0x4e26f506 // fmax v6, v8, v6
+
+skip7:
+	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R5
+	CMP $0, R5
+	BEQ skip8
+	VMOVI $0, V7.B16
+	WORD $0x4e20f4e0 // fmax v0, v7, v0
+	WORD $0x4e21f4e1 // fmax v1, v7, v1
+	WORD $0x4e22f4e2 // fmax v2, v7, v2
+	WORD $0x4e23f4e3 // fmax v3, v7, v3
+	WORD $0x4e24f4e4 // fmax v4, v7, v4
+	WORD $0x4e25f4e5 // fmax v5, v7, v5
+	WORD $0x4e26f4e6 // fmax v6, v7, v6
+	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
+	VDUP R20, V7.S4
+	WORD $0x4ea0f4e0 // fmin v0, v7, v0
+	WORD $0x4ea1f4e1 // fmin v1, v7, v1
+	WORD $0x4ea2f4e2 // fmin v2, v7, v2
+	WORD $0x4ea3f4e3 // fmin v3, v7, v3
+	WORD $0x4ea4f4e4 // fmin v4, v7, v4
+	WORD $0x4ea5f4e5 // fmin v5, v7, v5
+	WORD $0x4ea6f4e6 // fmin v6, v7, v6
+
+skip8:
+
+skip6:
+	MOVD (Slide_Out+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVD (Slide_OutStride+0)(R0), R5
+	MOVW 4(R1), R7
+	ADD R7<<2, R6, R6
+	MOVD $4(R4), R4
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BGT tail9
+	FMOVQ F0, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F1, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F2, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F3, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F5, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F6, 0(R6)
+	ADD R5<<2, R6, R6
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BLT vector2
+	B stored10
+
+tail9:
+	MOVD $0(R6), R19
+	VST1.P V0.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V0.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V5.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V5.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V5.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V6.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V6.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V6.S[2], (R19)
+	ADD R5<<2, R6, R6
+
+stored10:
+	MOVD $16(R1), R1
+	MOVD (Slide_state+8)(R0), R3
+	MOVD $-1(R3), R3
+	MOVD R3, (Slide_state+8)(R0)
+	CMP $0, R3
+	BGT span1
+	RET
+
+TEXT ·neonSlide3By1For5(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVD (Slide_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Slide_state+0)(R0)
+	MOVD R1, R21
+	MOVD (Slide_SpanCount+0)(R0), R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD (Slide_Spans+0)(R0), R1
+	MOVD (Slide_InStride+0)(R0), R2
+
+span1:
+	MOVD (Slide_Weights+0)(R0), R3
+	MOVD $0, R4
+
+vector2:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	MOVD (Slide_In+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVW 0(R1), R5
+	ADD R5<<2, R6, R6
+	MOVW 8(R1), R5
+	MOVW 12(R1), R7
+	MOVD $(Slide_RowOffsets+0)(R0), R8
+	MOVD $0(R3), R9
+	MOVD (Slide_Rows+0)(R0), R10
+
+row3:
+	MOVW 0(R8), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R9), F5
+	FMOVQ 16(R9), F6
+	FMOVQ 32(R9), F7
+	CMP $0, R5
+	BGT skip4
+	FMOVQ 0(R11), F8
+	VFMLA V5.S4, V8.S4, V0.S4
+
+skip4:
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F8
+	VFMLA V6.S4, V8.S4, V0.S4
+	VFMLA V5.S4, V8.S4, V1.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F8
+	VFMLA V7.S4, V8.S4, V0.S4
+	VFMLA V6.S4, V8.S4, V1.S4
+	VFMLA V5.S4, V8.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F8
+	VFMLA V7.S4, V8.S4, V1.S4
+	VFMLA V6.S4, V8.S4, V2.S4
+	VFMLA V5.S4, V8.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F8
+	VFMLA V7.S4, V8.S4, V2.S4
+	VFMLA V6.S4, V8.S4, V3.S4
+	VFMLA V5.S4, V8.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F5
+	VFMLA V7.S4, V5.S4, V3.S4
+	VFMLA V6.S4, V5.S4, V4.S4
+	ADD R2<<2, R11, R11
+	CMP $7, R7
+	BLT skip5
+	FMOVQ 0(R11), F5
+	VFMLA V7.S4, V5.S4, V4.S4
+
+skip5:
+	MOVD $4(R8), R8
+	MOVD $48(R9), R9
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row3
+	MOVD (Slide_WeightStride+0)(R0), R5
+	ADD R5<<2, R3, R3
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
+	CMP $0, R5
+	BEQ skip6
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F5
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R5
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F6
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V0.S4, V31.S4
+	VMOV V31.B16, V0.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	MOVW (Slide_Epilogue+Epilogue_Slope+0)(R0), R5
+	CMP $1065353216, R5
+	BEQ skip7
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V5.S4
+	WORD $0x6e25dc06 // fmul v6, v0, v5
+	WORD $0x4e20f4c0 // fmax v0, v6, v0
+	WORD $0x6e25dc26 // fmul v6, v1, v5
+	WORD $0x4e21f4c1 // fmax v1, v6, v1
+	WORD $0x6e25dc46 // fmul v6, v2, v5
+	WORD $0x4e22f4c2 // fmax v2, v6, v2
+	WORD $0x6e25dc66 // fmul v6, v3, v5
+	WORD $0x4e23f4c3 // fmax v3, v6, v3
+	WORD $0x6e25dc86 // fmul v6, v4, v5
+	WORD $0x4e24f4c4 // fmax v4, v6, v4
+
+skip7:
+	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R5
+	CMP $0, R5
+	BEQ skip8
+	VMOVI $0, V5.B16
+	WORD $0x4e20f4a0 // fmax v0, v5, v0
+	WORD $0x4e21f4a1 // fmax v1, v5, v1
+	WORD $0x4e22f4a2 // fmax v2, v5, v2
+	WORD $0x4e23f4a3 // fmax v3, v5, v3
+	WORD $0x4e24f4a4 // fmax v4, v5, v4
+	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
+	VDUP R20, V5.S4
+	WORD $0x4ea0f4a0 // fmin v0, v5, v0
+	WORD $0x4ea1f4a1 // fmin v1, v5, v1
+	WORD $0x4ea2f4a2 // fmin v2, v5, v2
+	WORD $0x4ea3f4a3 // fmin v3, v5, v3
+	WORD $0x4ea4f4a4 // fmin v4, v5, v4
+
+skip8:
+
+skip6:
+	MOVD (Slide_Out+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVD (Slide_OutStride+0)(R0), R5
+	MOVW 4(R1), R7
+	ADD R7<<2, R6, R6
+	MOVD $4(R4), R4
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BGT tail9
+	FMOVQ F0, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F1, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F2, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F3, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	ADD R5<<2, R6, R6
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BLT vector2
+	B stored10
+
+tail9:
+	MOVD $0(R6), R19
+	VST1.P V0.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V0.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	ADD R5<<2, R6, R6
+
+stored10:
+	MOVD $16(R1), R1
+	MOVD (Slide_state+8)(R0), R3
+	MOVD $-1(R3), R3
+	MOVD R3, (Slide_state+8)(R0)
+	CMP $0, R3
+	BGT span1
+	RET
+
+TEXT ·neonSlide3By2For8(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVD (Slide_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Slide_state+0)(R0)
+	MOVD R1, R21
+	MOVD (Slide_SpanCount+0)(R0), R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD (Slide_Spans+0)(R0), R1
+	MOVD (Slide_InStride+0)(R0), R2
+
+span1:
+	MOVD (Slide_Weights+0)(R0), R3
+	MOVD $0, R4
+
+vector2:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD (Slide_In+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVW 0(R1), R5
+	ADD R5<<2, R6, R6
+	MOVW 8(R1), R5
+	MOVW 12(R1), R7
+	MOVD $(Slide_RowOffsets+0)(R0), R8
+	MOVD $0(R3), R9
+	MOVD (Slide_Rows+0)(R0), R10
+
+row3:
+	MOVW 0(R8), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R9), F8
+	FMOVQ 16(R9), F9
+	FMOVQ 32(R9), F10
+	CMP $0, R5
+	BGT skip4
+	FMOVQ 0(R11), F11
+	VFMLA V8.S4, V11.S4, V0.S4
+
+skip4:
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V9.S4, V11.S4, V0.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V10.S4, V11.S4, V0.S4
+	VFMLA V8.S4, V11.S4, V1.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V9.S4, V11.S4, V1.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V10.S4, V11.S4, V1.S4
+	VFMLA V8.S4, V11.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V9.S4, V11.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V10.S4, V11.S4, V2.S4
+	VFMLA V8.S4, V11.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V9.S4, V11.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V10.S4, V11.S4, V3.S4
+	VFMLA V8.S4, V11.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V9.S4, V11.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V10.S4, V11.S4, V4.S4
+	VFMLA V8.S4, V11.S4, V5.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V9.S4, V11.S4, V5.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V10.S4, V11.S4, V5.S4
+	VFMLA V8.S4, V11.S4, V6.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V9.S4, V11.S4, V6.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F11
+	VFMLA V10.S4, V11.S4, V6.S4
+	VFMLA V8.S4, V11.S4, V7.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F8
+	VFMLA V9.S4, V8.S4, V7.S4
+	ADD R2<<2, R11, R11
+	CMP $17, R7
+	BLT skip5
+	FMOVQ 0(R11), F8
+	VFMLA V10.S4, V8.S4, V7.S4
+
+skip5:
+	MOVD $4(R8), R8
+	MOVD $48(R9), R9
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row3
+	MOVD (Slide_WeightStride+0)(R0), R5
+	ADD R5<<2, R3, R3
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
+	CMP $0, R5
+	BEQ skip6
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F8
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R5
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F9
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V0.S4, V31.S4
+	VMOV V31.B16, V0.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V5.S4, V31.S4
+	VMOV V31.B16, V5.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V6.S4, V31.S4
+	VMOV V31.B16, V6.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V7.S4, V31.S4
+	VMOV V31.B16, V7.B16
+	MOVW (Slide_Epilogue+Epilogue_Slope+0)(R0), R5
+	CMP $1065353216, R5
+	BEQ skip7
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V8.S4
+	WORD $0x6e28dc09 // fmul v9, v0, v8
+	WORD $0x4e20f520 // fmax v0, v9, v0
+	WORD $0x6e28dc29 // fmul v9, v1, v8
+	WORD $0x4e21f521 // fmax v1, v9, v1
+	WORD $0x6e28dc49 // fmul v9, v2, v8
+	WORD $0x4e22f522 // fmax v2, v9, v2
+	WORD $0x6e28dc69 // fmul v9, v3, v8
+	WORD $0x4e23f523 // fmax v3, v9, v3
+	WORD $0x6e28dc89 // fmul v9, v4, v8
+	WORD $0x4e24f524 // fmax v4, v9, v4
+	WORD $0x6e28dca9 // fmul v9, v5, v8
+	WORD $0x4e25f525 // fmax v5, v9, v5
+	WORD $0x6e28dcc9 // fmul v9, v6, v8
+	WORD $0x4e26f526 // fmax v6, v9, v6
+	WORD $0x6e28dce9 // fmul v9, v7, v8
+	WORD $0x4e27f527 // fmax v7, v9, v7
+
+skip7:
+	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R5
+	CMP $0, R5
+	BEQ skip8
+	VMOVI $0, V8.B16
+	WORD $0x4e20f500 // fmax v0, v8, v0
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	WORD $0x4e25f505 // fmax v5, v8, v5
+	WORD $0x4e26f506 // fmax v6, v8, v6
+	WORD $0x4e27f507 // fmax v7, v8, v7
+	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
+	VDUP R20, V8.S4
+	WORD $0x4ea0f500 // fmin v0, v8, v0
+	WORD $0x4ea1f501 // fmin v1, v8, v1
+	WORD $0x4ea2f502 // fmin v2, v8, v2
+	WORD $0x4ea3f503 // fmin v3, v8, v3
+	WORD $0x4ea4f504 // fmin v4, v8, v4
+	WORD $0x4ea5f505 // fmin v5, v8, v5
+	WORD $0x4ea6f506 // fmin v6, v8, v6
+	WORD $0x4ea7f507 // fmin v7, v8, v7
+
+skip8:
+
+skip6:
+	MOVD (Slide_Out+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVD (Slide_OutStride+0)(R0), R5
+	MOVW 4(R1), R7
+	ADD R7<<2, R6, R6
+	MOVD $4(R4), R4
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BGT tail9
+	FMOVQ F0, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F1, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F2, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F3, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F5, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F6, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F7, 0(R6)
+	ADD R5<<2, R6, R6
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BLT vector2
+	B stored10
+
+tail9:
+	MOVD $0(R6), R19
+	VST1.P V0.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V0.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V5.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V5.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V5.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V6.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V6.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V6.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V7.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V7.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V7.S[2], (R19)
+	ADD R5<<2, R6, R6
+
+stored10:
+	MOVD $16(R1), R1
+	MOVD (Slide_state+8)(R0), R3
+	MOVD $-1(R3), R3
+	MOVD R3, (Slide_state+8)(R0)
+	CMP $0, R3
+	BGT span1
+	RET
+
+TEXT ·neonSlide3By2For7(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVD (Slide_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Slide_state+0)(R0)
+	MOVD R1, R21
+	MOVD (Slide_SpanCount+0)(R0), R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD (Slide_Spans+0)(R0), R1
+	MOVD (Slide_InStride+0)(R0), R2
+
+span1:
+	MOVD (Slide_Weights+0)(R0), R3
+	MOVD $0, R4
+
+vector2:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	MOVD (Slide_In+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVW 0(R1), R5
+	ADD R5<<2, R6, R6
+	MOVW 8(R1), R5
+	MOVW 12(R1), R7
+	MOVD $(Slide_RowOffsets+0)(R0), R8
+	MOVD $0(R3), R9
+	MOVD (Slide_Rows+0)(R0), R10
+
+row3:
+	MOVW 0(R8), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R9), F7
+	FMOVQ 16(R9), F8
+	FMOVQ 32(R9), F9
+	CMP $0, R5
+	BGT skip4
+	FMOVQ 0(R11), F10
+	VFMLA V7.S4, V10.S4, V0.S4
+
+skip4:
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V8.S4, V10.S4, V0.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V9.S4, V10.S4, V0.S4
+	VFMLA V7.S4, V10.S4, V1.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V8.S4, V10.S4, V1.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V9.S4, V10.S4, V1.S4
+	VFMLA V7.S4, V10.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V8.S4, V10.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V9.S4, V10.S4, V2.S4
+	VFMLA V7.S4, V10.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V8.S4, V10.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V9.S4, V10.S4, V3.S4
+	VFMLA V7.S4, V10.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V8.S4, V10.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V9.S4, V10.S4, V4.S4
+	VFMLA V7.S4, V10.S4, V5.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V8.S4, V10.S4, V5.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V9.S4, V10.S4, V5.S4
+	VFMLA V7.S4, V10.S4, V6.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F7
+	VFMLA V8.S4, V7.S4, V6.S4
+	ADD R2<<2, R11, R11
+	CMP $15, R7
+	BLT skip5
+	FMOVQ 0(R11), F7
+	VFMLA V9.S4, V7.S4, V6.S4
+
+skip5:
+	MOVD $4(R8), R8
+	MOVD $48(R9), R9
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row3
+	MOVD (Slide_WeightStride+0)(R0), R5
+	ADD R5<<2, R3, R3
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
+	CMP $0, R5
+	BEQ skip6
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F7
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R5
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F8
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V0.S4, V31.S4
+	VMOV V31.B16, V0.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V5.S4, V31.S4
+	VMOV V31.B16, V5.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V6.S4, V31.S4
+	VMOV V31.B16, V6.B16
+	MOVW (Slide_Epilogue+Epilogue_Slope+0)(R0), R5
+	CMP $1065353216, R5
+	BEQ skip7
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V7.S4
+	WORD $0x6e27dc08 // fmul v8, v0, v7
+	WORD $0x4e20f500 // fmax v0, v8, v0
+	WORD $0x6e27dc28 // fmul v8, v1, v7
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	WORD $0x6e27dc48 // fmul v8, v2, v7
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	WORD $0x6e27dc68 // fmul v8, v3, v7
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	WORD $0x6e27dc88 // fmul v8, v4, v7
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	WORD $0x6e27dca8 // fmul v8, v5, v7
+	WORD $0x4e25f505 // fmax v5, v8, v5
+	WORD $0x6e27dcc8 // fmul v8, v6, v7
+	WORD $0x4e26f506 // fmax v6, v8, v6
+
+skip7:
+	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R5
+	CMP $0, R5
+	BEQ skip8
+	VMOVI $0, V7.B16
+	WORD $0x4e20f4e0 // fmax v0, v7, v0
+	WORD $0x4e21f4e1 // fmax v1, v7, v1
+	WORD $0x4e22f4e2 // fmax v2, v7, v2
+	WORD $0x4e23f4e3 // fmax v3, v7, v3
+	WORD $0x4e24f4e4 // fmax v4, v7, v4
+	WORD $0x4e25f4e5 // fmax v5, v7, v5
+	WORD $0x4e26f4e6 // fmax v6, v7, v6
+	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
+	VDUP R20, V7.S4
+	WORD $0x4ea0f4e0 // fmin v0, v7, v0
+	WORD $0x4ea1f4e1 // fmin v1, v7, v1
+	WORD $0x4ea2f4e2 // fmin v2, v7, v2
+	WORD $0x4ea3f4e3 // fmin v3, v7, v3
+	WORD $0x4ea4f4e4 // fmin v4, v7, v4
+	WORD $0x4ea5f4e5 // fmin v5, v7, v5
+	WORD $0x4ea6f4e6 // fmin v6, v7, v6
+
+skip8:
+
+skip6:
+	MOVD (Slide_Out+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVD (Slide_OutStride+0)(R0), R5
+	MOVW 4(R1), R7
+	ADD R7<<2, R6, R6
+	MOVD $4(R4), R4
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BGT tail9
+	FMOVQ F0, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F1, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F2, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F3, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F5, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F6, 0(R6)
+	ADD R5<<2, R6, R6
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BLT vector2
+	B stored10
+
+tail9:
+	MOVD $0(R6), R19
+	VST1.P V0.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V0.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V5.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V5.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V5.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V6.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V6.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V6.S[2], (R19)
+	ADD R5<<2, R6, R6
+
+stored10:
+	MOVD $16(R1), R1
+	MOVD (Slide_state+8)(R0), R3
+	MOVD $-1(R3), R3
+	MOVD R3, (Slide_state+8)(R0)
+	CMP $0, R3
+	BGT span1
+	RET
+
+TEXT ·neonSlide3By2For5(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVD (Slide_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Slide_state+0)(R0)
+	MOVD R1, R21
+	MOVD (Slide_SpanCount+0)(R0), R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD (Slide_Spans+0)(R0), R1
+	MOVD (Slide_InStride+0)(R0), R2
+
+span1:
+	MOVD (Slide_Weights+0)(R0), R3
+	MOVD $0, R4
+
+vector2:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	MOVD (Slide_In+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVW 0(R1), R5
+	ADD R5<<2, R6, R6
+	MOVW 8(R1), R5
+	MOVW 12(R1), R7
+	MOVD $(Slide_RowOffsets+0)(R0), R8
+	MOVD $0(R3), R9
+	MOVD (Slide_Rows+0)(R0), R10
+
+row3:
+	MOVW 0(R8), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R9), F5
+	FMOVQ 16(R9), F6
+	FMOVQ 32(R9), F7
+	CMP $0, R5
+	BGT skip4
+	FMOVQ 0(R11), F8
+	VFMLA V5.S4, V8.S4, V0.S4
+
+skip4:
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F8
+	VFMLA V6.S4, V8.S4, V0.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F8
+	VFMLA V7.S4, V8.S4, V0.S4
+	VFMLA V5.S4, V8.S4, V1.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F8
+	VFMLA V6.S4, V8.S4, V1.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F8
+	VFMLA V7.S4, V8.S4, V1.S4
+	VFMLA V5.S4, V8.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F8
+	VFMLA V6.S4, V8.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F8
+	VFMLA V7.S4, V8.S4, V2.S4
+	VFMLA V5.S4, V8.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F8
+	VFMLA V6.S4, V8.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F8
+	VFMLA V7.S4, V8.S4, V3.S4
+	VFMLA V5.S4, V8.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F5
+	VFMLA V6.S4, V5.S4, V4.S4
+	ADD R2<<2, R11, R11
+	CMP $11, R7
+	BLT skip5
+	FMOVQ 0(R11), F5
+	VFMLA V7.S4, V5.S4, V4.S4
+
+skip5:
+	MOVD $4(R8), R8
+	MOVD $48(R9), R9
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row3
+	MOVD (Slide_WeightStride+0)(R0), R5
+	ADD R5<<2, R3, R3
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
+	CMP $0, R5
+	BEQ skip6
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F5
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R5
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F6
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V0.S4, V31.S4
+	VMOV V31.B16, V0.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	MOVW (Slide_Epilogue+Epilogue_Slope+0)(R0), R5
+	CMP $1065353216, R5
+	BEQ skip7
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V5.S4
+	WORD $0x6e25dc06 // fmul v6, v0, v5
+	WORD $0x4e20f4c0 // fmax v0, v6, v0
+	WORD $0x6e25dc26 // fmul v6, v1, v5
+	WORD $0x4e21f4c1 // fmax v1, v6, v1
+	WORD $0x6e25dc46 // fmul v6, v2, v5
+	WORD $0x4e22f4c2 // fmax v2, v6, v2
+	WORD $0x6e25dc66 // fmul v6, v3, v5
+	WORD $0x4e23f4c3 // fmax v3, v6, v3
+	WORD $0x6e25dc86 // fmul v6, v4, v5
+	WORD $0x4e24f4c4 // fmax v4, v6, v4
+
+skip7:
+	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R5
+	CMP $0, R5
+	BEQ skip8
+	VMOVI $0, V5.B16
+	WORD $0x4e20f4a0 // fmax v0, v5, v0
+	WORD $0x4e21f4a1 // fmax v1, v5, v1
+	WORD $0x4e22f4a2 // fmax v2, v5, v2
+	WORD $0x4e23f4a3 // fmax v3, v5, v3
+	WORD $0x4e24f4a4 // fmax v4, v5, v4
+	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
+	VDUP R20, V5.S4
+	WORD $0x4ea0f4a0 // fmin v0, v5, v0
+	WORD $0x4ea1f4a1 // fmin v1, v5, v1
+	WORD $0x4ea2f4a2 // fmin v2, v5, v2
+	WORD $0x4ea3f4a3 // fmin v3, v5, v3
+	WORD $0x4ea4f4a4 // fmin v4, v5, v4
+
+skip8:
+
+skip6:
+	MOVD (Slide_Out+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVD (Slide_OutStride+0)(R0), R5
+	MOVW 4(R1), R7
+	ADD R7<<2, R6, R6
+	MOVD $4(R4), R4
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BGT tail9
+	FMOVQ F0, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F1, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F2, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F3, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	ADD R5<<2, R6, R6
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BLT vector2
+	B stored10
+
+tail9:
+	MOVD $0(R6), R19
+	VST1.P V0.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V0.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	ADD R5<<2, R6, R6
+
+stored10:
+	MOVD $16(R1), R1
+	MOVD (Slide_state+8)(R0), R3
+	MOVD $-1(R3), R3
+	MOVD R3, (Slide_state+8)(R0)
+	CMP $0, R3
+	BGT span1
+	RET
+
+TEXT ·neonSlide5By1For8(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVD (Slide_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Slide_state+0)(R0)
+	MOVD R1, R21
+	MOVD (Slide_SpanCount+0)(R0), R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD (Slide_Spans+0)(R0), R1
+	MOVD (Slide_InStride+0)(R0), R2
+
+span1:
+	MOVD (Slide_Weights+0)(R0), R3
+	MOVD $0, R4
+
+vector2:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD (Slide_In+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVW 0(R1), R5
+	ADD R5<<2, R6, R6
+	MOVW 8(R1), R5
+	MOVW 12(R1), R7
+	MOVD $(Slide_RowOffsets+0)(R0), R8
+	MOVD $0(R3), R9
+	MOVD (Slide_Rows+0)(R0), R10
+
+row3:
+	MOVW 0(R8), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R9), F8
+	FMOVQ 16(R9), F9
+	FMOVQ 32(R9), F10
+	FMOVQ 48(R9), F11
+	FMOVQ 64(R9), F12
+	CMP $0, R5
+	BGT skip4
+	FMOVQ 0(R11), F13
+	VFMLA V8.S4, V13.S4, V0.S4
+
+skip4:
+	ADD R2<<2, R11, R11
+	CMP $1, R5
+	BGT skip5
+	FMOVQ 0(R11), F13
+	VFMLA V9.S4, V13.S4, V0.S4
+	VFMLA V8.S4, V13.S4, V1.S4
+
+skip5:
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F13
+	VFMLA V10.S4, V13.S4, V0.S4
+	VFMLA V9.S4, V13.S4, V1.S4
+	VFMLA V8.S4, V13.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F13
+	VFMLA V11.S4, V13.S4, V0.S4
+	VFMLA V10.S4, V13.S4, V1.S4
+	VFMLA V9.S4, V13.S4, V2.S4
+	VFMLA V8.S4, V13.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F13
+	VFMLA V12.S4, V13.S4, V0.S4
+	VFMLA V11.S4, V13.S4, V1.S4
+	VFMLA V10.S4, V13.S4, V2.S4
+	VFMLA V9.S4, V13.S4, V3.S4
+	VFMLA V8.S4, V13.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F13
+	VFMLA V12.S4, V13.S4, V1.S4
+	VFMLA V11.S4, V13.S4, V2.S4
+	VFMLA V10.S4, V13.S4, V3.S4
+	VFMLA V9.S4, V13.S4, V4.S4
+	VFMLA V8.S4, V13.S4, V5.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F13
+	VFMLA V12.S4, V13.S4, V2.S4
+	VFMLA V11.S4, V13.S4, V3.S4
+	VFMLA V10.S4, V13.S4, V4.S4
+	VFMLA V9.S4, V13.S4, V5.S4
+	VFMLA V8.S4, V13.S4, V6.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F13
+	VFMLA V12.S4, V13.S4, V3.S4
+	VFMLA V11.S4, V13.S4, V4.S4
+	VFMLA V10.S4, V13.S4, V5.S4
+	VFMLA V9.S4, V13.S4, V6.S4
+	VFMLA V8.S4, V13.S4, V7.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F8
+	VFMLA V12.S4, V8.S4, V4.S4
+	VFMLA V11.S4, V8.S4, V5.S4
+	VFMLA V10.S4, V8.S4, V6.S4
+	VFMLA V9.S4, V8.S4, V7.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F8
+	VFMLA V12.S4, V8.S4, V5.S4
+	VFMLA V11.S4, V8.S4, V6.S4
+	VFMLA V10.S4, V8.S4, V7.S4
+	ADD R2<<2, R11, R11
+	CMP $11, R7
+	BLT skip6
+	FMOVQ 0(R11), F8
+	VFMLA V12.S4, V8.S4, V6.S4
+	VFMLA V11.S4, V8.S4, V7.S4
+
+skip6:
+	ADD R2<<2, R11, R11
+	CMP $12, R7
+	BLT skip7
+	FMOVQ 0(R11), F8
+	VFMLA V12.S4, V8.S4, V7.S4
+
+skip7:
+	MOVD $4(R8), R8
+	MOVD $80(R9), R9
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row3
+	MOVD (Slide_WeightStride+0)(R0), R5
+	ADD R5<<2, R3, R3
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
+	CMP $0, R5
+	BEQ skip8
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F8
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R5
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F9
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V0.S4, V31.S4
+	VMOV V31.B16, V0.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V5.S4, V31.S4
+	VMOV V31.B16, V5.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V6.S4, V31.S4
+	VMOV V31.B16, V6.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V8.S4, V7.S4, V31.S4
+	VMOV V31.B16, V7.B16
+	MOVW (Slide_Epilogue+Epilogue_Slope+0)(R0), R5
+	CMP $1065353216, R5
+	BEQ skip9
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V8.S4
+	WORD $0x6e28dc09 // fmul v9, v0, v8
+	WORD $0x4e20f520 // fmax v0, v9, v0
+	WORD $0x6e28dc29 // fmul v9, v1, v8
+	WORD $0x4e21f521 // fmax v1, v9, v1
+	WORD $0x6e28dc49 // fmul v9, v2, v8
+	WORD $0x4e22f522 // fmax v2, v9, v2
+	WORD $0x6e28dc69 // fmul v9, v3, v8
+	WORD $0x4e23f523 // fmax v3, v9, v3
+	WORD $0x6e28dc89 // fmul v9, v4, v8
+	WORD $0x4e24f524 // fmax v4, v9, v4
+	WORD $0x6e28dca9 // fmul v9, v5, v8
+	WORD $0x4e25f525 // fmax v5, v9, v5
+	WORD $0x6e28dcc9 // fmul v9, v6, v8
+	WORD $0x4e26f526 // fmax v6, v9, v6
+	WORD $0x6e28dce9 // fmul v9, v7, v8
+	WORD $0x4e27f527 // fmax v7, v9, v7
+
+skip9:
+	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R5
+	CMP $0, R5
+	BEQ skip10
+	VMOVI $0, V8.B16
+	WORD $0x4e20f500 // fmax v0, v8, v0
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	WORD $0x4e25f505 // fmax v5, v8, v5
+	WORD $0x4e26f506 // fmax v6, v8, v6
+	WORD $0x4e27f507 // fmax v7, v8, v7
+	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
+	VDUP R20, V8.S4
+	WORD $0x4ea0f500 // fmin v0, v8, v0
+	WORD $0x4ea1f501 // fmin v1, v8, v1
+	WORD $0x4ea2f502 // fmin v2, v8, v2
+	WORD $0x4ea3f503 // fmin v3, v8, v3
+	WORD $0x4ea4f504 // fmin v4, v8, v4
+	WORD $0x4ea5f505 // fmin v5, v8, v5
+	WORD $0x4ea6f506 // fmin v6, v8, v6
+	WORD $0x4ea7f507 // fmin v7, v8, v7
+
+skip10:
+
+skip8:
+	MOVD (Slide_Out+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVD (Slide_OutStride+0)(R0), R5
+	MOVW 4(R1), R7
+	ADD R7<<2, R6, R6
+	MOVD $4(R4), R4
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BGT tail11
+	FMOVQ F0, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F1, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F2, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F3, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F5, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F6, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F7, 0(R6)
+	ADD R5<<2, R6, R6
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BLT vector2
+	B stored12
+
+tail11:
+	MOVD $0(R6), R19
+	VST1.P V0.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V0.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V5.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V5.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V5.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V6.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V6.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V6.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V7.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V7.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V7.S[2], (R19)
+	ADD R5<<2, R6, R6
+
+stored12:
+	MOVD $16(R1), R1
+	MOVD (Slide_state+8)(R0), R3
+	MOVD $-1(R3), R3
+	MOVD R3, (Slide_state+8)(R0)
+	CMP $0, R3
+	BGT span1
+	RET
+
+TEXT ·neonSlide5By1For7(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVD (Slide_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Slide_state+0)(R0)
+	MOVD R1, R21
+	MOVD (Slide_SpanCount+0)(R0), R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD (Slide_Spans+0)(R0), R1
+	MOVD (Slide_InStride+0)(R0), R2
+
+span1:
+	MOVD (Slide_Weights+0)(R0), R3
+	MOVD $0, R4
+
+vector2:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	MOVD (Slide_In+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVW 0(R1), R5
+	ADD R5<<2, R6, R6
+	MOVW 8(R1), R5
+	MOVW 12(R1), R7
+	MOVD $(Slide_RowOffsets+0)(R0), R8
+	MOVD $0(R3), R9
+	MOVD (Slide_Rows+0)(R0), R10
+
+row3:
+	MOVW 0(R8), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R9), F7
+	FMOVQ 16(R9), F8
+	FMOVQ 32(R9), F9
+	FMOVQ 48(R9), F10
+	FMOVQ 64(R9), F11
+	CMP $0, R5
+	BGT skip4
+	FMOVQ 0(R11), F12
+	VFMLA V7.S4, V12.S4, V0.S4
+
+skip4:
+	ADD R2<<2, R11, R11
+	CMP $1, R5
+	BGT skip5
+	FMOVQ 0(R11), F12
+	VFMLA V8.S4, V12.S4, V0.S4
+	VFMLA V7.S4, V12.S4, V1.S4
+
+skip5:
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V9.S4, V12.S4, V0.S4
+	VFMLA V8.S4, V12.S4, V1.S4
+	VFMLA V7.S4, V12.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V10.S4, V12.S4, V0.S4
+	VFMLA V9.S4, V12.S4, V1.S4
+	VFMLA V8.S4, V12.S4, V2.S4
+	VFMLA V7.S4, V12.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V11.S4, V12.S4, V0.S4
+	VFMLA V10.S4, V12.S4, V1.S4
+	VFMLA V9.S4, V12.S4, V2.S4
+	VFMLA V8.S4, V12.S4, V3.S4
+	VFMLA V7.S4, V12.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V11.S4, V12.S4, V1.S4
+	VFMLA V10.S4, V12.S4, V2.S4
+	VFMLA V9.S4, V12.S4, V3.S4
+	VFMLA V8.S4, V12.S4, V4.S4
+	VFMLA V7.S4, V12.S4, V5.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V11.S4, V12.S4, V2.S4
+	VFMLA V10.S4, V12.S4, V3.S4
+	VFMLA V9.S4, V12.S4, V4.S4
+	VFMLA V8.S4, V12.S4, V5.S4
+	VFMLA V7.S4, V12.S4, V6.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F7
+	VFMLA V11.S4, V7.S4, V3.S4
+	VFMLA V10.S4, V7.S4, V4.S4
+	VFMLA V9.S4, V7.S4, V5.S4
+	VFMLA V8.S4, V7.S4, V6.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F7
+	VFMLA V11.S4, V7.S4, V4.S4
+	VFMLA V10.S4, V7.S4, V5.S4
+	VFMLA V9.S4, V7.S4, V6.S4
+	ADD R2<<2, R11, R11
+	CMP $10, R7
+	BLT skip6
+	FMOVQ 0(R11), F7
+	VFMLA V11.S4, V7.S4, V5.S4
+	VFMLA V10.S4, V7.S4, V6.S4
+
+skip6:
+	ADD R2<<2, R11, R11
+	CMP $11, R7
+	BLT skip7
+	FMOVQ 0(R11), F7
+	VFMLA V11.S4, V7.S4, V6.S4
+
+skip7:
+	MOVD $4(R8), R8
+	MOVD $80(R9), R9
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row3
+	MOVD (Slide_WeightStride+0)(R0), R5
+	ADD R5<<2, R3, R3
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
+	CMP $0, R5
+	BEQ skip8
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F7
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R5
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F8
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V0.S4, V31.S4
+	VMOV V31.B16, V0.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V5.S4, V31.S4
+	VMOV V31.B16, V5.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V6.S4, V31.S4
+	VMOV V31.B16, V6.B16
+	MOVW (Slide_Epilogue+Epilogue_Slope+0)(R0), R5
+	CMP $1065353216, R5
+	BEQ skip9
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V7.S4
+	WORD $0x6e27dc08 // fmul v8, v0, v7
+	WORD $0x4e20f500 // fmax v0, v8, v0
+	WORD $0x6e27dc28 // fmul v8, v1, v7
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	WORD $0x6e27dc48 // fmul v8, v2, v7
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	WORD $0x6e27dc68 // fmul v8, v3, v7
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	WORD $0x6e27dc88 // fmul v8, v4, v7
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	WORD $0x6e27dca8 // fmul v8, v5, v7
+	WORD $0x4e25f505 // fmax v5, v8, v5
+	WORD $0x6e27dcc8 // fmul v8, v6, v7
+	WORD $0x4e26f506 // fmax v6, v8, v6
+
+skip9:
+	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R5
+	CMP $0, R5
+	BEQ skip10
+	VMOVI $0, V7.B16
+	WORD $0x4e20f4e0 // fmax v0, v7, v0
+	WORD $0x4e21f4e1 // fmax v1, v7, v1
+	WORD $0x4e22f4e2 // fmax v2, v7, v2
+	WORD $0x4e23f4e3 // fmax v3, v7, v3
+	WORD $0x4e24f4e4 // fmax v4, v7, v4
+	WORD $0x4e25f4e5 // fmax v5, v7, v5
+	WORD $0x4e26f4e6 // fmax v6, v7, v6
+	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
+	VDUP R20, V7.S4
+	WORD $0x4ea0f4e0 // fmin v0, v7, v0
+	WORD $0x4ea1f4e1 // fmin v1, v7, v1
+	WORD $0x4ea2f4e2 // fmin v2, v7, v2
+	WORD $0x4ea3f4e3 // fmin v3, v7, v3
+	WORD $0x4ea4f4e4 // fmin v4, v7, v4
+	WORD $0x4ea5f4e5 // fmin v5, v7, v5
+	WORD $0x4ea6f4e6 // fmin v6, v7, v6
+
+skip10:
+
+skip8:
+	MOVD (Slide_Out+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVD (Slide_OutStride+0)(R0), R5
+	MOVW 4(R1), R7
+	ADD R7<<2, R6, R6
+	MOVD $4(R4), R4
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BGT tail11
+	FMOVQ F0, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F1, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F2, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F3, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F5, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F6, 0(R6)
+	ADD R5<<2, R6, R6
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BLT vector2
+	B stored12
+
+tail11:
+	MOVD $0(R6), R19
+	VST1.P V0.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V0.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V5.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V5.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V5.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V6.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V6.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V6.S[2], (R19)
+	ADD R5<<2, R6, R6
+
+stored12:
+	MOVD $16(R1), R1
+	MOVD (Slide_state+8)(R0), R3
+	MOVD $-1(R3), R3
+	MOVD R3, (Slide_state+8)(R0)
+	CMP $0, R3
+	BGT span1
+	RET
+
+TEXT ·neonSlide5By1For5(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVD (Slide_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Slide_state+0)(R0)
+	MOVD R1, R21
+	MOVD (Slide_SpanCount+0)(R0), R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD (Slide_Spans+0)(R0), R1
+	MOVD (Slide_InStride+0)(R0), R2
+
+span1:
+	MOVD (Slide_Weights+0)(R0), R3
+	MOVD $0, R4
+
+vector2:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	MOVD (Slide_In+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVW 0(R1), R5
+	ADD R5<<2, R6, R6
+	MOVW 8(R1), R5
+	MOVW 12(R1), R7
+	MOVD $(Slide_RowOffsets+0)(R0), R8
+	MOVD $0(R3), R9
+	MOVD (Slide_Rows+0)(R0), R10
+
+row3:
+	MOVW 0(R8), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R9), F5
+	FMOVQ 16(R9), F6
+	FMOVQ 32(R9), F7
+	FMOVQ 48(R9), F8
+	FMOVQ 64(R9), F9
+	CMP $0, R5
+	BGT skip4
+	FMOVQ 0(R11), F10
+	VFMLA V5.S4, V10.S4, V0.S4
+
+skip4:
+	ADD R2<<2, R11, R11
+	CMP $1, R5
+	BGT skip5
+	FMOVQ 0(R11), F10
+	VFMLA V6.S4, V10.S4, V0.S4
+	VFMLA V5.S4, V10.S4, V1.S4
+
+skip5:
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V7.S4, V10.S4, V0.S4
+	VFMLA V6.S4, V10.S4, V1.S4
+	VFMLA V5.S4, V10.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V8.S4, V10.S4, V0.S4
+	VFMLA V7.S4, V10.S4, V1.S4
+	VFMLA V6.S4, V10.S4, V2.S4
+	VFMLA V5.S4, V10.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V9.S4, V10.S4, V0.S4
+	VFMLA V8.S4, V10.S4, V1.S4
+	VFMLA V7.S4, V10.S4, V2.S4
+	VFMLA V6.S4, V10.S4, V3.S4
+	VFMLA V5.S4, V10.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F5
+	VFMLA V9.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V5.S4, V2.S4
+	VFMLA V7.S4, V5.S4, V3.S4
+	VFMLA V6.S4, V5.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F5
+	VFMLA V9.S4, V5.S4, V2.S4
+	VFMLA V8.S4, V5.S4, V3.S4
+	VFMLA V7.S4, V5.S4, V4.S4
+	ADD R2<<2, R11, R11
+	CMP $8, R7
+	BLT skip6
+	FMOVQ 0(R11), F5
+	VFMLA V9.S4, V5.S4, V3.S4
+	VFMLA V8.S4, V5.S4, V4.S4
+
+skip6:
+	ADD R2<<2, R11, R11
+	CMP $9, R7
+	BLT skip7
+	FMOVQ 0(R11), F5
+	VFMLA V9.S4, V5.S4, V4.S4
+
+skip7:
+	MOVD $4(R8), R8
+	MOVD $80(R9), R9
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row3
+	MOVD (Slide_WeightStride+0)(R0), R5
+	ADD R5<<2, R3, R3
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
+	CMP $0, R5
+	BEQ skip8
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F5
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R5
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F6
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V0.S4, V31.S4
+	VMOV V31.B16, V0.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	MOVW (Slide_Epilogue+Epilogue_Slope+0)(R0), R5
+	CMP $1065353216, R5
+	BEQ skip9
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V5.S4
+	WORD $0x6e25dc06 // fmul v6, v0, v5
+	WORD $0x4e20f4c0 // fmax v0, v6, v0
+	WORD $0x6e25dc26 // fmul v6, v1, v5
+	WORD $0x4e21f4c1 // fmax v1, v6, v1
+	WORD $0x6e25dc46 // fmul v6, v2, v5
+	WORD $0x4e22f4c2 // fmax v2, v6, v2
+	WORD $0x6e25dc66 // fmul v6, v3, v5
+	WORD $0x4e23f4c3 // fmax v3, v6, v3
+	WORD $0x6e25dc86 // fmul v6, v4, v5
+	WORD $0x4e24f4c4 // fmax v4, v6, v4
+
+skip9:
+	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R5
+	CMP $0, R5
+	BEQ skip10
+	VMOVI $0, V5.B16
+	WORD $0x4e20f4a0 // fmax v0, v5, v0
+	WORD $0x4e21f4a1 // fmax v1, v5, v1
+	WORD $0x4e22f4a2 // fmax v2, v5, v2
+	WORD $0x4e23f4a3 // fmax v3, v5, v3
+	WORD $0x4e24f4a4 // fmax v4, v5, v4
+	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
+	VDUP R20, V5.S4
+	WORD $0x4ea0f4a0 // fmin v0, v5, v0
+	WORD $0x4ea1f4a1 // fmin v1, v5, v1
+	WORD $0x4ea2f4a2 // fmin v2, v5, v2
+	WORD $0x4ea3f4a3 // fmin v3, v5, v3
+	WORD $0x4ea4f4a4 // fmin v4, v5, v4
+
+skip10:
+
+skip8:
+	MOVD (Slide_Out+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVD (Slide_OutStride+0)(R0), R5
+	MOVW 4(R1), R7
+	ADD R7<<2, R6, R6
+	MOVD $4(R4), R4
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BGT tail11
+	FMOVQ F0, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F1, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F2, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F3, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	ADD R5<<2, R6, R6
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BLT vector2
+	B stored12
+
+tail11:
+	MOVD $0(R6), R19
+	VST1.P V0.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V0.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	ADD R5<<2, R6, R6
+
+stored12:
+	MOVD $16(R1), R1
+	MOVD (Slide_state+8)(R0), R3
+	MOVD $-1(R3), R3
+	MOVD R3, (Slide_state+8)(R0)
+	CMP $0, R3
+	BGT span1
+	RET
+
+TEXT ·neonSlide5By2For7(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVD (Slide_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Slide_state+0)(R0)
+	MOVD R1, R21
+	MOVD (Slide_SpanCount+0)(R0), R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD (Slide_Spans+0)(R0), R1
+	MOVD (Slide_InStride+0)(R0), R2
+
+span1:
+	MOVD (Slide_Weights+0)(R0), R3
+	MOVD $0, R4
+
+vector2:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	MOVD (Slide_In+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVW 0(R1), R5
+	ADD R5<<2, R6, R6
+	MOVW 8(R1), R5
+	MOVW 12(R1), R7
+	MOVD $(Slide_RowOffsets+0)(R0), R8
+	MOVD $0(R3), R9
+	MOVD (Slide_Rows+0)(R0), R10
+
+row3:
+	MOVW 0(R8), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R9), F7
+	FMOVQ 16(R9), F8
+	FMOVQ 32(R9), F9
+	FMOVQ 48(R9), F10
+	FMOVQ 64(R9), F11
+	CMP $0, R5
+	BGT skip4
+	FMOVQ 0(R11), F12
+	VFMLA V7.S4, V12.S4, V0.S4
+
+skip4:
+	ADD R2<<2, R11, R11
+	CMP $1, R5
+	BGT skip5
+	FMOVQ 0(R11), F12
+	VFMLA V8.S4, V12.S4, V0.S4
+
+skip5:
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V9.S4, V12.S4, V0.S4
+	VFMLA V7.S4, V12.S4, V1.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V10.S4, V12.S4, V0.S4
+	VFMLA V8.S4, V12.S4, V1.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V11.S4, V12.S4, V0.S4
+	VFMLA V9.S4, V12.S4, V1.S4
+	VFMLA V7.S4, V12.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V10.S4, V12.S4, V1.S4
+	VFMLA V8.S4, V12.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V11.S4, V12.S4, V1.S4
+	VFMLA V9.S4, V12.S4, V2.S4
+	VFMLA V7.S4, V12.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V10.S4, V12.S4, V2.S4
+	VFMLA V8.S4, V12.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V11.S4, V12.S4, V2.S4
+	VFMLA V9.S4, V12.S4, V3.S4
+	VFMLA V7.S4, V12.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V10.S4, V12.S4, V3.S4
+	VFMLA V8.S4, V12.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V11.S4, V12.S4, V3.S4
+	VFMLA V9.S4, V12.S4, V4.S4
+	VFMLA V7.S4, V12.S4, V5.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V10.S4, V12.S4, V4.S4
+	VFMLA V8.S4, V12.S4, V5.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V11.S4, V12.S4, V4.S4
+	VFMLA V9.S4, V12.S4, V5.S4
+	VFMLA V7.S4, V12.S4, V6.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F7
+	VFMLA V10.S4, V7.S4, V5.S4
+	VFMLA V8.S4, V7.S4, V6.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F7
+	VFMLA V11.S4, V7.S4, V5.S4
+	VFMLA V9.S4, V7.S4, V6.S4
+	ADD R2<<2, R11, R11
+	CMP $16, R7
+	BLT skip6
+	FMOVQ 0(R11), F7
+	VFMLA V10.S4, V7.S4, V6.S4
+
+skip6:
+	ADD R2<<2, R11, R11
+	CMP $17, R7
+	BLT skip7
+	FMOVQ 0(R11), F7
+	VFMLA V11.S4, V7.S4, V6.S4
+
+skip7:
+	MOVD $4(R8), R8
+	MOVD $80(R9), R9
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row3
+	MOVD (Slide_WeightStride+0)(R0), R5
+	ADD R5<<2, R3, R3
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
+	CMP $0, R5
+	BEQ skip8
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F7
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R5
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F8
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V0.S4, V31.S4
+	VMOV V31.B16, V0.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V5.S4, V31.S4
+	VMOV V31.B16, V5.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V6.S4, V31.S4
+	VMOV V31.B16, V6.B16
+	MOVW (Slide_Epilogue+Epilogue_Slope+0)(R0), R5
+	CMP $1065353216, R5
+	BEQ skip9
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V7.S4
+	WORD $0x6e27dc08 // fmul v8, v0, v7
+	WORD $0x4e20f500 // fmax v0, v8, v0
+	WORD $0x6e27dc28 // fmul v8, v1, v7
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	WORD $0x6e27dc48 // fmul v8, v2, v7
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	WORD $0x6e27dc68 // fmul v8, v3, v7
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	WORD $0x6e27dc88 // fmul v8, v4, v7
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	WORD $0x6e27dca8 // fmul v8, v5, v7
+	WORD $0x4e25f505 // fmax v5, v8, v5
+	WORD $0x6e27dcc8 // fmul v8, v6, v7
+	WORD $0x4e26f506 // fmax v6, v8, v6
+
+skip9:
+	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R5
+	CMP $0, R5
+	BEQ skip10
+	VMOVI $0, V7.B16
+	WORD $0x4e20f4e0 // fmax v0, v7, v0
+	WORD $0x4e21f4e1 // fmax v1, v7, v1
+	WORD $0x4e22f4e2 // fmax v2, v7, v2
+	WORD $0x4e23f4e3 // fmax v3, v7, v3
+	WORD $0x4e24f4e4 // fmax v4, v7, v4
+	WORD $0x4e25f4e5 // fmax v5, v7, v5
+	WORD $0x4e26f4e6 // fmax v6, v7, v6
+	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
+	VDUP R20, V7.S4
+	WORD $0x4ea0f4e0 // fmin v0, v7, v0
+	WORD $0x4ea1f4e1 // fmin v1, v7, v1
+	WORD $0x4ea2f4e2 // fmin v2, v7, v2
+	WORD $0x4ea3f4e3 // fmin v3, v7, v3
+	WORD $0x4ea4f4e4 // fmin v4, v7, v4
+	WORD $0x4ea5f4e5 // fmin v5, v7, v5
+	WORD $0x4ea6f4e6 // fmin v6, v7, v6
+
+skip10:
+
+skip8:
+	MOVD (Slide_Out+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVD (Slide_OutStride+0)(R0), R5
+	MOVW 4(R1), R7
+	ADD R7<<2, R6, R6
+	MOVD $4(R4), R4
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BGT tail11
+	FMOVQ F0, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F1, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F2, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F3, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F5, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F6, 0(R6)
+	ADD R5<<2, R6, R6
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BLT vector2
+	B stored12
+
+tail11:
+	MOVD $0(R6), R19
+	VST1.P V0.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V0.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V5.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V5.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V5.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V6.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V6.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V6.S[2], (R19)
+	ADD R5<<2, R6, R6
+
+stored12:
+	MOVD $16(R1), R1
+	MOVD (Slide_state+8)(R0), R3
+	MOVD $-1(R3), R3
+	MOVD R3, (Slide_state+8)(R0)
+	CMP $0, R3
+	BGT span1
+	RET
+
+TEXT ·neonSlide5By2For5(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVD (Slide_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Slide_state+0)(R0)
+	MOVD R1, R21
+	MOVD (Slide_SpanCount+0)(R0), R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD (Slide_Spans+0)(R0), R1
+	MOVD (Slide_InStride+0)(R0), R2
+
+span1:
+	MOVD (Slide_Weights+0)(R0), R3
+	MOVD $0, R4
+
+vector2:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	MOVD (Slide_In+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVW 0(R1), R5
+	ADD R5<<2, R6, R6
+	MOVW 8(R1), R5
+	MOVW 12(R1), R7
+	MOVD $(Slide_RowOffsets+0)(R0), R8
+	MOVD $0(R3), R9
+	MOVD (Slide_Rows+0)(R0), R10
+
+row3:
+	MOVW 0(R8), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R9), F5
+	FMOVQ 16(R9), F6
+	FMOVQ 32(R9), F7
+	FMOVQ 48(R9), F8
+	FMOVQ 64(R9), F9
+	CMP $0, R5
+	BGT skip4
+	FMOVQ 0(R11), F10
+	VFMLA V5.S4, V10.S4, V0.S4
+
+skip4:
+	ADD R2<<2, R11, R11
+	CMP $1, R5
+	BGT skip5
+	FMOVQ 0(R11), F10
+	VFMLA V6.S4, V10.S4, V0.S4
+
+skip5:
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V7.S4, V10.S4, V0.S4
+	VFMLA V5.S4, V10.S4, V1.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V8.S4, V10.S4, V0.S4
+	VFMLA V6.S4, V10.S4, V1.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V9.S4, V10.S4, V0.S4
+	VFMLA V7.S4, V10.S4, V1.S4
+	VFMLA V5.S4, V10.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V8.S4, V10.S4, V1.S4
+	VFMLA V6.S4, V10.S4, V2.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V9.S4, V10.S4, V1.S4
+	VFMLA V7.S4, V10.S4, V2.S4
+	VFMLA V5.S4, V10.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V8.S4, V10.S4, V2.S4
+	VFMLA V6.S4, V10.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F10
+	VFMLA V9.S4, V10.S4, V2.S4
+	VFMLA V7.S4, V10.S4, V3.S4
+	VFMLA V5.S4, V10.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F5
+	VFMLA V8.S4, V5.S4, V3.S4
+	VFMLA V6.S4, V5.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F5
+	VFMLA V9.S4, V5.S4, V3.S4
+	VFMLA V7.S4, V5.S4, V4.S4
+	ADD R2<<2, R11, R11
+	CMP $12, R7
+	BLT skip6
+	FMOVQ 0(R11), F5
+	VFMLA V8.S4, V5.S4, V4.S4
+
+skip6:
+	ADD R2<<2, R11, R11
+	CMP $13, R7
+	BLT skip7
+	FMOVQ 0(R11), F5
+	VFMLA V9.S4, V5.S4, V4.S4
+
+skip7:
+	MOVD $4(R8), R8
+	MOVD $80(R9), R9
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row3
+	MOVD (Slide_WeightStride+0)(R0), R5
+	ADD R5<<2, R3, R3
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
+	CMP $0, R5
+	BEQ skip8
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F5
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R5
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F6
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V0.S4, V31.S4
+	VMOV V31.B16, V0.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	MOVW (Slide_Epilogue+Epilogue_Slope+0)(R0), R5
+	CMP $1065353216, R5
+	BEQ skip9
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V5.S4
+	WORD $0x6e25dc06 // fmul v6, v0, v5
+	WORD $0x4e20f4c0 // fmax v0, v6, v0
+	WORD $0x6e25dc26 // fmul v6, v1, v5
+	WORD $0x4e21f4c1 // fmax v1, v6, v1
+	WORD $0x6e25dc46 // fmul v6, v2, v5
+	WORD $0x4e22f4c2 // fmax v2, v6, v2
+	WORD $0x6e25dc66 // fmul v6, v3, v5
+	WORD $0x4e23f4c3 // fmax v3, v6, v3
+	WORD $0x6e25dc86 // fmul v6, v4, v5
+	WORD $0x4e24f4c4 // fmax v4, v6, v4
+
+skip9:
+	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R5
+	CMP $0, R5
+	BEQ skip10
+	VMOVI $0, V5.B16
+	WORD $0x4e20f4a0 // fmax v0, v5, v0
+	WORD $0x4e21f4a1 // fmax v1, v5, v1
+	WORD $0x4e22f4a2 // fmax v2, v5, v2
+	WORD $0x4e23f4a3 // fmax v3, v5, v3
+	WORD $0x4e24f4a4 // fmax v4, v5, v4
+	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
+	VDUP R20, V5.S4
+	WORD $0x4ea0f4a0 // fmin v0, v5, v0
+	WORD $0x4ea1f4a1 // fmin v1, v5, v1
+	WORD $0x4ea2f4a2 // fmin v2, v5, v2
+	WORD $0x4ea3f4a3 // fmin v3, v5, v3
+	WORD $0x4ea4f4a4 // fmin v4, v5, v4
+
+skip10:
+
+skip8:
+	MOVD (Slide_Out+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVD (Slide_OutStride+0)(R0), R5
+	MOVW 4(R1), R7
+	ADD R7<<2, R6, R6
+	MOVD $4(R4), R4
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BGT tail11
+	FMOVQ F0, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F1, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F2, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F3, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	ADD R5<<2, R6, R6
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BLT vector2
+	B stored12
+
+tail11:
+	MOVD $0(R6), R19
+	VST1.P V0.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V0.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	ADD R5<<2, R6, R6
+
+stored12:
+	MOVD $16(R1), R1
+	MOVD (Slide_state+8)(R0), R3
+	MOVD $-1(R3), R3
+	MOVD R3, (Slide_state+8)(R0)
+	CMP $0, R3
+	BGT span1
+	RET
+
+TEXT ·neonSlide7By1For7(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVD (Slide_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Slide_state+0)(R0)
+	MOVD R1, R21
+	MOVD (Slide_SpanCount+0)(R0), R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD (Slide_Spans+0)(R0), R1
+	MOVD (Slide_InStride+0)(R0), R2
+
+span1:
+	MOVD (Slide_Weights+0)(R0), R3
+	MOVD $0, R4
+
+vector2:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	MOVD (Slide_In+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVW 0(R1), R5
+	ADD R5<<2, R6, R6
+	MOVW 8(R1), R5
+	MOVW 12(R1), R7
+	MOVD $(Slide_RowOffsets+0)(R0), R8
+	MOVD $0(R3), R9
+	MOVD (Slide_Rows+0)(R0), R10
+
+row3:
+	MOVW 0(R8), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R9), F7
+	FMOVQ 16(R9), F8
+	FMOVQ 32(R9), F9
+	FMOVQ 48(R9), F10
+	FMOVQ 64(R9), F11
+	FMOVQ 80(R9), F12
+	FMOVQ 96(R9), F13
+	CMP $0, R5
+	BGT skip4
+	FMOVQ 0(R11), F14
+	VFMLA V7.S4, V14.S4, V0.S4
+
+skip4:
+	ADD R2<<2, R11, R11
+	CMP $1, R5
+	BGT skip5
+	FMOVQ 0(R11), F14
+	VFMLA V8.S4, V14.S4, V0.S4
+	VFMLA V7.S4, V14.S4, V1.S4
+
+skip5:
+	ADD R2<<2, R11, R11
+	CMP $2, R5
+	BGT skip6
+	FMOVQ 0(R11), F14
+	VFMLA V9.S4, V14.S4, V0.S4
+	VFMLA V8.S4, V14.S4, V1.S4
+	VFMLA V7.S4, V14.S4, V2.S4
+
+skip6:
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F14
+	VFMLA V10.S4, V14.S4, V0.S4
+	VFMLA V9.S4, V14.S4, V1.S4
+	VFMLA V8.S4, V14.S4, V2.S4
+	VFMLA V7.S4, V14.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F14
+	VFMLA V11.S4, V14.S4, V0.S4
+	VFMLA V10.S4, V14.S4, V1.S4
+	VFMLA V9.S4, V14.S4, V2.S4
+	VFMLA V8.S4, V14.S4, V3.S4
+	VFMLA V7.S4, V14.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F14
+	VFMLA V12.S4, V14.S4, V0.S4
+	VFMLA V11.S4, V14.S4, V1.S4
+	VFMLA V10.S4, V14.S4, V2.S4
+	VFMLA V9.S4, V14.S4, V3.S4
+	VFMLA V8.S4, V14.S4, V4.S4
+	VFMLA V7.S4, V14.S4, V5.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F14
+	VFMLA V13.S4, V14.S4, V0.S4
+	VFMLA V12.S4, V14.S4, V1.S4
+	VFMLA V11.S4, V14.S4, V2.S4
+	VFMLA V10.S4, V14.S4, V3.S4
+	VFMLA V9.S4, V14.S4, V4.S4
+	VFMLA V8.S4, V14.S4, V5.S4
+	VFMLA V7.S4, V14.S4, V6.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F7
+	VFMLA V13.S4, V7.S4, V1.S4
+	VFMLA V12.S4, V7.S4, V2.S4
+	VFMLA V11.S4, V7.S4, V3.S4
+	VFMLA V10.S4, V7.S4, V4.S4
+	VFMLA V9.S4, V7.S4, V5.S4
+	VFMLA V8.S4, V7.S4, V6.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F7
+	VFMLA V13.S4, V7.S4, V2.S4
+	VFMLA V12.S4, V7.S4, V3.S4
+	VFMLA V11.S4, V7.S4, V4.S4
+	VFMLA V10.S4, V7.S4, V5.S4
+	VFMLA V9.S4, V7.S4, V6.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F7
+	VFMLA V13.S4, V7.S4, V3.S4
+	VFMLA V12.S4, V7.S4, V4.S4
+	VFMLA V11.S4, V7.S4, V5.S4
+	VFMLA V10.S4, V7.S4, V6.S4
+	ADD R2<<2, R11, R11
+	CMP $11, R7
+	BLT skip7
+	FMOVQ 0(R11), F7
+	VFMLA V13.S4, V7.S4, V4.S4
+	VFMLA V12.S4, V7.S4, V5.S4
+	VFMLA V11.S4, V7.S4, V6.S4
+
+skip7:
+	ADD R2<<2, R11, R11
+	CMP $12, R7
+	BLT skip8
+	FMOVQ 0(R11), F7
+	VFMLA V13.S4, V7.S4, V5.S4
+	VFMLA V12.S4, V7.S4, V6.S4
+
+skip8:
+	ADD R2<<2, R11, R11
+	CMP $13, R7
+	BLT skip9
+	FMOVQ 0(R11), F7
+	VFMLA V13.S4, V7.S4, V6.S4
+
+skip9:
+	MOVD $4(R8), R8
+	MOVD $112(R9), R9
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row3
+	MOVD (Slide_WeightStride+0)(R0), R5
+	ADD R5<<2, R3, R3
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
+	CMP $0, R5
+	BEQ skip10
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F7
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R5
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F8
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V0.S4, V31.S4
+	VMOV V31.B16, V0.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V5.S4, V31.S4
+	VMOV V31.B16, V5.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V7.S4, V6.S4, V31.S4
+	VMOV V31.B16, V6.B16
+	MOVW (Slide_Epilogue+Epilogue_Slope+0)(R0), R5
+	CMP $1065353216, R5
+	BEQ skip11
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V7.S4
+	WORD $0x6e27dc08 // fmul v8, v0, v7
+	WORD $0x4e20f500 // fmax v0, v8, v0
+	WORD $0x6e27dc28 // fmul v8, v1, v7
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	WORD $0x6e27dc48 // fmul v8, v2, v7
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	WORD $0x6e27dc68 // fmul v8, v3, v7
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	WORD $0x6e27dc88 // fmul v8, v4, v7
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	WORD $0x6e27dca8 // fmul v8, v5, v7
+	WORD $0x4e25f505 // fmax v5, v8, v5
+	WORD $0x6e27dcc8 // fmul v8, v6, v7
+	WORD $0x4e26f506 // fmax v6, v8, v6
+
+skip11:
+	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R5
+	CMP $0, R5
+	BEQ skip12
+	VMOVI $0, V7.B16
+	WORD $0x4e20f4e0 // fmax v0, v7, v0
+	WORD $0x4e21f4e1 // fmax v1, v7, v1
+	WORD $0x4e22f4e2 // fmax v2, v7, v2
+	WORD $0x4e23f4e3 // fmax v3, v7, v3
+	WORD $0x4e24f4e4 // fmax v4, v7, v4
+	WORD $0x4e25f4e5 // fmax v5, v7, v5
+	WORD $0x4e26f4e6 // fmax v6, v7, v6
+	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
+	VDUP R20, V7.S4
+	WORD $0x4ea0f4e0 // fmin v0, v7, v0
+	WORD $0x4ea1f4e1 // fmin v1, v7, v1
+	WORD $0x4ea2f4e2 // fmin v2, v7, v2
+	WORD $0x4ea3f4e3 // fmin v3, v7, v3
+	WORD $0x4ea4f4e4 // fmin v4, v7, v4
+	WORD $0x4ea5f4e5 // fmin v5, v7, v5
+	WORD $0x4ea6f4e6 // fmin v6, v7, v6
 
 skip12:
-	ADD R7<<2, R3, R8
-	FMOVQ F1, 0(R8)
-	CMP $1, R1
-	BEQ stored14
-	ADD R4<<2, R8, R8
-	FMOVQ F2, 0(R8)
-	CMP $2, R1
-	BEQ stored14
-	ADD R4<<2, R8, R8
-	FMOVQ F3, 0(R8)
-	CMP $3, R1
-	BEQ stored14
-	ADD R4<<2, R8, R8
-	FMOVQ F4, 0(R8)
-	CMP $4, R1
-	BEQ stored14
-	ADD R4<<2, R8, R8
-	FMOVQ F5, 0(R8)
+
+skip10:
+	MOVD (Slide_Out+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVD (Slide_OutStride+0)(R0), R5
+	MOVW 4(R1), R7
+	ADD R7<<2, R6, R6
+	MOVD $4(R4), R4
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BGT tail13
+	FMOVQ F0, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F1, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F2, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F3, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F5, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F6, 0(R6)
+	ADD R5<<2, R6, R6
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BLT vector2
+	B stored14
+
+tail13:
+	MOVD $0(R6), R19
+	VST1.P V0.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V0.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V1.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V1.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V2.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V2.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V2.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V3.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V3.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V3.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V4.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V4.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V4.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V5.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V5.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V5.S[2], (R19)
+	ADD R5<<2, R6, R6
+	MOVD $0(R6), R19
+	VST1.P V6.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V6.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V6.S[2], (R19)
+	ADD R5<<2, R6, R6
 
 stored14:
-	MOVD $4(R7), R7
-	MOVD (Slide_state+0)(R0), R20
-	CMP R20, R7
-	BLT vector2
-
-tail3:
-	MOVD (Slide_state+8)(R0), R8
-	CMP $0, R8
-	BEQ skip15
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	MOVD (Slide_In+0)(R0), R8
-	ADD R7<<2, R8, R9
-	MOVD $0(R6), R8
-	MOVD (Slide_Rows+0)(R0), R10
-
-row16:
-	FMOVQ 0(R8), F6
-	FMOVQ 16(R8), F7
-	FMOVQ 32(R8), F8
-	MOVW 0(R2), R11
-	CMP $0, R11
-	BLT skip17
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V6.S4, V9.S4, V1.S4
-
-skip17:
-	MOVW 4(R2), R11
-	CMP $0, R11
-	BLT skip18
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V7.S4, V9.S4, V1.S4
-	VFMLA V6.S4, V9.S4, V2.S4
-
-skip18:
-	MOVW 8(R2), R11
-	CMP $0, R11
-	BLT skip19
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V8.S4, V9.S4, V1.S4
-	VFMLA V7.S4, V9.S4, V2.S4
-	VFMLA V6.S4, V9.S4, V3.S4
-
-skip19:
-	MOVW 12(R2), R11
-	CMP $0, R11
-	BLT skip20
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V8.S4, V9.S4, V2.S4
-	VFMLA V7.S4, V9.S4, V3.S4
-	VFMLA V6.S4, V9.S4, V4.S4
-
-skip20:
-	MOVW 16(R2), R11
-	CMP $0, R11
-	BLT skip21
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V8.S4, V9.S4, V3.S4
-	VFMLA V7.S4, V9.S4, V4.S4
-	VFMLA V6.S4, V9.S4, V5.S4
-
-skip21:
-	MOVW 20(R2), R11
-	CMP $0, R11
-	BLT skip22
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V8.S4, V6.S4, V4.S4
-	VFMLA V7.S4, V6.S4, V5.S4
-
-skip22:
-	MOVW 24(R2), R11
-	CMP $0, R11
-	BLT skip23
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V8.S4, V6.S4, V5.S4
-
-skip23:
-	ADD R5<<2, R9, R9
-	MOVD $48(R8), R8
-	MOVD $-1(R10), R10
-	CMP $0, R10
-	BGT row16
-	MOVD (Slide_WeightStride+0)(R0), R8
-	ADD R8<<2, R6, R6
-	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R6
-	CMP $0, R6
-	BEQ skip24
-	ADD R7<<2, R6, R19
-	FMOVQ 0(R19), F6
-	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R6
-	ADD R7<<2, R6, R19
-	FMOVQ 0(R19), F7
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V1.S4, V31.S4
-	VMOV V31.B16, V1.B16
-	WORD $0x6e20dc28 // fmul v8, v1, v0
-	WORD $0x4e21f501 // fmax v1, v8, v1
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V2.S4, V31.S4
-	VMOV V31.B16, V2.B16
-	WORD $0x6e20dc48 // fmul v8, v2, v0
-	WORD $0x4e22f502 // fmax v2, v8, v2
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V3.S4, V31.S4
-	VMOV V31.B16, V3.B16
-	WORD $0x6e20dc68 // fmul v8, v3, v0
-	WORD $0x4e23f503 // fmax v3, v8, v3
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V4.S4, V31.S4
-	VMOV V31.B16, V4.B16
-	WORD $0x6e20dc88 // fmul v8, v4, v0
-	WORD $0x4e24f504 // fmax v4, v8, v4
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V5.S4, V31.S4
-	VMOV V31.B16, V5.B16
-	WORD $0x6e20dca6 // fmul v6, v5, v0
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R6
-	CMP $0, R6
-	BEQ skip25
-	VMOVI $0, V6.B16
-	WORD $0x4e21f4c1 // fmax v1, v6, v1
-	WORD $0x4e22f4c2 // fmax v2, v6, v2
-	WORD $0x4e23f4c3 // fmax v3, v6, v3
-	WORD $0x4e24f4c4 // fmax v4, v6, v4
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
-	VDUP R20, V6.S4
-	WORD $0x4ea1f4c1 // fmin v1, v6, v1
-	WORD $0x4ea2f4c2 // fmin v2, v6, v2
-	WORD $0x4ea3f4c3 // fmin v3, v6, v3
-	WORD $0x4ea4f4c4 // fmin v4, v6, v4
-	WORD $0x4ea5f4c5 // fmin v5, v6, v5
-
-skip25:
-
-skip24:
-	ADD R7<<2, R3, R6
-	MOVD $0(R6), R19
-	VST1.P V1.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V1.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V1.S[2], (R19)
-	CMP $1, R1
-	BEQ stored26
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V2.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V2.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V2.S[2], (R19)
-	CMP $2, R1
-	BEQ stored26
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V3.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V3.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V3.S[2], (R19)
-	CMP $3, R1
-	BEQ stored26
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V4.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V4.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V4.S[2], (R19)
-	CMP $4, R1
-	BEQ stored26
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V5.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V5.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V5.S[2], (R19)
-
-stored26:
-
-skip15:
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	MOVD $20(R2), R2
-	MOVD $-5(R1), R1
-	CMP $0, R1
-	BGT pixels1
+	MOVD $16(R1), R1
+	MOVD (Slide_state+8)(R0), R3
+	MOVD $-1(R3), R3
+	MOVD R3, (Slide_state+8)(R0)
+	CMP $0, R3
+	BGT span1
 	RET
 
-TEXT ·neonSlide3By2(SB), NOSPLIT, $0-8
+TEXT ·neonSlide7By1For5(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
-	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
-	VDUP R20, V0.S4
-	MOVD (Slide_Count+0)(R0), R1
-	AND $-4, R1
-	MOVD R1, (Slide_state+0)(R0)
 	MOVD (Slide_Count+0)(R0), R1
 	AND $3, R1
-	MOVD R1, (Slide_state+8)(R0)
+	MOVD R1, (Slide_state+0)(R0)
 	MOVD R1, R21
-	MOVD (Slide_Pixels+0)(R0), R1
-	MOVD (Slide_Columns+0)(R0), R2
-	MOVD (Slide_Out+0)(R0), R3
-	MOVD (Slide_OutStride+0)(R0), R4
-	MOVD (Slide_RowStride+0)(R0), R5
+	MOVD (Slide_SpanCount+0)(R0), R1
+	MOVD R1, (Slide_state+8)(R0)
+	MOVD (Slide_Spans+0)(R0), R1
+	MOVD (Slide_InStride+0)(R0), R2
 
-pixels1:
-	MOVD (Slide_Weights+0)(R0), R6
-	MOVD $0, R7
-	MOVD (Slide_state+0)(R0), R20
-	CMP R20, R7
-	BEQ tail3
+span1:
+	MOVD (Slide_Weights+0)(R0), R3
+	MOVD $0, R4
 
 vector2:
+	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	MOVD (Slide_In+0)(R0), R8
-	ADD R7<<2, R8, R9
-	MOVD $0(R6), R8
+	MOVD (Slide_In+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVW 0(R1), R5
+	ADD R5<<2, R6, R6
+	MOVW 8(R1), R5
+	MOVW 12(R1), R7
+	MOVD $(Slide_RowOffsets+0)(R0), R8
+	MOVD $0(R3), R9
 	MOVD (Slide_Rows+0)(R0), R10
 
-row4:
-	FMOVQ 0(R8), F6
-	FMOVQ 16(R8), F7
-	FMOVQ 32(R8), F8
-	MOVW 0(R2), R11
-	CMP $0, R11
-	BLT skip5
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V6.S4, V9.S4, V1.S4
+row3:
+	MOVW 0(R8), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R9), F5
+	FMOVQ 16(R9), F6
+	FMOVQ 32(R9), F7
+	FMOVQ 48(R9), F8
+	FMOVQ 64(R9), F9
+	FMOVQ 80(R9), F10
+	FMOVQ 96(R9), F11
+	CMP $0, R5
+	BGT skip4
+	FMOVQ 0(R11), F12
+	VFMLA V5.S4, V12.S4, V0.S4
+
+skip4:
+	ADD R2<<2, R11, R11
+	CMP $1, R5
+	BGT skip5
+	FMOVQ 0(R11), F12
+	VFMLA V6.S4, V12.S4, V0.S4
+	VFMLA V5.S4, V12.S4, V1.S4
 
 skip5:
-	MOVW 4(R2), R11
-	CMP $0, R11
-	BLT skip6
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V7.S4, V9.S4, V1.S4
+	ADD R2<<2, R11, R11
+	CMP $2, R5
+	BGT skip6
+	FMOVQ 0(R11), F12
+	VFMLA V7.S4, V12.S4, V0.S4
+	VFMLA V6.S4, V12.S4, V1.S4
+	VFMLA V5.S4, V12.S4, V2.S4
 
 skip6:
-	MOVW 8(R2), R11
-	CMP $0, R11
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V8.S4, V12.S4, V0.S4
+	VFMLA V7.S4, V12.S4, V1.S4
+	VFMLA V6.S4, V12.S4, V2.S4
+	VFMLA V5.S4, V12.S4, V3.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F12
+	VFMLA V9.S4, V12.S4, V0.S4
+	VFMLA V8.S4, V12.S4, V1.S4
+	VFMLA V7.S4, V12.S4, V2.S4
+	VFMLA V6.S4, V12.S4, V3.S4
+	VFMLA V5.S4, V12.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F5
+	VFMLA V10.S4, V5.S4, V0.S4
+	VFMLA V9.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V5.S4, V2.S4
+	VFMLA V7.S4, V5.S4, V3.S4
+	VFMLA V6.S4, V5.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F5
+	VFMLA V11.S4, V5.S4, V0.S4
+	VFMLA V10.S4, V5.S4, V1.S4
+	VFMLA V9.S4, V5.S4, V2.S4
+	VFMLA V8.S4, V5.S4, V3.S4
+	VFMLA V7.S4, V5.S4, V4.S4
+	ADD R2<<2, R11, R11
+	FMOVQ 0(R11), F5
+	VFMLA V11.S4, V5.S4, V1.S4
+	VFMLA V10.S4, V5.S4, V2.S4
+	VFMLA V9.S4, V5.S4, V3.S4
+	VFMLA V8.S4, V5.S4, V4.S4
+	ADD R2<<2, R11, R11
+	CMP $9, R7
 	BLT skip7
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V8.S4, V9.S4, V1.S4
-	VFMLA V6.S4, V9.S4, V2.S4
+	FMOVQ 0(R11), F5
+	VFMLA V11.S4, V5.S4, V2.S4
+	VFMLA V10.S4, V5.S4, V3.S4
+	VFMLA V9.S4, V5.S4, V4.S4
 
 skip7:
-	MOVW 12(R2), R11
-	CMP $0, R11
+	ADD R2<<2, R11, R11
+	CMP $10, R7
 	BLT skip8
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V7.S4, V9.S4, V2.S4
+	FMOVQ 0(R11), F5
+	VFMLA V11.S4, V5.S4, V3.S4
+	VFMLA V10.S4, V5.S4, V4.S4
 
 skip8:
-	MOVW 16(R2), R11
-	CMP $0, R11
+	ADD R2<<2, R11, R11
+	CMP $11, R7
 	BLT skip9
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V8.S4, V9.S4, V2.S4
-	VFMLA V6.S4, V9.S4, V3.S4
+	FMOVQ 0(R11), F5
+	VFMLA V11.S4, V5.S4, V4.S4
 
 skip9:
-	MOVW 20(R2), R11
-	CMP $0, R11
-	BLT skip10
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V7.S4, V9.S4, V3.S4
-
-skip10:
-	MOVW 24(R2), R11
-	CMP $0, R11
-	BLT skip11
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V8.S4, V9.S4, V3.S4
-	VFMLA V6.S4, V9.S4, V4.S4
+	MOVD $4(R8), R8
+	MOVD $112(R9), R9
+	MOVD $-1(R10), R10
+	CMP $0, R10
+	BGT row3
+	MOVD (Slide_WeightStride+0)(R0), R5
+	ADD R5<<2, R3, R3
+	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
+	CMP $0, R5
+	BEQ skip10
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F5
+	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R5
+	ADD R4<<2, R5, R19
+	FMOVQ 0(R19), F6
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V0.S4, V31.S4
+	VMOV V31.B16, V0.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V1.S4, V31.S4
+	VMOV V31.B16, V1.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V2.S4, V31.S4
+	VMOV V31.B16, V2.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V3.S4, V31.S4
+	VMOV V31.B16, V3.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V5.S4, V4.S4, V31.S4
+	VMOV V31.B16, V4.B16
+	MOVW (Slide_Epilogue+Epilogue_Slope+0)(R0), R5
+	CMP $1065353216, R5
+	BEQ skip11
+	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
+	VDUP R20, V5.S4
+	WORD $0x6e25dc06 // fmul v6, v0, v5
+	WORD $0x4e20f4c0 // fmax v0, v6, v0
+	WORD $0x6e25dc26 // fmul v6, v1, v5
+	WORD $0x4e21f4c1 // fmax v1, v6, v1
+	WORD $0x6e25dc46 // fmul v6, v2, v5
+	WORD $0x4e22f4c2 // fmax v2, v6, v2
+	WORD $0x6e25dc66 // fmul v6, v3, v5
+	WORD $0x4e23f4c3 // fmax v3, v6, v3
+	WORD $0x6e25dc86 // fmul v6, v4, v5
+	WORD $0x4e24f4c4 // fmax v4, v6, v4
 
 skip11:
-	MOVW 28(R2), R11
-	CMP $0, R11
-	BLT skip12
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V7.S4, V9.S4, V4.S4
+	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R5
+	CMP $0, R5
+	BEQ skip12
+	VMOVI $0, V5.B16
+	WORD $0x4e20f4a0 // fmax v0, v5, v0
+	WORD $0x4e21f4a1 // fmax v1, v5, v1
+	WORD $0x4e22f4a2 // fmax v2, v5, v2
+	WORD $0x4e23f4a3 // fmax v3, v5, v3
+	WORD $0x4e24f4a4 // fmax v4, v5, v4
+	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
+	VDUP R20, V5.S4
+	WORD $0x4ea0f4a0 // fmin v0, v5, v0
+	WORD $0x4ea1f4a1 // fmin v1, v5, v1
+	WORD $0x4ea2f4a2 // fmin v2, v5, v2
+	WORD $0x4ea3f4a3 // fmin v3, v5, v3
+	WORD $0x4ea4f4a4 // fmin v4, v5, v4
 
 skip12:
-	MOVW 32(R2), R11
-	CMP $0, R11
-	BLT skip13
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V8.S4, V9.S4, V4.S4
-	VFMLA V6.S4, V9.S4, V5.S4
 
-skip13:
-	MOVW 36(R2), R11
-	CMP $0, R11
-	BLT skip14
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V7.S4, V6.S4, V5.S4
-
-skip14:
-	MOVW 40(R2), R11
-	CMP $0, R11
-	BLT skip15
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V8.S4, V6.S4, V5.S4
-
-skip15:
-	ADD R5<<2, R9, R9
-	MOVD $48(R8), R8
-	MOVD $-1(R10), R10
-	CMP $0, R10
-	BGT row4
-	MOVD (Slide_WeightStride+0)(R0), R8
-	ADD R8<<2, R6, R6
-	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R8
-	CMP $0, R8
-	BEQ skip16
-	ADD R7<<2, R8, R19
-	FMOVQ 0(R19), F6
-	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R8
-	ADD R7<<2, R8, R19
-	FMOVQ 0(R19), F7
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V1.S4, V31.S4
-	VMOV V31.B16, V1.B16
-	WORD $0x6e20dc28 // fmul v8, v1, v0
-	WORD $0x4e21f501 // fmax v1, v8, v1
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V2.S4, V31.S4
-	VMOV V31.B16, V2.B16
-	WORD $0x6e20dc48 // fmul v8, v2, v0
-	WORD $0x4e22f502 // fmax v2, v8, v2
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V3.S4, V31.S4
-	VMOV V31.B16, V3.B16
-	WORD $0x6e20dc68 // fmul v8, v3, v0
-	WORD $0x4e23f503 // fmax v3, v8, v3
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V4.S4, V31.S4
-	VMOV V31.B16, V4.B16
-	WORD $0x6e20dc88 // fmul v8, v4, v0
-	WORD $0x4e24f504 // fmax v4, v8, v4
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V5.S4, V31.S4
-	VMOV V31.B16, V5.B16
-	WORD $0x6e20dca6 // fmul v6, v5, v0
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R8
-	CMP $0, R8
-	BEQ skip17
-	VMOVI $0, V6.B16
-	WORD $0x4e21f4c1 // fmax v1, v6, v1
-	WORD $0x4e22f4c2 // fmax v2, v6, v2
-	WORD $0x4e23f4c3 // fmax v3, v6, v3
-	WORD $0x4e24f4c4 // fmax v4, v6, v4
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
-	VDUP R20, V6.S4
-	WORD $0x4ea1f4c1 // fmin v1, v6, v1
-	WORD $0x4ea2f4c2 // fmin v2, v6, v2
-	WORD $0x4ea3f4c3 // fmin v3, v6, v3
-	WORD $0x4ea4f4c4 // fmin v4, v6, v4
-	WORD $0x4ea5f4c5 // fmin v5, v6, v5
-
-skip17:
-
-skip16:
-	ADD R7<<2, R3, R8
-	FMOVQ F1, 0(R8)
-	CMP $1, R1
-	BEQ stored18
-	ADD R4<<2, R8, R8
-	FMOVQ F2, 0(R8)
-	CMP $2, R1
-	BEQ stored18
-	ADD R4<<2, R8, R8
-	FMOVQ F3, 0(R8)
-	CMP $3, R1
-	BEQ stored18
-	ADD R4<<2, R8, R8
-	FMOVQ F4, 0(R8)
-	CMP $4, R1
-	BEQ stored18
-	ADD R4<<2, R8, R8
-	FMOVQ F5, 0(R8)
-
-stored18:
-	MOVD $4(R7), R7
-	MOVD (Slide_state+0)(R0), R20
-	CMP R20, R7
+skip10:
+	MOVD (Slide_Out+0)(R0), R5
+	ADD R4<<2, R5, R6
+	MOVD (Slide_OutStride+0)(R0), R5
+	MOVW 4(R1), R7
+	ADD R7<<2, R6, R6
+	MOVD $4(R4), R4
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
+	BGT tail13
+	FMOVQ F0, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F1, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F2, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F3, 0(R6)
+	ADD R5<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	ADD R5<<2, R6, R6
+	MOVD (Slide_Count+0)(R0), R20
+	CMP R20, R4
 	BLT vector2
+	B stored14
 
-tail3:
-	MOVD (Slide_state+8)(R0), R8
-	CMP $0, R8
-	BEQ skip19
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	MOVD (Slide_In+0)(R0), R8
-	ADD R7<<2, R8, R9
-	MOVD $0(R6), R8
-	MOVD (Slide_Rows+0)(R0), R10
-
-row20:
-	FMOVQ 0(R8), F6
-	FMOVQ 16(R8), F7
-	FMOVQ 32(R8), F8
-	MOVW 0(R2), R11
-	CMP $0, R11
-	BLT skip21
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V6.S4, V9.S4, V1.S4
-
-skip21:
-	MOVW 4(R2), R11
-	CMP $0, R11
-	BLT skip22
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V7.S4, V9.S4, V1.S4
-
-skip22:
-	MOVW 8(R2), R11
-	CMP $0, R11
-	BLT skip23
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V8.S4, V9.S4, V1.S4
-	VFMLA V6.S4, V9.S4, V2.S4
-
-skip23:
-	MOVW 12(R2), R11
-	CMP $0, R11
-	BLT skip24
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V7.S4, V9.S4, V2.S4
-
-skip24:
-	MOVW 16(R2), R11
-	CMP $0, R11
-	BLT skip25
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V8.S4, V9.S4, V2.S4
-	VFMLA V6.S4, V9.S4, V3.S4
-
-skip25:
-	MOVW 20(R2), R11
-	CMP $0, R11
-	BLT skip26
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V7.S4, V9.S4, V3.S4
-
-skip26:
-	MOVW 24(R2), R11
-	CMP $0, R11
-	BLT skip27
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V8.S4, V9.S4, V3.S4
-	VFMLA V6.S4, V9.S4, V4.S4
-
-skip27:
-	MOVW 28(R2), R11
-	CMP $0, R11
-	BLT skip28
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V7.S4, V9.S4, V4.S4
-
-skip28:
-	MOVW 32(R2), R11
-	CMP $0, R11
-	BLT skip29
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F9
-	VFMLA V8.S4, V9.S4, V4.S4
-	VFMLA V6.S4, V9.S4, V5.S4
-
-skip29:
-	MOVW 36(R2), R11
-	CMP $0, R11
-	BLT skip30
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V7.S4, V6.S4, V5.S4
-
-skip30:
-	MOVW 40(R2), R11
-	CMP $0, R11
-	BLT skip31
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V8.S4, V6.S4, V5.S4
-
-skip31:
-	ADD R5<<2, R9, R9
-	MOVD $48(R8), R8
-	MOVD $-1(R10), R10
-	CMP $0, R10
-	BGT row20
-	MOVD (Slide_WeightStride+0)(R0), R8
-	ADD R8<<2, R6, R6
-	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R6
-	CMP $0, R6
-	BEQ skip32
-	ADD R7<<2, R6, R19
-	FMOVQ 0(R19), F6
-	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R6
-	ADD R7<<2, R6, R19
-	FMOVQ 0(R19), F7
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V1.S4, V31.S4
-	VMOV V31.B16, V1.B16
-	WORD $0x6e20dc28 // fmul v8, v1, v0
-	WORD $0x4e21f501 // fmax v1, v8, v1
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V2.S4, V31.S4
-	VMOV V31.B16, V2.B16
-	WORD $0x6e20dc48 // fmul v8, v2, v0
-	WORD $0x4e22f502 // fmax v2, v8, v2
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V3.S4, V31.S4
-	VMOV V31.B16, V3.B16
-	WORD $0x6e20dc68 // fmul v8, v3, v0
-	WORD $0x4e23f503 // fmax v3, v8, v3
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V4.S4, V31.S4
-	VMOV V31.B16, V4.B16
-	WORD $0x6e20dc88 // fmul v8, v4, v0
-	WORD $0x4e24f504 // fmax v4, v8, v4
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V5.S4, V31.S4
-	VMOV V31.B16, V5.B16
-	WORD $0x6e20dca6 // fmul v6, v5, v0
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R6
-	CMP $0, R6
-	BEQ skip33
-	VMOVI $0, V6.B16
-	WORD $0x4e21f4c1 // fmax v1, v6, v1
-	WORD $0x4e22f4c2 // fmax v2, v6, v2
-	WORD $0x4e23f4c3 // fmax v3, v6, v3
-	WORD $0x4e24f4c4 // fmax v4, v6, v4
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
-	VDUP R20, V6.S4
-	WORD $0x4ea1f4c1 // fmin v1, v6, v1
-	WORD $0x4ea2f4c2 // fmin v2, v6, v2
-	WORD $0x4ea3f4c3 // fmin v3, v6, v3
-	WORD $0x4ea4f4c4 // fmin v4, v6, v4
-	WORD $0x4ea5f4c5 // fmin v5, v6, v5
-
-skip33:
-
-skip32:
-	ADD R7<<2, R3, R6
+tail13:
+	MOVD $0(R6), R19
+	VST1.P V0.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V0.S[2], (R19)
+	ADD R5<<2, R6, R6
 	MOVD $0(R6), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	CMP $1, R1
-	BEQ stored34
-	ADD R4<<2, R6, R6
+	ADD R5<<2, R6, R6
 	MOVD $0(R6), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	CMP $2, R1
-	BEQ stored34
-	ADD R4<<2, R6, R6
+	ADD R5<<2, R6, R6
 	MOVD $0(R6), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	CMP $3, R1
-	BEQ stored34
-	ADD R4<<2, R6, R6
+	ADD R5<<2, R6, R6
 	MOVD $0(R6), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	CMP $4, R1
-	BEQ stored34
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V5.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V5.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V5.S[2], (R19)
-
-stored34:
-
-skip19:
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	MOVD $40(R2), R2
-	MOVD $-5(R1), R1
-	CMP $0, R1
-	BGT pixels1
-	RET
-
-TEXT ·neonSlide5By1(SB), NOSPLIT, $0-8
-	MOVD p+0(FP), R0
-	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
-	VDUP R20, V0.S4
-	MOVD (Slide_Count+0)(R0), R1
-	AND $-4, R1
-	MOVD R1, (Slide_state+0)(R0)
-	MOVD (Slide_Count+0)(R0), R1
-	AND $3, R1
-	MOVD R1, (Slide_state+8)(R0)
-	MOVD R1, R21
-	MOVD (Slide_Pixels+0)(R0), R1
-	MOVD (Slide_Columns+0)(R0), R2
-	MOVD (Slide_Out+0)(R0), R3
-	MOVD (Slide_OutStride+0)(R0), R4
-	MOVD (Slide_RowStride+0)(R0), R5
-
-pixels1:
-	MOVD (Slide_Weights+0)(R0), R6
-	MOVD $0, R7
-	MOVD (Slide_state+0)(R0), R20
-	CMP R20, R7
-	BEQ tail3
-
-vector2:
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	MOVD (Slide_In+0)(R0), R8
-	ADD R7<<2, R8, R9
-	MOVD $0(R6), R8
-	MOVD (Slide_Rows+0)(R0), R10
-
-row4:
-	FMOVQ 0(R8), F6
-	FMOVQ 16(R8), F7
-	FMOVQ 32(R8), F8
-	FMOVQ 48(R8), F9
-	FMOVQ 64(R8), F10
-	MOVW 0(R2), R11
-	CMP $0, R11
-	BLT skip5
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V6.S4, V11.S4, V1.S4
-
-skip5:
-	MOVW 4(R2), R11
-	CMP $0, R11
-	BLT skip6
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V7.S4, V11.S4, V1.S4
-	VFMLA V6.S4, V11.S4, V2.S4
-
-skip6:
-	MOVW 8(R2), R11
-	CMP $0, R11
-	BLT skip7
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V8.S4, V11.S4, V1.S4
-	VFMLA V7.S4, V11.S4, V2.S4
-	VFMLA V6.S4, V11.S4, V3.S4
-
-skip7:
-	MOVW 12(R2), R11
-	CMP $0, R11
-	BLT skip8
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V9.S4, V11.S4, V1.S4
-	VFMLA V8.S4, V11.S4, V2.S4
-	VFMLA V7.S4, V11.S4, V3.S4
-	VFMLA V6.S4, V11.S4, V4.S4
-
-skip8:
-	MOVW 16(R2), R11
-	CMP $0, R11
-	BLT skip9
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V10.S4, V11.S4, V1.S4
-	VFMLA V9.S4, V11.S4, V2.S4
-	VFMLA V8.S4, V11.S4, V3.S4
-	VFMLA V7.S4, V11.S4, V4.S4
-	VFMLA V6.S4, V11.S4, V5.S4
-
-skip9:
-	MOVW 20(R2), R11
-	CMP $0, R11
-	BLT skip10
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V10.S4, V6.S4, V2.S4
-	VFMLA V9.S4, V6.S4, V3.S4
-	VFMLA V8.S4, V6.S4, V4.S4
-	VFMLA V7.S4, V6.S4, V5.S4
-
-skip10:
-	MOVW 24(R2), R11
-	CMP $0, R11
-	BLT skip11
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V10.S4, V6.S4, V3.S4
-	VFMLA V9.S4, V6.S4, V4.S4
-	VFMLA V8.S4, V6.S4, V5.S4
-
-skip11:
-	MOVW 28(R2), R11
-	CMP $0, R11
-	BLT skip12
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V10.S4, V6.S4, V4.S4
-	VFMLA V9.S4, V6.S4, V5.S4
-
-skip12:
-	MOVW 32(R2), R11
-	CMP $0, R11
-	BLT skip13
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V10.S4, V6.S4, V5.S4
-
-skip13:
-	ADD R5<<2, R9, R9
-	MOVD $80(R8), R8
-	MOVD $-1(R10), R10
-	CMP $0, R10
-	BGT row4
-	MOVD (Slide_WeightStride+0)(R0), R8
-	ADD R8<<2, R6, R6
-	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R8
-	CMP $0, R8
-	BEQ skip14
-	ADD R7<<2, R8, R19
-	FMOVQ 0(R19), F6
-	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R8
-	ADD R7<<2, R8, R19
-	FMOVQ 0(R19), F7
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V1.S4, V31.S4
-	VMOV V31.B16, V1.B16
-	WORD $0x6e20dc28 // fmul v8, v1, v0
-	WORD $0x4e21f501 // fmax v1, v8, v1
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V2.S4, V31.S4
-	VMOV V31.B16, V2.B16
-	WORD $0x6e20dc48 // fmul v8, v2, v0
-	WORD $0x4e22f502 // fmax v2, v8, v2
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V3.S4, V31.S4
-	VMOV V31.B16, V3.B16
-	WORD $0x6e20dc68 // fmul v8, v3, v0
-	WORD $0x4e23f503 // fmax v3, v8, v3
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V4.S4, V31.S4
-	VMOV V31.B16, V4.B16
-	WORD $0x6e20dc88 // fmul v8, v4, v0
-	WORD $0x4e24f504 // fmax v4, v8, v4
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V5.S4, V31.S4
-	VMOV V31.B16, V5.B16
-	WORD $0x6e20dca6 // fmul v6, v5, v0
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R8
-	CMP $0, R8
-	BEQ skip15
-	VMOVI $0, V6.B16
-	WORD $0x4e21f4c1 // fmax v1, v6, v1
-	WORD $0x4e22f4c2 // fmax v2, v6, v2
-	WORD $0x4e23f4c3 // fmax v3, v6, v3
-	WORD $0x4e24f4c4 // fmax v4, v6, v4
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
-	VDUP R20, V6.S4
-	WORD $0x4ea1f4c1 // fmin v1, v6, v1
-	WORD $0x4ea2f4c2 // fmin v2, v6, v2
-	WORD $0x4ea3f4c3 // fmin v3, v6, v3
-	WORD $0x4ea4f4c4 // fmin v4, v6, v4
-	WORD $0x4ea5f4c5 // fmin v5, v6, v5
-
-skip15:
-
-skip14:
-	ADD R7<<2, R3, R8
-	FMOVQ F1, 0(R8)
-	CMP $1, R1
-	BEQ stored16
-	ADD R4<<2, R8, R8
-	FMOVQ F2, 0(R8)
-	CMP $2, R1
-	BEQ stored16
-	ADD R4<<2, R8, R8
-	FMOVQ F3, 0(R8)
-	CMP $3, R1
-	BEQ stored16
-	ADD R4<<2, R8, R8
-	FMOVQ F4, 0(R8)
-	CMP $4, R1
-	BEQ stored16
-	ADD R4<<2, R8, R8
-	FMOVQ F5, 0(R8)
-
-stored16:
-	MOVD $4(R7), R7
-	MOVD (Slide_state+0)(R0), R20
-	CMP R20, R7
-	BLT vector2
-
-tail3:
-	MOVD (Slide_state+8)(R0), R8
-	CMP $0, R8
-	BEQ skip17
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	MOVD (Slide_In+0)(R0), R8
-	ADD R7<<2, R8, R9
-	MOVD $0(R6), R8
-	MOVD (Slide_Rows+0)(R0), R10
-
-row18:
-	FMOVQ 0(R8), F6
-	FMOVQ 16(R8), F7
-	FMOVQ 32(R8), F8
-	FMOVQ 48(R8), F9
-	FMOVQ 64(R8), F10
-	MOVW 0(R2), R11
-	CMP $0, R11
-	BLT skip19
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V6.S4, V11.S4, V1.S4
-
-skip19:
-	MOVW 4(R2), R11
-	CMP $0, R11
-	BLT skip20
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V7.S4, V11.S4, V1.S4
-	VFMLA V6.S4, V11.S4, V2.S4
-
-skip20:
-	MOVW 8(R2), R11
-	CMP $0, R11
-	BLT skip21
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V8.S4, V11.S4, V1.S4
-	VFMLA V7.S4, V11.S4, V2.S4
-	VFMLA V6.S4, V11.S4, V3.S4
-
-skip21:
-	MOVW 12(R2), R11
-	CMP $0, R11
-	BLT skip22
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V9.S4, V11.S4, V1.S4
-	VFMLA V8.S4, V11.S4, V2.S4
-	VFMLA V7.S4, V11.S4, V3.S4
-	VFMLA V6.S4, V11.S4, V4.S4
-
-skip22:
-	MOVW 16(R2), R11
-	CMP $0, R11
-	BLT skip23
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V10.S4, V11.S4, V1.S4
-	VFMLA V9.S4, V11.S4, V2.S4
-	VFMLA V8.S4, V11.S4, V3.S4
-	VFMLA V7.S4, V11.S4, V4.S4
-	VFMLA V6.S4, V11.S4, V5.S4
-
-skip23:
-	MOVW 20(R2), R11
-	CMP $0, R11
-	BLT skip24
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V10.S4, V6.S4, V2.S4
-	VFMLA V9.S4, V6.S4, V3.S4
-	VFMLA V8.S4, V6.S4, V4.S4
-	VFMLA V7.S4, V6.S4, V5.S4
-
-skip24:
-	MOVW 24(R2), R11
-	CMP $0, R11
-	BLT skip25
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V10.S4, V6.S4, V3.S4
-	VFMLA V9.S4, V6.S4, V4.S4
-	VFMLA V8.S4, V6.S4, V5.S4
-
-skip25:
-	MOVW 28(R2), R11
-	CMP $0, R11
-	BLT skip26
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V10.S4, V6.S4, V4.S4
-	VFMLA V9.S4, V6.S4, V5.S4
-
-skip26:
-	MOVW 32(R2), R11
-	CMP $0, R11
-	BLT skip27
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V10.S4, V6.S4, V5.S4
-
-skip27:
-	ADD R5<<2, R9, R9
-	MOVD $80(R8), R8
-	MOVD $-1(R10), R10
-	CMP $0, R10
-	BGT row18
-	MOVD (Slide_WeightStride+0)(R0), R8
-	ADD R8<<2, R6, R6
-	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R6
-	CMP $0, R6
-	BEQ skip28
-	ADD R7<<2, R6, R19
-	FMOVQ 0(R19), F6
-	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R6
-	ADD R7<<2, R6, R19
-	FMOVQ 0(R19), F7
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V1.S4, V31.S4
-	VMOV V31.B16, V1.B16
-	WORD $0x6e20dc28 // fmul v8, v1, v0
-	WORD $0x4e21f501 // fmax v1, v8, v1
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V2.S4, V31.S4
-	VMOV V31.B16, V2.B16
-	WORD $0x6e20dc48 // fmul v8, v2, v0
-	WORD $0x4e22f502 // fmax v2, v8, v2
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V3.S4, V31.S4
-	VMOV V31.B16, V3.B16
-	WORD $0x6e20dc68 // fmul v8, v3, v0
-	WORD $0x4e23f503 // fmax v3, v8, v3
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V4.S4, V31.S4
-	VMOV V31.B16, V4.B16
-	WORD $0x6e20dc88 // fmul v8, v4, v0
-	WORD $0x4e24f504 // fmax v4, v8, v4
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V5.S4, V31.S4
-	VMOV V31.B16, V5.B16
-	WORD $0x6e20dca6 // fmul v6, v5, v0
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R6
-	CMP $0, R6
-	BEQ skip29
-	VMOVI $0, V6.B16
-	WORD $0x4e21f4c1 // fmax v1, v6, v1
-	WORD $0x4e22f4c2 // fmax v2, v6, v2
-	WORD $0x4e23f4c3 // fmax v3, v6, v3
-	WORD $0x4e24f4c4 // fmax v4, v6, v4
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
-	VDUP R20, V6.S4
-	WORD $0x4ea1f4c1 // fmin v1, v6, v1
-	WORD $0x4ea2f4c2 // fmin v2, v6, v2
-	WORD $0x4ea3f4c3 // fmin v3, v6, v3
-	WORD $0x4ea4f4c4 // fmin v4, v6, v4
-	WORD $0x4ea5f4c5 // fmin v5, v6, v5
-
-skip29:
-
-skip28:
-	ADD R7<<2, R3, R6
-	MOVD $0(R6), R19
-	VST1.P V1.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V1.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V1.S[2], (R19)
-	CMP $1, R1
-	BEQ stored30
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V2.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V2.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V2.S[2], (R19)
-	CMP $2, R1
-	BEQ stored30
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V3.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V3.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V3.S[2], (R19)
-	CMP $3, R1
-	BEQ stored30
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V4.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V4.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V4.S[2], (R19)
-	CMP $4, R1
-	BEQ stored30
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V5.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V5.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V5.S[2], (R19)
-
-stored30:
-
-skip17:
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	MOVD $20(R2), R2
-	MOVD $-5(R1), R1
-	CMP $0, R1
-	BGT pixels1
-	RET
-
-TEXT ·neonSlide5By2(SB), NOSPLIT, $0-8
-	MOVD p+0(FP), R0
-	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
-	VDUP R20, V0.S4
-	MOVD (Slide_Count+0)(R0), R1
-	AND $-4, R1
-	MOVD R1, (Slide_state+0)(R0)
-	MOVD (Slide_Count+0)(R0), R1
-	AND $3, R1
-	MOVD R1, (Slide_state+8)(R0)
-	MOVD R1, R21
-	MOVD (Slide_Pixels+0)(R0), R1
-	MOVD (Slide_Columns+0)(R0), R2
-	MOVD (Slide_Out+0)(R0), R3
-	MOVD (Slide_OutStride+0)(R0), R4
-	MOVD (Slide_RowStride+0)(R0), R5
-
-pixels1:
-	MOVD (Slide_Weights+0)(R0), R6
-	MOVD $0, R7
-	MOVD (Slide_state+0)(R0), R20
-	CMP R20, R7
-	BEQ tail3
-
-vector2:
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	MOVD (Slide_In+0)(R0), R8
-	ADD R7<<2, R8, R9
-	MOVD $0(R6), R8
-	MOVD (Slide_Rows+0)(R0), R10
-
-row4:
-	FMOVQ 0(R8), F6
-	FMOVQ 16(R8), F7
-	FMOVQ 32(R8), F8
-	FMOVQ 48(R8), F9
-	FMOVQ 64(R8), F10
-	MOVW 0(R2), R11
-	CMP $0, R11
-	BLT skip5
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V6.S4, V11.S4, V1.S4
-
-skip5:
-	MOVW 4(R2), R11
-	CMP $0, R11
-	BLT skip6
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V7.S4, V11.S4, V1.S4
-
-skip6:
-	MOVW 8(R2), R11
-	CMP $0, R11
-	BLT skip7
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V8.S4, V11.S4, V1.S4
-	VFMLA V6.S4, V11.S4, V2.S4
-
-skip7:
-	MOVW 12(R2), R11
-	CMP $0, R11
-	BLT skip8
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V9.S4, V11.S4, V1.S4
-	VFMLA V7.S4, V11.S4, V2.S4
-
-skip8:
-	MOVW 16(R2), R11
-	CMP $0, R11
-	BLT skip9
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V10.S4, V11.S4, V1.S4
-	VFMLA V8.S4, V11.S4, V2.S4
-	VFMLA V6.S4, V11.S4, V3.S4
-
-skip9:
-	MOVW 20(R2), R11
-	CMP $0, R11
-	BLT skip10
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V9.S4, V11.S4, V2.S4
-	VFMLA V7.S4, V11.S4, V3.S4
-
-skip10:
-	MOVW 24(R2), R11
-	CMP $0, R11
-	BLT skip11
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V10.S4, V11.S4, V2.S4
-	VFMLA V8.S4, V11.S4, V3.S4
-	VFMLA V6.S4, V11.S4, V4.S4
-
-skip11:
-	MOVW 28(R2), R11
-	CMP $0, R11
-	BLT skip12
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V9.S4, V11.S4, V3.S4
-	VFMLA V7.S4, V11.S4, V4.S4
-
-skip12:
-	MOVW 32(R2), R11
-	CMP $0, R11
-	BLT skip13
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V10.S4, V11.S4, V3.S4
-	VFMLA V8.S4, V11.S4, V4.S4
-	VFMLA V6.S4, V11.S4, V5.S4
-
-skip13:
-	MOVW 36(R2), R11
-	CMP $0, R11
-	BLT skip14
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V9.S4, V6.S4, V4.S4
-	VFMLA V7.S4, V6.S4, V5.S4
-
-skip14:
-	MOVW 40(R2), R11
-	CMP $0, R11
-	BLT skip15
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V10.S4, V6.S4, V4.S4
-	VFMLA V8.S4, V6.S4, V5.S4
-
-skip15:
-	MOVW 44(R2), R11
-	CMP $0, R11
-	BLT skip16
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V9.S4, V6.S4, V5.S4
-
-skip16:
-	MOVW 48(R2), R11
-	CMP $0, R11
-	BLT skip17
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V10.S4, V6.S4, V5.S4
-
-skip17:
-	ADD R5<<2, R9, R9
-	MOVD $80(R8), R8
-	MOVD $-1(R10), R10
-	CMP $0, R10
-	BGT row4
-	MOVD (Slide_WeightStride+0)(R0), R8
-	ADD R8<<2, R6, R6
-	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R8
-	CMP $0, R8
-	BEQ skip18
-	ADD R7<<2, R8, R19
-	FMOVQ 0(R19), F6
-	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R8
-	ADD R7<<2, R8, R19
-	FMOVQ 0(R19), F7
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V1.S4, V31.S4
-	VMOV V31.B16, V1.B16
-	WORD $0x6e20dc28 // fmul v8, v1, v0
-	WORD $0x4e21f501 // fmax v1, v8, v1
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V2.S4, V31.S4
-	VMOV V31.B16, V2.B16
-	WORD $0x6e20dc48 // fmul v8, v2, v0
-	WORD $0x4e22f502 // fmax v2, v8, v2
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V3.S4, V31.S4
-	VMOV V31.B16, V3.B16
-	WORD $0x6e20dc68 // fmul v8, v3, v0
-	WORD $0x4e23f503 // fmax v3, v8, v3
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V4.S4, V31.S4
-	VMOV V31.B16, V4.B16
-	WORD $0x6e20dc88 // fmul v8, v4, v0
-	WORD $0x4e24f504 // fmax v4, v8, v4
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V5.S4, V31.S4
-	VMOV V31.B16, V5.B16
-	WORD $0x6e20dca6 // fmul v6, v5, v0
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R8
-	CMP $0, R8
-	BEQ skip19
-	VMOVI $0, V6.B16
-	WORD $0x4e21f4c1 // fmax v1, v6, v1
-	WORD $0x4e22f4c2 // fmax v2, v6, v2
-	WORD $0x4e23f4c3 // fmax v3, v6, v3
-	WORD $0x4e24f4c4 // fmax v4, v6, v4
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
-	VDUP R20, V6.S4
-	WORD $0x4ea1f4c1 // fmin v1, v6, v1
-	WORD $0x4ea2f4c2 // fmin v2, v6, v2
-	WORD $0x4ea3f4c3 // fmin v3, v6, v3
-	WORD $0x4ea4f4c4 // fmin v4, v6, v4
-	WORD $0x4ea5f4c5 // fmin v5, v6, v5
-
-skip19:
-
-skip18:
-	ADD R7<<2, R3, R8
-	FMOVQ F1, 0(R8)
-	CMP $1, R1
-	BEQ stored20
-	ADD R4<<2, R8, R8
-	FMOVQ F2, 0(R8)
-	CMP $2, R1
-	BEQ stored20
-	ADD R4<<2, R8, R8
-	FMOVQ F3, 0(R8)
-	CMP $3, R1
-	BEQ stored20
-	ADD R4<<2, R8, R8
-	FMOVQ F4, 0(R8)
-	CMP $4, R1
-	BEQ stored20
-	ADD R4<<2, R8, R8
-	FMOVQ F5, 0(R8)
-
-stored20:
-	MOVD $4(R7), R7
-	MOVD (Slide_state+0)(R0), R20
-	CMP R20, R7
-	BLT vector2
-
-tail3:
-	MOVD (Slide_state+8)(R0), R8
-	CMP $0, R8
-	BEQ skip21
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	MOVD (Slide_In+0)(R0), R8
-	ADD R7<<2, R8, R9
-	MOVD $0(R6), R8
-	MOVD (Slide_Rows+0)(R0), R10
-
-row22:
-	FMOVQ 0(R8), F6
-	FMOVQ 16(R8), F7
-	FMOVQ 32(R8), F8
-	FMOVQ 48(R8), F9
-	FMOVQ 64(R8), F10
-	MOVW 0(R2), R11
-	CMP $0, R11
-	BLT skip23
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V6.S4, V11.S4, V1.S4
-
-skip23:
-	MOVW 4(R2), R11
-	CMP $0, R11
-	BLT skip24
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V7.S4, V11.S4, V1.S4
-
-skip24:
-	MOVW 8(R2), R11
-	CMP $0, R11
-	BLT skip25
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V8.S4, V11.S4, V1.S4
-	VFMLA V6.S4, V11.S4, V2.S4
-
-skip25:
-	MOVW 12(R2), R11
-	CMP $0, R11
-	BLT skip26
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V9.S4, V11.S4, V1.S4
-	VFMLA V7.S4, V11.S4, V2.S4
-
-skip26:
-	MOVW 16(R2), R11
-	CMP $0, R11
-	BLT skip27
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V10.S4, V11.S4, V1.S4
-	VFMLA V8.S4, V11.S4, V2.S4
-	VFMLA V6.S4, V11.S4, V3.S4
-
-skip27:
-	MOVW 20(R2), R11
-	CMP $0, R11
-	BLT skip28
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V9.S4, V11.S4, V2.S4
-	VFMLA V7.S4, V11.S4, V3.S4
-
-skip28:
-	MOVW 24(R2), R11
-	CMP $0, R11
-	BLT skip29
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V10.S4, V11.S4, V2.S4
-	VFMLA V8.S4, V11.S4, V3.S4
-	VFMLA V6.S4, V11.S4, V4.S4
-
-skip29:
-	MOVW 28(R2), R11
-	CMP $0, R11
-	BLT skip30
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V9.S4, V11.S4, V3.S4
-	VFMLA V7.S4, V11.S4, V4.S4
-
-skip30:
-	MOVW 32(R2), R11
-	CMP $0, R11
-	BLT skip31
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F11
-	VFMLA V10.S4, V11.S4, V3.S4
-	VFMLA V8.S4, V11.S4, V4.S4
-	VFMLA V6.S4, V11.S4, V5.S4
-
-skip31:
-	MOVW 36(R2), R11
-	CMP $0, R11
-	BLT skip32
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V9.S4, V6.S4, V4.S4
-	VFMLA V7.S4, V6.S4, V5.S4
-
-skip32:
-	MOVW 40(R2), R11
-	CMP $0, R11
-	BLT skip33
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V10.S4, V6.S4, V4.S4
-	VFMLA V8.S4, V6.S4, V5.S4
-
-skip33:
-	MOVW 44(R2), R11
-	CMP $0, R11
-	BLT skip34
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V9.S4, V6.S4, V5.S4
-
-skip34:
-	MOVW 48(R2), R11
-	CMP $0, R11
-	BLT skip35
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V10.S4, V6.S4, V5.S4
-
-skip35:
-	ADD R5<<2, R9, R9
-	MOVD $80(R8), R8
-	MOVD $-1(R10), R10
-	CMP $0, R10
-	BGT row22
-	MOVD (Slide_WeightStride+0)(R0), R8
-	ADD R8<<2, R6, R6
-	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R6
-	CMP $0, R6
-	BEQ skip36
-	ADD R7<<2, R6, R19
-	FMOVQ 0(R19), F6
-	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R6
-	ADD R7<<2, R6, R19
-	FMOVQ 0(R19), F7
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V1.S4, V31.S4
-	VMOV V31.B16, V1.B16
-	WORD $0x6e20dc28 // fmul v8, v1, v0
-	WORD $0x4e21f501 // fmax v1, v8, v1
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V2.S4, V31.S4
-	VMOV V31.B16, V2.B16
-	WORD $0x6e20dc48 // fmul v8, v2, v0
-	WORD $0x4e22f502 // fmax v2, v8, v2
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V3.S4, V31.S4
-	VMOV V31.B16, V3.B16
-	WORD $0x6e20dc68 // fmul v8, v3, v0
-	WORD $0x4e23f503 // fmax v3, v8, v3
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V4.S4, V31.S4
-	VMOV V31.B16, V4.B16
-	WORD $0x6e20dc88 // fmul v8, v4, v0
-	WORD $0x4e24f504 // fmax v4, v8, v4
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V5.S4, V31.S4
-	VMOV V31.B16, V5.B16
-	WORD $0x6e20dca6 // fmul v6, v5, v0
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R6
-	CMP $0, R6
-	BEQ skip37
-	VMOVI $0, V6.B16
-	WORD $0x4e21f4c1 // fmax v1, v6, v1
-	WORD $0x4e22f4c2 // fmax v2, v6, v2
-	WORD $0x4e23f4c3 // fmax v3, v6, v3
-	WORD $0x4e24f4c4 // fmax v4, v6, v4
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
-	VDUP R20, V6.S4
-	WORD $0x4ea1f4c1 // fmin v1, v6, v1
-	WORD $0x4ea2f4c2 // fmin v2, v6, v2
-	WORD $0x4ea3f4c3 // fmin v3, v6, v3
-	WORD $0x4ea4f4c4 // fmin v4, v6, v4
-	WORD $0x4ea5f4c5 // fmin v5, v6, v5
-
-skip37:
-
-skip36:
-	ADD R7<<2, R3, R6
-	MOVD $0(R6), R19
-	VST1.P V1.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V1.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V1.S[2], (R19)
-	CMP $1, R1
-	BEQ stored38
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V2.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V2.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V2.S[2], (R19)
-	CMP $2, R1
-	BEQ stored38
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V3.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V3.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V3.S[2], (R19)
-	CMP $3, R1
-	BEQ stored38
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V4.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V4.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V4.S[2], (R19)
-	CMP $4, R1
-	BEQ stored38
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V5.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V5.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V5.S[2], (R19)
-
-stored38:
-
-skip21:
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	MOVD $40(R2), R2
-	MOVD $-5(R1), R1
-	CMP $0, R1
-	BGT pixels1
-	RET
-
-TEXT ·neonSlide7By1(SB), NOSPLIT, $0-8
-	MOVD p+0(FP), R0
-	MOVWU (Slide_Epilogue+Epilogue_Slope+0)(R0), R20
-	VDUP R20, V0.S4
-	MOVD (Slide_Count+0)(R0), R1
-	AND $-4, R1
-	MOVD R1, (Slide_state+0)(R0)
-	MOVD (Slide_Count+0)(R0), R1
-	AND $3, R1
-	MOVD R1, (Slide_state+8)(R0)
-	MOVD R1, R21
-	MOVD (Slide_Pixels+0)(R0), R1
-	MOVD (Slide_Columns+0)(R0), R2
-	MOVD (Slide_Out+0)(R0), R3
-	MOVD (Slide_OutStride+0)(R0), R4
-	MOVD (Slide_RowStride+0)(R0), R5
-
-pixels1:
-	MOVD (Slide_Weights+0)(R0), R6
-	MOVD $0, R7
-	MOVD (Slide_state+0)(R0), R20
-	CMP R20, R7
-	BEQ tail3
-
-vector2:
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	MOVD (Slide_In+0)(R0), R8
-	ADD R7<<2, R8, R9
-	MOVD $0(R6), R8
-	MOVD (Slide_Rows+0)(R0), R10
-
-row4:
-	FMOVQ 0(R8), F6
-	FMOVQ 16(R8), F7
-	FMOVQ 32(R8), F8
-	FMOVQ 48(R8), F9
-	FMOVQ 64(R8), F10
-	FMOVQ 80(R8), F11
-	FMOVQ 96(R8), F12
-	MOVW 0(R2), R11
-	CMP $0, R11
-	BLT skip5
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F13
-	VFMLA V6.S4, V13.S4, V1.S4
-
-skip5:
-	MOVW 4(R2), R11
-	CMP $0, R11
-	BLT skip6
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F13
-	VFMLA V7.S4, V13.S4, V1.S4
-	VFMLA V6.S4, V13.S4, V2.S4
-
-skip6:
-	MOVW 8(R2), R11
-	CMP $0, R11
-	BLT skip7
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F13
-	VFMLA V8.S4, V13.S4, V1.S4
-	VFMLA V7.S4, V13.S4, V2.S4
-	VFMLA V6.S4, V13.S4, V3.S4
-
-skip7:
-	MOVW 12(R2), R11
-	CMP $0, R11
-	BLT skip8
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F13
-	VFMLA V9.S4, V13.S4, V1.S4
-	VFMLA V8.S4, V13.S4, V2.S4
-	VFMLA V7.S4, V13.S4, V3.S4
-	VFMLA V6.S4, V13.S4, V4.S4
-
-skip8:
-	MOVW 16(R2), R11
-	CMP $0, R11
-	BLT skip9
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F13
-	VFMLA V10.S4, V13.S4, V1.S4
-	VFMLA V9.S4, V13.S4, V2.S4
-	VFMLA V8.S4, V13.S4, V3.S4
-	VFMLA V7.S4, V13.S4, V4.S4
-	VFMLA V6.S4, V13.S4, V5.S4
-
-skip9:
-	MOVW 20(R2), R11
-	CMP $0, R11
-	BLT skip10
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V11.S4, V6.S4, V1.S4
-	VFMLA V10.S4, V6.S4, V2.S4
-	VFMLA V9.S4, V6.S4, V3.S4
-	VFMLA V8.S4, V6.S4, V4.S4
-	VFMLA V7.S4, V6.S4, V5.S4
-
-skip10:
-	MOVW 24(R2), R11
-	CMP $0, R11
-	BLT skip11
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V12.S4, V6.S4, V1.S4
-	VFMLA V11.S4, V6.S4, V2.S4
-	VFMLA V10.S4, V6.S4, V3.S4
-	VFMLA V9.S4, V6.S4, V4.S4
-	VFMLA V8.S4, V6.S4, V5.S4
-
-skip11:
-	MOVW 28(R2), R11
-	CMP $0, R11
-	BLT skip12
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V12.S4, V6.S4, V2.S4
-	VFMLA V11.S4, V6.S4, V3.S4
-	VFMLA V10.S4, V6.S4, V4.S4
-	VFMLA V9.S4, V6.S4, V5.S4
-
-skip12:
-	MOVW 32(R2), R11
-	CMP $0, R11
-	BLT skip13
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V12.S4, V6.S4, V3.S4
-	VFMLA V11.S4, V6.S4, V4.S4
-	VFMLA V10.S4, V6.S4, V5.S4
-
-skip13:
-	MOVW 36(R2), R11
-	CMP $0, R11
-	BLT skip14
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V12.S4, V6.S4, V4.S4
-	VFMLA V11.S4, V6.S4, V5.S4
-
-skip14:
-	MOVW 40(R2), R11
-	CMP $0, R11
-	BLT skip15
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V12.S4, V6.S4, V5.S4
-
-skip15:
-	ADD R5<<2, R9, R9
-	MOVD $112(R8), R8
-	MOVD $-1(R10), R10
-	CMP $0, R10
-	BGT row4
-	MOVD (Slide_WeightStride+0)(R0), R8
-	ADD R8<<2, R6, R6
-	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R8
-	CMP $0, R8
-	BEQ skip16
-	ADD R7<<2, R8, R19
-	FMOVQ 0(R19), F6
-	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R8
-	ADD R7<<2, R8, R19
-	FMOVQ 0(R19), F7
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V1.S4, V31.S4
-	VMOV V31.B16, V1.B16
-	WORD $0x6e20dc28 // fmul v8, v1, v0
-	WORD $0x4e21f501 // fmax v1, v8, v1
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V2.S4, V31.S4
-	VMOV V31.B16, V2.B16
-	WORD $0x6e20dc48 // fmul v8, v2, v0
-	WORD $0x4e22f502 // fmax v2, v8, v2
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V3.S4, V31.S4
-	VMOV V31.B16, V3.B16
-	WORD $0x6e20dc68 // fmul v8, v3, v0
-	WORD $0x4e23f503 // fmax v3, v8, v3
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V4.S4, V31.S4
-	VMOV V31.B16, V4.B16
-	WORD $0x6e20dc88 // fmul v8, v4, v0
-	WORD $0x4e24f504 // fmax v4, v8, v4
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V5.S4, V31.S4
-	VMOV V31.B16, V5.B16
-	WORD $0x6e20dca6 // fmul v6, v5, v0
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R8
-	CMP $0, R8
-	BEQ skip17
-	VMOVI $0, V6.B16
-	WORD $0x4e21f4c1 // fmax v1, v6, v1
-	WORD $0x4e22f4c2 // fmax v2, v6, v2
-	WORD $0x4e23f4c3 // fmax v3, v6, v3
-	WORD $0x4e24f4c4 // fmax v4, v6, v4
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
-	VDUP R20, V6.S4
-	WORD $0x4ea1f4c1 // fmin v1, v6, v1
-	WORD $0x4ea2f4c2 // fmin v2, v6, v2
-	WORD $0x4ea3f4c3 // fmin v3, v6, v3
-	WORD $0x4ea4f4c4 // fmin v4, v6, v4
-	WORD $0x4ea5f4c5 // fmin v5, v6, v5
-
-skip17:
-
-skip16:
-	ADD R7<<2, R3, R8
-	FMOVQ F1, 0(R8)
-	CMP $1, R1
-	BEQ stored18
-	ADD R4<<2, R8, R8
-	FMOVQ F2, 0(R8)
-	CMP $2, R1
-	BEQ stored18
-	ADD R4<<2, R8, R8
-	FMOVQ F3, 0(R8)
-	CMP $3, R1
-	BEQ stored18
-	ADD R4<<2, R8, R8
-	FMOVQ F4, 0(R8)
-	CMP $4, R1
-	BEQ stored18
-	ADD R4<<2, R8, R8
-	FMOVQ F5, 0(R8)
-
-stored18:
-	MOVD $4(R7), R7
-	MOVD (Slide_state+0)(R0), R20
-	CMP R20, R7
-	BLT vector2
-
-tail3:
-	MOVD (Slide_state+8)(R0), R8
-	CMP $0, R8
-	BEQ skip19
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	MOVD (Slide_In+0)(R0), R8
-	ADD R7<<2, R8, R9
-	MOVD $0(R6), R8
-	MOVD (Slide_Rows+0)(R0), R10
-
-row20:
-	FMOVQ 0(R8), F6
-	FMOVQ 16(R8), F7
-	FMOVQ 32(R8), F8
-	FMOVQ 48(R8), F9
-	FMOVQ 64(R8), F10
-	FMOVQ 80(R8), F11
-	FMOVQ 96(R8), F12
-	MOVW 0(R2), R11
-	CMP $0, R11
-	BLT skip21
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F13
-	VFMLA V6.S4, V13.S4, V1.S4
-
-skip21:
-	MOVW 4(R2), R11
-	CMP $0, R11
-	BLT skip22
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F13
-	VFMLA V7.S4, V13.S4, V1.S4
-	VFMLA V6.S4, V13.S4, V2.S4
-
-skip22:
-	MOVW 8(R2), R11
-	CMP $0, R11
-	BLT skip23
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F13
-	VFMLA V8.S4, V13.S4, V1.S4
-	VFMLA V7.S4, V13.S4, V2.S4
-	VFMLA V6.S4, V13.S4, V3.S4
-
-skip23:
-	MOVW 12(R2), R11
-	CMP $0, R11
-	BLT skip24
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F13
-	VFMLA V9.S4, V13.S4, V1.S4
-	VFMLA V8.S4, V13.S4, V2.S4
-	VFMLA V7.S4, V13.S4, V3.S4
-	VFMLA V6.S4, V13.S4, V4.S4
-
-skip24:
-	MOVW 16(R2), R11
-	CMP $0, R11
-	BLT skip25
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F13
-	VFMLA V10.S4, V13.S4, V1.S4
-	VFMLA V9.S4, V13.S4, V2.S4
-	VFMLA V8.S4, V13.S4, V3.S4
-	VFMLA V7.S4, V13.S4, V4.S4
-	VFMLA V6.S4, V13.S4, V5.S4
-
-skip25:
-	MOVW 20(R2), R11
-	CMP $0, R11
-	BLT skip26
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V11.S4, V6.S4, V1.S4
-	VFMLA V10.S4, V6.S4, V2.S4
-	VFMLA V9.S4, V6.S4, V3.S4
-	VFMLA V8.S4, V6.S4, V4.S4
-	VFMLA V7.S4, V6.S4, V5.S4
-
-skip26:
-	MOVW 24(R2), R11
-	CMP $0, R11
-	BLT skip27
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V12.S4, V6.S4, V1.S4
-	VFMLA V11.S4, V6.S4, V2.S4
-	VFMLA V10.S4, V6.S4, V3.S4
-	VFMLA V9.S4, V6.S4, V4.S4
-	VFMLA V8.S4, V6.S4, V5.S4
-
-skip27:
-	MOVW 28(R2), R11
-	CMP $0, R11
-	BLT skip28
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V12.S4, V6.S4, V2.S4
-	VFMLA V11.S4, V6.S4, V3.S4
-	VFMLA V10.S4, V6.S4, V4.S4
-	VFMLA V9.S4, V6.S4, V5.S4
-
-skip28:
-	MOVW 32(R2), R11
-	CMP $0, R11
-	BLT skip29
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V12.S4, V6.S4, V3.S4
-	VFMLA V11.S4, V6.S4, V4.S4
-	VFMLA V10.S4, V6.S4, V5.S4
-
-skip29:
-	MOVW 36(R2), R11
-	CMP $0, R11
-	BLT skip30
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V12.S4, V6.S4, V4.S4
-	VFMLA V11.S4, V6.S4, V5.S4
-
-skip30:
-	MOVW 40(R2), R11
-	CMP $0, R11
-	BLT skip31
-	ADD R11<<2, R9, R19
-	FMOVQ 0(R19), F6
-	VFMLA V12.S4, V6.S4, V5.S4
-
-skip31:
-	ADD R5<<2, R9, R9
-	MOVD $112(R8), R8
-	MOVD $-1(R10), R10
-	CMP $0, R10
-	BGT row20
-	MOVD (Slide_WeightStride+0)(R0), R8
-	ADD R8<<2, R6, R6
-	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R6
-	CMP $0, R6
-	BEQ skip32
-	ADD R7<<2, R6, R19
-	FMOVQ 0(R19), F6
-	MOVD (Slide_Epilogue+Epilogue_Bias+0)(R0), R6
-	ADD R7<<2, R6, R19
-	FMOVQ 0(R19), F7
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V1.S4, V31.S4
-	VMOV V31.B16, V1.B16
-	WORD $0x6e20dc28 // fmul v8, v1, v0
-	WORD $0x4e21f501 // fmax v1, v8, v1
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V2.S4, V31.S4
-	VMOV V31.B16, V2.B16
-	WORD $0x6e20dc48 // fmul v8, v2, v0
-	WORD $0x4e22f502 // fmax v2, v8, v2
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V3.S4, V31.S4
-	VMOV V31.B16, V3.B16
-	WORD $0x6e20dc68 // fmul v8, v3, v0
-	WORD $0x4e23f503 // fmax v3, v8, v3
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V4.S4, V31.S4
-	VMOV V31.B16, V4.B16
-	WORD $0x6e20dc88 // fmul v8, v4, v0
-	WORD $0x4e24f504 // fmax v4, v8, v4
-	VMOV V7.B16, V31.B16
-	VFMLA V6.S4, V5.S4, V31.S4
-	VMOV V31.B16, V5.B16
-	WORD $0x6e20dca6 // fmul v6, v5, v0
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVW (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R6
-	CMP $0, R6
-	BEQ skip33
-	VMOVI $0, V6.B16
-	WORD $0x4e21f4c1 // fmax v1, v6, v1
-	WORD $0x4e22f4c2 // fmax v2, v6, v2
-	WORD $0x4e23f4c3 // fmax v3, v6, v3
-	WORD $0x4e24f4c4 // fmax v4, v6, v4
-	WORD $0x4e25f4c5 // fmax v5, v6, v5
-	MOVWU (Slide_Epilogue+Epilogue_Ceiling+0)(R0), R20
-	VDUP R20, V6.S4
-	WORD $0x4ea1f4c1 // fmin v1, v6, v1
-	WORD $0x4ea2f4c2 // fmin v2, v6, v2
-	WORD $0x4ea3f4c3 // fmin v3, v6, v3
-	WORD $0x4ea4f4c4 // fmin v4, v6, v4
-	WORD $0x4ea5f4c5 // fmin v5, v6, v5
-
-skip33:
-
-skip32:
-	ADD R7<<2, R3, R6
-	MOVD $0(R6), R19
-	VST1.P V1.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V1.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V1.S[2], (R19)
-	CMP $1, R1
-	BEQ stored34
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V2.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V2.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V2.S[2], (R19)
-	CMP $2, R1
-	BEQ stored34
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V3.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V3.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V3.S[2], (R19)
-	CMP $3, R1
-	BEQ stored34
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V4.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V4.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V4.S[2], (R19)
-	CMP $4, R1
-	BEQ stored34
-	ADD R4<<2, R6, R6
-	MOVD $0(R6), R19
-	VST1.P V5.S[0], 4(R19)
-	TBZ $1, R21, 4(PC)
-	VST1.P V5.S[1], 4(R19)
-	TBZ $0, R21, 2(PC)
-	VST1 V5.S[2], (R19)
-
-stored34:
-
-skip19:
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	ADD R4<<2, R3, R3
-	MOVD $20(R2), R2
-	MOVD $-5(R1), R1
-	CMP $0, R1
-	BGT pixels1
+	ADD R5<<2, R6, R6
+
+stored14:
+	MOVD $16(R1), R1
+	MOVD (Slide_state+8)(R0), R3
+	MOVD $-1(R3), R3
+	MOVD R3, (Slide_state+8)(R0)
+	CMP $0, R3
+	BGT span1
 	RET
 
 TEXT ·neonFill(SB), NOSPLIT, $0-8

@@ -84,7 +84,7 @@ type Product struct {
 	// Beside fetches the columns of C and Residual that follow the tile's.
 	Beside bool
 
-	state [12]int //nolint:unused // the assembly keeps its counters here
+	state [15]int //nolint:unused // the assembly keeps its counters here
 }
 
 // Fetch is memory that is fetched into the cache, some lines for each tile of rows. It is never read.
@@ -135,30 +135,33 @@ type Transform struct {
 // TransformScratch is the room that a transform needs between its two passes.
 const TransformScratch = 36 * 16
 
-// Slider is the depthwise convolution with windows of one width and stride.
+// Slider is the depthwise convolution with windows of one width and stride, in spans of some pixels.
 type Slider struct {
-	Width, Stride int
-	Slide         func(*Slide)
+	Width, Stride, Pixels int
+	Slide                 func(*Slide)
 }
 
-// Slide is one output row of a depthwise convolution. For channel c, Out[x*OutStride + c] is the sum,
-// over the window's rows i and columns j, of
+// Slide is one output row of a depthwise convolution. For pixel x of a span and channel c,
+// Out[span.Out + x*OutStride + c] is the sum, over the window's rows i and columns j, of
 //
-//	In[i*RowStride + Columns[x*Stride + j] + c] * Weights[c/Lanes*WeightStride + (i*Width + j)*Lanes + c%Lanes]
-//
-// A column with a negative offset is left out.
+//	In[RowOffsets[i] + span.In + (x*Stride + j)*InStride + c] * Weights[c/Lanes*WeightStride + (i*Width + j)*Lanes + c%Lanes]
 type Slide struct {
-	In, Weights, Out                   *float32
-	Columns                            *int32 // for Pixels rounded up to a multiple of SlidePixels
-	Pixels, Rows, Count                int
-	RowStride, WeightStride, OutStride int
-	Epilogue                           // without Residual
+	In, Weights, Out                  *float32
+	Spans                             *Span
+	SpanCount, Rows, Count            int
+	RowOffsets                        [SlideRows]int32
+	InStride, WeightStride, OutStride int
+	Epilogue                          // without Residual
 
 	state [2]int //nolint:unused // the assembly keeps its counters here
 }
 
-// SlidePixels is how many pixels a Slider sums at a time.
-const SlidePixels = 5
+// SlideRows is the height of the tallest window.
+const SlideRows = 8
+
+// Span is the pixels that a Slider sums at a time. Of their input's columns x*Stride + j, it reads
+// those from First to End, which leave out at most Width/2 on each side.
+type Span struct{ In, Out, First, End int32 }
 
 // Operand is rows of floats. With Stride 0, all rows are the same.
 type Operand struct {

@@ -88,12 +88,12 @@ func TestProductsAgreeWithTheirTwins(t *testing.T) {
 		for _, tile := range set.Tiles {
 			for _, columns := range []int{narrowest, narrowest + 1, max(tile.Columns-4, narrowest), tile.Columns - 1, tile.Columns} {
 				for rows := 1; rows <= 2*tile.Rows+1; rows++ {
-					depth := 1 + (rows+columns)%7
+					depth := 1 + (rows+columns)%11
 					arguments := func(m memory) *Product {
 						return &Product{
 							A: m.region(0), B: m.region(1), C: m.region(2), Rows: rows, Columns: columns, Depth: depth,
 							RowOffsets: table(rows, func(i int) int { return i * 37 % 101 }), DepthOffsets: table(depth, func(k int) int { return k * k }),
-							BStride: 67, CStride: columns + 3, ResidualStride: columns + 1,
+							BStride: []int{67, tile.Columns, tile.Columns}[columns%3], CStride: columns + 3, ResidualStride: columns + 1,
 							Accumulate: rows%3 == 0, Epilogue: m.epilogue(rows + columns/2).capped(rows%5 == 0),
 							Beside: rows%2 == 0, Ahead: m.region(1), AheadStep: 40, Later: [2]Fetch{{m.region(6), rows % 3}, {m.region(7), rows % 2}},
 						}
@@ -147,13 +147,19 @@ func TestSlidersAgreeWithTheirTwins(t *testing.T) {
 	m := newMemory(5, 1)
 	eachAssemblySet(t, func(t *testing.T, set *Set) {
 		for _, slider := range set.Sliders {
-			twin := func(s *Slide) { s.twin(slider.Width, slider.Stride, set.Lanes) }
+			twin := func(s *Slide) { s.twin(&slider, set.Lanes) }
+			columns := (slider.Pixels-1)*slider.Stride + slider.Width
 			for turn, count := range awkwardCounts {
-				agree(t, fmt.Sprint("width ", slider.Width, ", stride ", slider.Stride, ", count ", count), m, slider.Slide, twin, func(m memory) *Slide {
+				spans := make([]Span, 1+turn%3)
+				for i := range spans {
+					left, right := (turn+i)%(slider.Width/2+1), (turn/2+i)%(slider.Width/2+1)
+					spans[i] = Span{In: int32(7*i - left*count), Out: int32(i * (slider.Pixels - 1) * (count + 2)), First: int32(left), End: int32(columns - right)}
+				}
+				agree(t, fmt.Sprint(slider.Width, slider.Stride, slider.Pixels, ", count ", count), m, slider.Slide, twin, func(m memory) *Slide {
 					return &Slide{
-						In: m.region(0), Weights: m.region(1), Out: m.region(2), Pixels: 1 + turn, Rows: 1 + turn%3, Count: count,
-						RowStride: 301, WeightStride: 16 * set.Lanes, OutStride: count + 2, Epilogue: m.epilogue(turn % 2).capped(turn%3 == 0),
-						Columns: table(3*SlidePixels*slider.Stride+slider.Width, func(i int) int { return (i+turn)%9*(count+1) - 1 }),
+						In: m.region(0), Weights: m.region(1), Out: m.region(2), Spans: &spans[0], SpanCount: len(spans), Rows: 1 + turn%3, Count: count,
+						RowOffsets: [SlideRows]int32{301, 0, 602}, InStride: count + 1, WeightStride: 16 * set.Lanes, OutStride: count + 2,
+						Epilogue: m.epilogue(turn % 2).capped(turn%3 == 0),
 					}
 				})
 			}

@@ -106,9 +106,9 @@ func emitSet(set instructionSet) string {
 		value.WriteString("},\n")
 	}
 	value.WriteString("},\nSliders: []Slider{\n")
-	for _, s := range []slider{{3, 1}, {3, 2}, {5, 1}, {5, 2}, {7, 1}} {
-		name := emit(set.target, fmt.Sprint("Slide", s.width, "By", s.stride), "Slide", s.describe)
-		fmt.Fprintf(&value, "{Width: %d, Stride: %d, Slide: %s},\n", s.width, s.stride, name)
+	for _, s := range sliders {
+		name := emit(set.target, fmt.Sprint("Slide", s.width, "By", s.stride, "For", s.pixels), "Slide", s.describe)
+		fmt.Fprintf(&value, "{Width: %d, Stride: %d, Pixels: %d, Slide: %s},\n", s.width, s.stride, s.pixels, name)
 	}
 	value.WriteString("},\nMaps: Maps{\n")
 	for _, m := range maps {

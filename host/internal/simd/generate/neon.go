@@ -91,6 +91,7 @@ func (n *neon) advance(to *register, by address) {
 	n.line("ADD %s, R%d", neonValue, to.number)
 }
 
+func (n *neon) advanceBy(to, bytes *register) { n.line("ADD R%d, R%d", bytes.number, to.number) }
 func (n *neon) prefetch(a address, level int) { n.line("PRFM %s, PLDL%dKEEP", n.memory(a), level) }
 func (n *neon) setTail(count *register)       { n.line("MOVD R%d, %s", count.number, neonTail) }
 

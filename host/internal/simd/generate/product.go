@@ -1,9 +1,6 @@
 package main
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
 type productKind string
 
@@ -16,6 +13,9 @@ const (
 
 const cacheLine = 64
 
+// unrolled steps share their counting, whose loads would compete with those of the factors.
+const unrolled = 4
+
 // productRoutine keeps its loop state in the argument, because the rows take most scalar registers.
 type productRoutine struct {
 	*routine
@@ -25,6 +25,8 @@ type productRoutine struct {
 	ones  *register // for multiplyQuads
 
 	rowsLeft, rowOffsets, depthEnd, c, residual, ahead, tail, bStep, cStep, residualStep address
+	// unrolledEnd is where the unrolled steps end in the depth's table, and fetches is 0 unless a tile starts with some.
+	unrolledEnd, fetches, aheadStep address
 
 	later [2]address
 }
@@ -34,7 +36,7 @@ func product(r *routine, t tile, kind productKind) {
 	p := &productRoutine{routine: r, tile: t, kind: kind, bytes: 4 * t.target.lanes()}
 	for i, slot := range []*address{
 		&p.rowsLeft, &p.rowOffsets, &p.depthEnd, &p.c, &p.residual, &p.ahead, &p.tail, &p.bStep, &p.cStep, &p.residualStep,
-		&p.later[0], &p.later[1],
+		&p.later[0], &p.later[1], &p.unrolledEnd, &p.fetches, &p.aheadStep,
 	} {
 		*slot = r.field("Product_state").plus(8 * i)
 	}
@@ -45,23 +47,21 @@ func product(r *routine, t tile, kind productKind) {
 		labels[rows] = r.newLabel("tile")
 	}
 	r.label(next)
-	r.branch(equal, r.read(p.rowsLeft, word), 0, done)
-	for stream := range p.later {
-		p.fetchLater(stream)
-	}
 	left := r.read(p.rowsLeft, word)
 	r.branch(greater, left, t.rows+2, labels[t.rows])
+	r.branch(equal, left, 0, done)
 	// Two middling tiles are faster than a full one and a sliver.
+	r.branch(equal, left, t.rows, labels[t.rows])
 	r.branch(greater, left, t.rows, labels[4])
-	if t.rows != 5 {
-		r.branch(equal, left, 5, labels[3])
-	}
-	for _, rows := range heights {
+	r.branch(equal, left, 5, labels[3])
+	for _, rows := range heights[1:] {
 		r.branch(greater, left, rows-1, labels[rows])
 	}
 	for _, rows := range heights {
 		r.label(labels[rows])
-		p.oneTile(rows)
+		if left := p.oneTile(rows); rows == t.rows {
+			r.branch(greater, left, t.rows+2, labels[rows])
+		}
 		r.jump(next)
 	}
 	r.label(done)
@@ -86,6 +86,21 @@ func (p *productRoutine) start() {
 	inBytes(p.bStep, "Product_BStride")
 	inBytes(p.cStep, "Product_CStride")
 	inBytes(p.residualStep, "Product_ResidualStride")
+
+	steps := p.argument("Product_Depth")
+	p.mask(steps, -unrolled)
+	p.unless(equal, p.argument("Product_BStride"), p.vectors*p.bytes/4, func() { p.set(steps, 0) })
+	p.write(p.unrolledEnd, p.locate(steps, address{base: p.argument("Product_DepthOffsets"), index: steps}))
+	step := p.argument("Product_AheadStep")
+	p.advance(step, p.field("Product_AheadStep"))
+	p.write(p.aheadStep, step)
+
+	fetches := p.read(p.field("Product_Accumulate"), flag)
+	p.write(p.fetches, p.read(p.field("Product_Beside"), flag))
+	for _, other := range []address{p.fetches, p.residual, p.field("Product_Later").plus(8), p.field("Product_Later").plus(24)} {
+		p.advance(fetches, other)
+	}
+	p.write(p.fetches, fetches)
 }
 
 // fetchLater asks for a few lines of a stream, which arrive while a tile is summed.
@@ -102,12 +117,31 @@ func (p *productRoutine) fetchLater(stream int) {
 	})
 }
 
-func (p *productRoutine) oneTile(rows int) {
+// oneTile returns the rows that are left.
+func (p *productRoutine) oneTile(rows int) *register {
 	sums := make([][]*register, rows)
 	for m := range sums {
 		for range p.vectors {
 			sums[m] = append(sums[m], p.zero())
 		}
+	}
+	p.unless(equal, p.read(p.fetches, word), 0, func() { p.fetchFor(sums) })
+	p.sum(sums)
+	if p.kind == multiplyQuads {
+		for _, sum := range slices.Concat(sums...) {
+			p.applyInto(sum, toFloat, sum, nil)
+		}
+	}
+	p.finish(sums)
+	left := p.read(p.rowsLeft, word)
+	p.increase(left, -rows)
+	p.write(p.rowsLeft, left)
+	return left
+}
+
+func (p *productRoutine) fetchFor(sums [][]*register) {
+	for stream := range p.later {
+		p.fetchLater(stream)
 	}
 	fetch := func(from, step address, distance, level int) {
 		p.walk(sums, from, step, func(a address, _ *register, v int) {
@@ -121,22 +155,12 @@ func (p *productRoutine) oneTile(rows int) {
 	}
 	p.unless(equal, p.read(p.field("Product_Accumulate"), flag), 0, func() { fetch(p.c, p.cStep, 0, 1) })
 	fetchResidual(0, 1)
-	if width := p.vectors * p.bytes; width >= cacheLine && rows >= 4 {
+	if width := p.vectors * p.bytes; width >= cacheLine && len(sums) >= 4 {
 		p.unless(equal, p.read(p.field("Product_Beside"), flag), 0, func() {
 			fetch(p.c, p.cStep, width, 2)
 			fetchResidual(width, 2)
 		})
 	}
-	p.sum(sums)
-	if p.kind == multiplyQuads {
-		for _, sum := range slices.Concat(sums...) {
-			p.applyInto(sum, toFloat, sum, nil)
-		}
-	}
-	p.finish(sums)
-	left := p.read(p.rowsLeft, word)
-	p.increase(left, -rows)
-	p.write(p.rowsLeft, left)
 }
 
 func (p *productRoutine) sum(sums [][]*register) {
@@ -153,26 +177,51 @@ func (p *productRoutine) sum(sums [][]*register) {
 	if x, ok := p.tile.target.(*x86); ok && p.kind == multiplyQuads && !x.vnni {
 		p.ones = p.integer(quadOnes)
 	}
-	next := p.newLabel("depth")
-	p.label(next)
-	k := p.read(address{base: depth}, offset)
-	factors := make([]*register, p.vectors)
-	for v := range factors {
-		factors[v] = p.load(address{base: b, offset: v * p.bytes})
-	}
-	if p.kind != depthwise && p.vectors*p.bytes >= cacheLine {
+	width := p.vectors * p.bytes
+	fetchAhead := func(step address) {
+		if p.kind == depthwise || width < cacheLine {
+			return
+		}
 		p.prefetch(address{base: ahead}, 2)
-		if p.vectors*p.bytes > 2*cacheLine {
+		if width > 2*cacheLine {
 			p.prefetch(address{base: ahead, offset: cacheLine}, 2)
 		}
-		p.advance(ahead, p.field("Product_AheadStep"))
+		p.advance(ahead, step)
 	}
-	for m, row := range sums {
-		p.step(row, factors, address{base: starts[m], index: k})
+	term := func(i int) {
+		k := p.read(address{base: depth, offset: 4 * i}, offset)
+		factors := make([]*register, p.vectors)
+		for v := range factors {
+			factors[v] = p.load(address{base: b, offset: i*width + v*p.bytes})
+		}
+		for m, row := range sums {
+			p.step(row, factors, address{base: starts[m], index: k})
+		}
 	}
+	next, done := p.newLabel("depth"), p.newLabel("summed")
+	if len(sums) >= 4 && (p.kind == multiply || p.kind == multiplyQuads) {
+		several := p.newLabel("unrolled")
+		p.branchOnMemory(equal, depth, p.unrolledEnd, next)
+		p.label(several)
+		for i := range unrolled {
+			if term(i); width > cacheLine {
+				fetchAhead(p.field("Product_AheadStep"))
+			} else if i%2 == 0 {
+				fetchAhead(p.aheadStep)
+			}
+		}
+		p.increase(b, unrolled*width)
+		p.increase(depth, unrolled*4)
+		p.branchOnMemory(unequal, depth, p.unrolledEnd, several)
+		p.branchOnMemory(equal, depth, p.depthEnd, done)
+	}
+	p.label(next)
+	term(0)
+	fetchAhead(p.field("Product_AheadStep"))
 	p.advance(b, p.bStep)
 	p.increase(depth, 4)
 	p.branchOnMemory(unequal, depth, p.depthEnd, next)
+	p.label(done)
 	p.write(p.ahead, ahead)
 }
 
@@ -202,26 +251,18 @@ func (p *productRoutine) step(sums, factors []*register, a address) {
 
 // walk visits the tile's place in a matrix, and returns the address of the row after it.
 func (p *productRoutine) walk(sums [][]*register, from, step address, visit func(a address, sum *register, v int)) *register {
-	row := p.read(from, word)
+	row, bytes := p.read(from, word), p.read(step, word)
 	for m := range sums {
 		for v, sum := range sums[m] {
 			visit(address{base: row, offset: v * p.bytes}, sum, v)
 		}
-		p.advance(row, step)
+		p.advanceBy(row, bytes)
 	}
 	return row
 }
 
 func (p *productRoutine) finish(sums [][]*register) {
 	addMemory := func(a address, sum *register, _ int) { p.applyInto(sum, add, sum, p.load(a)) }
-	bendAll := func(field string) {
-		p.unless(equal, p.read(p.field(field), offset), int(math.Float32bits(1)), func() {
-			slope := p.broadcast(p.field(field))
-			for _, sum := range slices.Concat(sums...) {
-				p.bend(sum, slope)
-			}
-		})
-	}
 	p.unless(equal, p.read(p.field("Product_Accumulate"), flag), 0, func() { p.walk(sums, p.c, p.cStep, addMemory) })
 	scales := p.argument("Product_Epilogue+Epilogue_Scale")
 	p.unless(equal, scales, 0, func() {
@@ -232,11 +273,11 @@ func (p *productRoutine) finish(sums [][]*register) {
 				p.multiplyAddInto(row[v], row[v], scale, bias)
 			}
 		}
-		bendAll("Product_Epilogue+Epilogue_Slope")
+		p.bendAll(slices.Concat(sums...), p.field("Product_Epilogue+Epilogue_Slope"))
 		p.clampAll(slices.Concat(sums...), p.field("Product_Epilogue+Epilogue_Ceiling"))
 		p.unless(equal, p.read(p.residual, word), 0, func() {
 			p.write(p.residual, p.walk(sums, p.residual, p.residualStep, addMemory))
-			bendAll("Product_Epilogue+Epilogue_AfterSlope")
+			p.bendAll(slices.Concat(sums...), p.field("Product_Epilogue+Epilogue_AfterSlope"))
 		})
 	})
 	p.storeAll(sums)

@@ -138,6 +138,10 @@ func (r *routine) advance(to *register, by address) {
 	r.record(func() { r.target.advance(to, by) }, to, by.base)
 }
 
+func (r *routine) advanceBy(to, bytes *register) {
+	r.record(func() { r.target.advanceBy(to, bytes) }, to, bytes)
+}
+
 func (r *routine) prefetch(a address, level int) {
 	r.record(func() { r.target.prefetch(a, level) }, a.base, a.index)
 }
@@ -245,6 +249,16 @@ func (r *routine) choose(a, b, x, y *register) *register {
 // bend multiplies the negative lanes by a slope between 0 and 1, in place.
 func (r *routine) bend(x, slope *register) *register {
 	return r.applyInto(x, maximum, r.times(x, slope), x)
+}
+
+// bendAll bends vectors by a slope of the argument, unless that is 1.
+func (r *routine) bendAll(vectors []*register, slope address) {
+	r.unless(equal, r.read(slope, offset), int(math.Float32bits(1)), func() {
+		factor := r.broadcast(slope)
+		for _, x := range vectors {
+			r.bend(x, factor)
+		}
+	})
 }
 
 // clampAll keeps vectors between 0 and a ceiling of the argument, in place, unless that is 0.

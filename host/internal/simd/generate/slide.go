@@ -1,66 +1,96 @@
 package main
 
-// slidePixels is simd.SlidePixels.
-const slidePixels = 5
-
 // slider describes a routine that takes a simd.Slide.
-type slider struct{ width, stride int }
+type slider struct{ width, stride, pixels int }
+
+// sliders have spans that divide the usual rows. A span's sums and a row of weights fit AVX2's registers.
+var sliders = []slider{
+	{3, 1, 10}, {3, 1, 8}, {3, 1, 7}, {3, 1, 5}, {3, 2, 8}, {3, 2, 7}, {3, 2, 5},
+	{5, 1, 8}, {5, 1, 7}, {5, 1, 5}, {5, 2, 7}, {5, 2, 5}, {7, 1, 7}, {7, 1, 5},
+}
+
+// The fields of a simd.Span.
+const spanIn, spanOut, spanFirst, spanEnd, spanSize = 0, 4, 8, 12, 16
 
 func (s slider) describe(r *routine) {
-	state := r.field("Slide_state")
-	r.prepareVectors(r.field("Slide_Count"), state)
-	left, columns, out := r.argument("Slide_Pixels"), r.argument("Slide_Columns"), r.argument("Slide_Out")
-	outStride, rowStride := r.argument("Slide_OutStride"), r.argument("Slide_RowStride")
-	next := r.newLabel("pixels")
-	r.label(next)
-	weights := r.argument("Slide_Weights")
-	r.eachVector(state, func(index *register, tail bool) {
-		sums := s.sum(r, columns, weights, index, rowStride)
-		r.locate(weights, address{base: weights, index: r.argument("Slide_WeightStride")})
-		scaleAndBend(r, sums, index)
-		to, stored := r.locate(r.scalar(), address{base: out, index: index}), r.newLabel("stored")
-		for i, sum := range sums {
-			if i > 0 {
-				r.branch(equal, left, i, stored)
-				r.locate(to, address{base: to, index: outStride})
-			}
+	tail, spansLeft := r.field("Slide_state"), r.field("Slide_state").plus(8)
+	r.setTail(r.field("Slide_Count"), tail)
+	r.write(spansLeft, r.argument("Slide_SpanCount"))
+	span, inStride := r.argument("Slide_Spans"), r.argument("Slide_InStride")
+	nextSpan, nextVector := r.newLabel("span"), r.newLabel("vector")
+	r.label(nextSpan)
+	weights, index := r.argument("Slide_Weights"), r.scalar()
+	r.set(index, 0)
+	r.label(nextVector)
+	sums := s.sum(r, span, weights, index, inStride)
+	r.locate(weights, address{base: weights, index: r.argument("Slide_WeightStride")})
+	scaleAndBend(r, sums, index)
+
+	to, outStride := r.locate(r.scalar(), address{base: r.argument("Slide_Out"), index: index}), r.argument("Slide_OutStride")
+	r.locate(to, address{base: to, index: r.read(address{base: span, offset: spanOut}, offset)})
+	storeAll := func(tail bool) {
+		for _, sum := range sums {
 			r.store(address{base: to}, sum, tail)
+			r.locate(to, address{base: to, index: outStride})
 		}
-		r.label(stored)
-	})
-	for range slidePixels {
-		r.locate(out, address{base: out, index: outStride})
 	}
-	r.increase(columns, 4*slidePixels*s.stride)
-	r.increase(left, -slidePixels)
-	r.branch(greater, left, 0, next)
+	partly, stored := r.newLabel("tail"), r.newLabel("stored")
+	r.increase(index, r.target.lanes())
+	r.branchOnMemory(greater, index, r.field("Slide_Count"), partly)
+	storeAll(false)
+	r.branchOnMemory(less, index, r.field("Slide_Count"), nextVector)
+	r.jump(stored)
+	r.label(partly)
+	storeAll(true)
+	r.label(stored)
+	r.increase(span, spanSize)
+	left := r.read(spansLeft, word)
+	r.increase(left, -1)
+	r.write(spansLeft, left)
+	r.branch(greater, left, 0, nextSpan)
 }
 
 // sum loads each input once for all the pixels that it lies under.
-func (s slider) sum(r *routine, columns, weights, index, rowStride *register) []*register {
-	sums, bytes := make([]*register, slidePixels), 4*r.target.lanes()
+func (s slider) sum(r *routine, span, weights, index, inStride *register) []*register {
+	sums, bytes := make([]*register, s.pixels), 4*r.target.lanes()
 	for i := range sums {
 		sums[i] = r.zero()
 	}
-	in := r.locate(r.scalar(), address{base: r.argument("Slide_In"), index: index})
-	row, rows, next := r.locate(r.scalar(), address{base: weights}), r.argument("Slide_Rows"), r.newLabel("row")
+	start := r.locate(r.scalar(), address{base: r.argument("Slide_In"), index: index})
+	r.locate(start, address{base: start, index: r.read(address{base: span, offset: spanIn}, offset)})
+	first, end := r.read(address{base: span, offset: spanFirst}, offset), r.read(address{base: span, offset: spanEnd}, offset)
+	table, row, rows := r.locate(r.scalar(), r.field("Slide_RowOffsets")), r.locate(r.scalar(), address{base: weights}), r.argument("Slide_Rows")
+	next := r.newLabel("row")
 	r.label(next)
+	in := r.read(address{base: table}, offset)
+	r.locate(in, address{base: start, index: in})
 	factors := make([]*register, s.width)
 	for j := range factors {
 		factors[j] = r.load(address{base: row, offset: j * bytes})
 	}
-	for column := range (slidePixels-1)*s.stride + s.width {
-		place := r.read(address{base: columns, offset: 4 * column}, offset)
-		r.unless(less, place, 0, func() {
-			value := r.load(address{base: in, index: place})
+	columns := (s.pixels-1)*s.stride + s.width
+	for column := range columns {
+		if column > 0 {
+			r.locate(in, address{base: in, index: inStride})
+		}
+		add := func() {
+			value := r.load(address{base: in})
 			for i, sum := range sums {
 				if j := column - i*s.stride; j >= 0 && j < s.width {
 					r.multiplyAddInto(sum, value, factors[j], sum)
 				}
 			}
-		})
+		}
+		switch {
+		case column < s.width/2:
+			r.unless(greater, first, column, add)
+		case column >= columns-s.width/2:
+			r.unless(less, end, column+1, add)
+		default:
+			add()
+		}
 	}
-	r.locate(in, address{base: in, index: rowStride})
+	r.increase(table, 4)
 	r.increase(row, s.width*bytes)
 	r.increase(rows, -1)
 	r.branch(greater, rows, 0, next)
@@ -72,10 +102,10 @@ func scaleAndBend(r *routine, sums []*register, index *register) {
 	scales := r.argument(epilogue + "Scale")
 	r.unless(equal, scales, 0, func() {
 		scale, bias := r.load(address{base: scales, index: index}), r.load(address{base: r.argument(epilogue + "Bias"), index: index})
-		slope := r.parameter(r.field(epilogue + "Slope"))
 		for _, sum := range sums {
-			r.bend(r.multiplyAddInto(sum, sum, scale, bias), slope)
+			r.multiplyAddInto(sum, sum, scale, bias)
 		}
+		r.bendAll(sums, r.field(epilogue+"Slope"))
 		r.clampAll(sums, r.field(epilogue+"Ceiling"))
 	})
 }

@@ -71,6 +71,7 @@ type target interface {
 	write(to address, from *register)
 	locate(to *register, a address)
 	advance(to *register, by address)
+	advanceBy(to, bytes *register)
 	prefetch(a address, level int)
 
 	// setTail fixes the number of lanes that storeTail writes. It may change count.

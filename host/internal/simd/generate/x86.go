@@ -126,6 +126,7 @@ func (x *x86) read(to *register, from address, w width) {
 func (x *x86) write(to address, from *register) { x.MOVQ(x.s(from), x.memory(to)) }
 func (x *x86) locate(to *register, a address)   { x.LEAQ(x.memory(a), x.s(to)) }
 func (x *x86) advance(to *register, by address) { x.ADDQ(x.memory(by), x.s(to)) }
+func (x *x86) advanceBy(to, bytes *register)    { x.ADDQ(x.s(bytes), x.s(to)) }
 
 func (x *x86) prefetch(a address, level int) {
 	[]func(operand.Op){1: x.PREFETCHT0, 2: x.PREFETCHT1}[level](x.memory(a))
