@@ -21,8 +21,10 @@ func (c *compiler) overlap() {
 	for i := 0; i < len(launches) && launches[i].Order.Side; i++ {
 		launches[i].Order.Side = false
 	}
-	for i := len(launches) - 1; i >= 0 && launches[i].Order.Side; i-- {
-		launches[i].Order.Side = false
+	// Those that come over at the end keep the side queue's scratch memory, so the first of them waits for that queue.
+	joins := len(launches) - 1
+	for i := joins; i >= 0 && launches[i].Order.Side; i-- {
+		launches[i].Order.Side, joins = false, i
 	}
 	var running []*launch // on the side queue, and not yet waited for
 	for i, l := range launches {
@@ -35,7 +37,7 @@ func (c *compiler) overlap() {
 		}
 		for j, side := range slices.Backward(running) {
 			clashes := func(op compute.Op) bool { return conflict(op, c.ops[side.op]) }
-			if i == len(launches)-1 || slices.ContainsFunc(l.merged, clashes) {
+			if i == joins || slices.ContainsFunc(l.merged, clashes) {
 				l.waitFor(side)
 				running = running[j+1:]
 				break

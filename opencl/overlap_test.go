@@ -19,6 +19,9 @@ func TestTheMainQueueWaitsWhereItMeetsAWeightDelta(t *testing.T) {
 	weights := compute.Dense(memory, 64, compute.Float32, compute.Shape{N: 4, H: 1, W: 1, C: 4})
 	fill := func(out compute.Tensor) compute.Op { return &compute.Fill{Out: out} }
 	weightDelta := &compute.ConvWeightDelta{Filter: compute.Filter{Window: window(1, 1, 0), Groups: 1}, In: in, OutDelta: delta, WeightDelta: weights}
+	// So deep a product is split, and takes two launches and scratch memory.
+	long := compute.Dense(memory, 128, compute.Float32, compute.Shape{N: 1, H: 1, W: 512, C: 1})
+	splitDelta := &compute.ConvWeightDelta{Filter: weightDelta.Filter, In: long, OutDelta: long, WeightDelta: compute.Vector(memory, 96, 1)}
 	read := func(from compute.Tensor) compute.Op {
 		return &compute.Copy{In: from, Out: other.Reshaped(from.Shape), Scale: 1}
 	}
@@ -29,6 +32,7 @@ func TestTheMainQueueWaitsWhereItMeetsAWeightDelta(t *testing.T) {
 		"its input is overwritten": {[]compute.Op{fill(delta), weightDelta, read(delta), fill(in), fill(other)}, 3},
 		"its result is read":       {[]compute.Op{fill(delta), weightDelta, read(weights), fill(other)}, 2},
 		"the run ends":             {[]compute.Op{fill(delta), weightDelta, fill(other), fill(other)}, 3},
+		"another ends the run":     {[]compute.Op{fill(delta), weightDelta, fill(other), splitDelta}, 3},
 		"it comes first":           {[]compute.Op{weightDelta, fill(other)}, -1},
 		"it comes last":            {[]compute.Op{fill(delta), weightDelta}, -1},
 	} {
