@@ -35,6 +35,10 @@ func (d *device) estimate(p product, t tiling) float64 {
 		k.step, k.alone = k.step*float64(t.items())/128, k.alone*128/float64(t.items())
 	}
 	step := float64(t.D)*(k.product*area+k.load*float64(t.M+t.N)) + k.step
+	if t.Halo {
+		// The narrower a tile, the more of its step was the copying of pixels.
+		step *= 0.62 + 0.18*float64(t.N/64)
+	}
 	last := k.store * area * float64(1+bit(p.pass == weightsPass))
 	if t.Tier != portable {
 		last *= 1 + 0.45*p.costly() + 0.35*float64(bit(p.residual.Present()))

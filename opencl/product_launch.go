@@ -78,7 +78,7 @@ func (c *compiler) productLaunch(kernel string, p product, geometry []byte) *lau
 }
 
 func (c *compiler) tiledLaunch(p product, t tiling) *launch {
-	l := c.productLaunch("conv_"+t.Tier.String(), p, p.geometry(t.unit(p.pass), t.D, t.Splits)).
+	l := c.productLaunch(t.kernel(), p, p.geometry(t.unit(p.pass), t.D, t.Splits)).
 		define("TILE_M", t.M).define("TILE_N", t.N).define("TILE_D", t.D).define("ITEM_M", t.ItemM).define("ITEM_N", t.ItemN).define("TEAMS", t.Teams)
 	l.label = t.String()
 	return l

@@ -31,6 +31,9 @@ func (d *device) mmaTakes(p product, t tiling) bool {
 
 // Teams gain nothing in training, nor on tiles that are partly empty. Steps less than 64 deep are for where they spare padding.
 func (d *device) wgmmaTakes(p product, t tiling) bool {
+	if t.Halo {
+		return p.fitsHalo(t)
+	}
 	forTeams := p.levels.present || p.pass == forwardPass && p.moments == nil && p.staged() && p.otherChannels()%64 == 0 && p.sourceChannels()%16 == 0
 	return p.fitsWGMMA() && (t.Teams == 1 || forTeams) && (t.D == 64 || p.sourceChannels()%(2*t.D) != 0)
 }
@@ -126,7 +129,11 @@ func (c *compiler) wgmmaProduct(p product, t tiling) {
 	case weightsPass:
 		sourceRows, factorTaps = 64, 1
 	}
-	maps := append(c.tapMap(p.source, p.y, p.x, sourceRows, t.D), c.boxMap(p.factor, factorTaps, factorRows, t.D)...)
+	maps := c.tapMap(p.source, p.y, p.x, sourceRows, t.D)
+	if t.Halo {
+		maps, t.Stages = c.boxMap(p.source, 1, p.haloRows(t)/2, t.D), p.haloStages(t)
+	}
+	maps = append(maps, c.boxMap(p.factor, factorTaps, factorRows, t.D)...)
 
 	// A compute unit has 64K registers, handed out in eights.
 	const copyRegisters = 32
@@ -138,7 +145,7 @@ func (c *compiler) wgmmaProduct(p product, t tiling) {
 	productRegisters := min((registers*(multipliers+1)-copyRegisters)/multipliers&^7, 240)
 	_, n, _ := p.size(t.unit(p.pass))
 	lanes := t.Resident * c.hardware.ComputeUnits / (ceilDiv(n, t.N) * p.groups * t.Splits)
-	c.tensorLaunch(p, t, 128*(multipliers+bit(c.ptx())), lanes).define("LAG", t.Lag).
+	c.tensorLaunch(p, t, 128*(multipliers+bit(c.ptx())), lanes).define("LAG", t.Lag).define("HALO_ROWS", bit(t.Halo)*p.haloRows(t)).
 		define("REGISTERS", registers).define("COPY_REGISTERS", copyRegisters).define("PRODUCT_REGISTERS", productRegisters).
 		args(bufferArgument{c.constant(compute.Int32, compute.Bytes(maps)).Buffer})
 }

@@ -68,6 +68,9 @@ func TestTilingsAgreeWithTheHost(t *testing.T) {
 			if !native && each.Tier == matrix {
 				t.Skip("another test emulates each unit")
 			}
+			if each.Halo {
+				t.Skip("another test has the products that suit it")
+			}
 			if !native && !onCPU[each.String()] && os.Getenv("DARKNET_TEST_ALL_TILINGS") == "" {
 				t.Skip("set DARKNET_TEST_ALL_TILINGS to run it without the hardware")
 			}
@@ -78,6 +81,29 @@ func TestTilingsAgreeWithTheHost(t *testing.T) {
 			forceWinograd(t, 0)
 			checktest.Run(t, d, awkwardProducts(native)...)
 		})
+	}
+}
+
+func TestHalosAgreeWithTheHost(t *testing.T) {
+	all := gpuTilings
+	defer func() { gpuTilings = all }()
+	gpuTilings = slices.DeleteFunc(slices.Clone(all), func(each tiling) bool { return !each.Halo })
+	d := openTier(t, wgmma, Options{})
+	whole := check.Convolution{In: compute.Shape{N: 4, H: 7, W: 9, C: 136}, Filters: 136, Window: window(3, 1, 1)}
+	thin := check.Convolution{In: compute.Shape{N: 2, H: 3, W: 41, C: 40}, Filters: 77, Window: window(3, 1, 1)}
+	column := check.Convolution{In: compute.Shape{N: 3, H: 5, W: 1, C: 72}, Filters: 21, Window: window(3, 1, 1)}
+	if d.ptx() {
+		whole.In.N, thin.In.N, column.In.N = 700, 300, 9000
+	}
+	for _, result := range checktest.Run(t, d,
+		check.Case{Name: "moments", Build: whole.WithMoments, Layout: check.View, Large: d.ptx()},
+		check.Case{Name: "through norm", Build: thin.BackwardThroughNorm, Accumulate: true, Large: d.ptx()},
+		check.Case{Name: "fused", Build: column.Fused, Inference: true, Large: d.ptx()},
+	) {
+		kernels := strings.Join(result.Kernels(), ", ")
+		if !strings.Contains(kernels, "halo") {
+			t.Errorf("%s ran on %s", result.Name, kernels)
+		}
 	}
 }
 

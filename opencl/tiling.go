@@ -20,6 +20,8 @@ type tiling struct {
 	Splits int
 	// Winograd is the side of a tile of results in Winograd's algorithm, or 0. The sizes are then those of its products.
 	Winograd int
+	// Halo has wgmma copy each pixel once for all nine taps. Stages is then the most that it may have.
+	Halo bool
 }
 
 func (t tiling) String() string {
@@ -29,6 +31,9 @@ func (t tiling) String() string {
 	}
 	if t.Lag > 0 {
 		name += " lag"
+	}
+	if t.Halo {
+		name += " halo"
 	}
 	if t.Teams > 1 {
 		name += fmt.Sprintf(" teams %d", t.Teams)
@@ -40,6 +45,13 @@ func (t tiling) String() string {
 		name += fmt.Sprintf(" winograd %d", t.Winograd)
 	}
 	return name
+}
+
+func (t tiling) kernel() string {
+	if t.Halo {
+		return "conv_halo"
+	}
+	return "conv_" + t.Tier.String()
 }
 
 func (t tiling) unit(p pass) int { return tiers[t.Tier].unit(t, p) }
@@ -73,6 +85,12 @@ func inTurns(teams, m, n, d, itemM, stages int) tiling {
 	return t
 }
 
+func haloTiling(m, n, stages int) tiling {
+	t := wgmmaTiling(m, n, 64, stages, 0, 1)
+	t.Halo = true
+	return t
+}
+
 // The mma tilings stay within 98 KB of local memory, as all GPUs of that tier have 99 KB or more.
 var gpuTilings = []tiling{
 	portableTiling(128, 128, 16, 8, 8, 1), portableTiling(128, 128, 8, 8, 8, 1), portableTiling(128, 64, 16, 8, 8, 3),
@@ -90,6 +108,7 @@ var gpuTilings = []tiling{
 	wgmmaTiling(64, 192, 64, 6, 1, 1), wgmmaTiling(64, 128, 64, 4, 1, 2), wgmmaTiling(64, 64, 64, 6, 1, 2),
 	inTurns(2, 128, 128, 64, 64, 5), inTurns(3, 64, 128, 64, 64, 8), inTurns(4, 128, 64, 64, 128, 7),
 	inTurns(2, 256, 64, 32, 256, 8), inTurns(2, 128, 128, 32, 64, 10), inTurns(2, 256, 64, 16, 256, 16),
+	haloTiling(192, 128, 6), haloTiling(192, 64, 10),
 
 	matrixTiling(128, 8, 1), matrixTiling(64, 4, 3),
 }
@@ -154,7 +173,7 @@ func (d *device) withSplits(p product, t tiling) []tiling {
 	steps, tiles := ceilDiv(depth, t.D), ceilDiv(m, t.M)*ceilDiv(n, t.N)*p.groups
 	t.Splits = 1
 	all := []tiling{t}
-	if p.scatters() || p.levels.present {
+	if p.scatters() || p.levels.present || t.Halo {
 		return all
 	}
 	units := d.hardware.ComputeUnits

@@ -57,11 +57,18 @@ INLINE void prefetch_residual(TENSOR(residual), const geometry g, share s, int l
 
 #define LEVEL_ARGUMENTS
 #define START_SUMS(sums, lane, first_m, first_n, count) FOR(at, (count) / 2) sums[at] = 0.0f
-typedef int addends;
-#define LIGHT 0
-#define FETCH_ADDENDS(to, blocks, rows_apart, lane, first_m, first_n)
-#define STORE_BLOCKS(sums, added, blocks, sums_apart, rows_apart, lane, first_m, first_n, moments) \
-    FOR(block, (blocks)) store_block(BLOCK_ARGUMENTS, (sums) + block * (sums_apart), lane, (first_m) + block * (rows_apart), first_n, staging, moments)
+// With DELTA_SUMS, a lane's two columns of the batch norm's input, for up to two blocks. A kernel may fetch them ahead of the products.
+typedef struct { uint rows[2][16]; } addends;
+#define LIGHT DELTA_SUMS
+#define FETCH_ADDENDS(to, blocks, rows_apart, lane, first_m, first_n) \
+    if (DELTA_SUMS) FOR(block, (blocks)) fetch_rows((to)->rows[block], PASS(residual), g, s, lane, (first_m) + block * (rows_apart), first_n)
+#define STORE_BLOCKS(sums, added, blocks, sums_apart, rows_apart, lane, first_m, first_n, moments) FOR(block, (blocks)) \
+    store_block(BLOCK_ARGUMENTS, (sums) + block * (sums_apart), (added)->rows[block], lane, (first_m) + block * (rows_apart), first_n, staging, moments)
+
+INLINE void fetch_rows(uint *to, TENSOR(residual), const geometry g, share s, int lane, int first_m, int first_n) {
+    const int rows = first_n + 2 * lane < g.n ? g.m - first_m : 0;
+    FOR(row, 16) to[row] = load_pair_if(row < rows, (global ushort *)AT(residual, first_m, s.group * g.n + first_n + 2 * lane), row * residual_stride);
+}
 
 // Rows are 8 chunks of 4 words. The XOR spreads a column's chunks over the banks.
 INLINE int staged_word(int row, int chunk) { return row * 32 + (chunk ^ (row & 7)) * 4; }
@@ -75,7 +82,8 @@ INLINE int staged_word(int row, int chunk) { return row * 32 + (chunk ^ (row & 7
         affine[pair] = (float4)(VALUE(scale, even, 1.0f), VALUE(scale, odd, 1.0f), VALUE(bias, even, 0.0f), VALUE(bias, odd, 0.0f)); \
         if (!DELTA_SUMS) continue; \
         affine[pair].xy *= rsqrt((float2)(VALUE(variance, even, 0.0f), VALUE(variance, odd, 0.0f)) + EPSILON); \
-        ((local float2 *)affine)[TILE_N + pair] = (float2)(VALUE(mean, even, 0.0f), VALUE(mean, odd, 0.0f)); \
+        float2 means = ((local float2 *)affine)[TILE_N + pair] = (float2)(VALUE(mean, even, 0.0f), VALUE(mean, odd, 0.0f)); \
+        affine[pair].zw -= means * affine[pair].xy; \
     }
 
 #define BLOCK_PARAMETERS \
@@ -101,18 +109,13 @@ INLINE void activate_block(BLOCK_PARAMETERS, float *sums, int lane, int first_n)
 #define PAIR(j, h) staging[staged_word(lane / 4 + 8 * (h), j) + lane % 4]
 #define ADDED(p) (RESIDUAL ? (global ushort *)AT(residual, p.pixel, p.channel) : AT(out, p.pixel, p.channel))
 
-INLINE void store_block(BLOCK_PARAMETERS, float *sums, int lane, int first_m, int first_n, local uint *staging, float4 *moments) {
+INLINE void store_block(BLOCK_PARAMETERS, float *sums, const uint *normalized, int lane, int first_m, int first_n, local uint *staging, float4 *moments) {
     place places[4];
     uint4 added[4];
     const bool adds = RESIDUAL ? residual != 0 : ADDS;
     EACH_CHUNK {
         places[i] = place_of(g, s, first_m + 4 * i + lane / 8, first_n + lane % 8 * 8);
         added[i] = adds && places[i].count >= 8 ? *(global uint4 *)ADDED(places[i]) : (uint4)(0);
-    }
-    uint normalized[16];
-    if (DELTA_SUMS) UNROLL for (int row = 0; row < 16; row++) {
-        int rows = first_n + 2 * lane < g.n ? g.m - first_m : 0;
-        normalized[row] = load_pair_if(row < rows, (global ushort *)AT(residual, first_m, s.group * g.n + first_n + 2 * lane), row * residual_stride);
     }
     if (AFFINE) activate_block(BLOCK_ARGUMENTS, sums, lane, first_n);
     sync_warp();
@@ -137,15 +140,22 @@ INLINE void store_block(BLOCK_PARAMETERS, float *sums, int lane, int first_m, in
     }
     // Rows past the end are 0, as their inputs were.
     const int own = DELTA_SUMS ? (first_n - (int)get_group_id(0) * TILE_N) / 2 + lane : 0;
-    if (MOMENTS) UNROLL for (int row = 0; row < 16; row++) {
-        float2 pair = JOIN(unpack_, out_TYPE)(staging[staged_word(row, lane / 4) + lane % 4]), by = pair;
+    float2 total = 0.0f, weighted = 0.0f;
+    uint inputs[8];
+    FOR(row, 8) inputs[row] = DELTA_SUMS ? normalized[row] : 0;
+    // Unrolled, the slopes of all blocks would be started at once, and take more registers than there are.
+    UNROLL_BY(1) for (int first = 0; MOMENTS && first < 16; first += 8) FOR(row, 8) {
+        float2 pair = JOIN(unpack_, out_TYPE)(staging[32 * first + staged_word(row, lane / 4) + lane % 4]), by = pair;
         if (DELTA_SUMS) {
-            by = JOIN(unpack_, out_TYPE)(normalized[row]) - ((local const float2 *)affine)[TILE_N + own];
+            by = JOIN(unpack_, out_TYPE)(inputs[row]), inputs[row] = normalized[8 + row];
             float2 before = fma(by, affine[own].xy, affine[own].zw);
-            pair *= (float2)(activation_at(ACTIVATION, before.x).y, activation_at(ACTIVATION, before.y).y);
+            pair *= (float2)(slope(ACTIVATION, before.x), slope(ACTIVATION, before.y));
         }
-        *moments += (float4)(pair.x, pair.x * by.x, pair.y, pair.y * by.y);
+        total += pair, weighted = fma(pair, by, weighted);
     }
+    // Sixteen rows of a 16-bit type lose nothing to a mean that is taken off afterwards.
+    if (DELTA_SUMS) weighted -= ((local const float2 *)affine)[TILE_N + own] * total;
+    if (MOMENTS) *moments += (float4)(total.x, weighted.x, total.y, weighted.y);
 }
 
 #else
@@ -157,7 +167,7 @@ INLINE void store_block(BLOCK_PARAMETERS, float *sums, int lane, int first_m, in
     STORE1(out, pixel, channel, one); \
 } while (0)
 
-INLINE void store_block(BLOCK_PARAMETERS, float *sums, int lane, int first_m, int first_n, local uint *staging, float4 *moments) {
+INLINE void store_block(BLOCK_PARAMETERS, float *sums, const uint *normalized, int lane, int first_m, int first_n, local uint *staging, float4 *moments) {
     if (AFFINE) activate_block(BLOCK_ARGUMENTS, sums, lane, first_n);
     UNROLL for (int j = 0; j < 8; j++) UNROLL for (int h = 0; h < 2; h++) {
         place p = place_of(g, s, first_m + lane / 4 + 8 * h, first_n + 8 * j + 2 * (lane % 4));

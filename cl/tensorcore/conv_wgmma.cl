@@ -17,12 +17,8 @@
 //   LAG              steps of products that stay in flight while the next are started, 0 or 1
 //   REGISTERS        of each work-item at the start; the copying warp group then keeps
 //                    COPY_REGISTERS and the others get PRODUCT_REGISTERS
-//
-// Without PTX there is no copying warp group: one work-item copies between barriers.
 #include "hopper.cl"
 
-#define TEAM_WARPS (4 * TILE_M / ITEM_M)
-#define WARPS (TEAMS * TEAM_WARPS)
 #define BLOCKS (ITEM_M / 64)
 #define LEFT_BYTES (TILE_M * ROW_BYTES)
 #define RIGHT_BYTES (TILE_N * ROW_BYTES)
@@ -36,13 +32,9 @@
 #define TURN(team) (FULL(STAGES) + 8 * (team))
 #define BARRIER_VECTORS (STAGES + (TEAMS + 1) / 2)
 
-#define TILES_APART ((int)get_num_groups(1) * TILE_M)
-#define EACH_TILE_FROM(first, step) for (int first_m = get_group_id(1) * TILE_M + (first) * TILES_APART; first_m < g.m; first_m += (step) * TILES_APART)
-#define EACH_TILE EACH_TILE_FROM(0, 1)
 // The last stage takes 64 columns of two blocks at a time.
 #define EACH_PAIR UNROLL for (int i = 0; i < BLOCKS; i += 2) FOR(j, TILE_N / 64)
 #define PAIRED (i + 1 < BLOCKS ? 2 : 1)
-#define ADVANCE(stage, parity) if (++stage == STAGES) { stage = 0; parity ^= 1; }
 
 // A reach whose channel counts from the first of all groups.
 INLINE reach reach_in(const geometry g, int group, uint index) {
@@ -72,27 +64,24 @@ kernel GROUP_SIZE(32 * WARPS + 128 * PTX) void conv_wgmma(TENSOR_ARGUMENTS, glob
     local uint4 memory[(1024 * !PTX + RING_BYTES + STAGING_BYTES) / 16 + BARRIER_VECTORS + AFFINE_SIZE] __attribute__((aligned(PTX ? 1024 : 16)));
     local uchar *aligned = (local uchar *)memory + (PTX ? 0 : -(uint)(ulong)memory & 1023);
     local float4 *affine = (local float4 *)(aligned + RING_BYTES + STAGING_BYTES) + BARRIER_VECTORS;
-    const uint item = get_local_id(0), lane = item % 32;
+    const uint item = get_local_id(0), lane = item % 32, warp = warp_number();
     const int first_n = get_group_id(0) * TILE_N;
+    const address ring = address_of(aligned);
     const share s = share_of(g);
     uint stage = 0, parity = 0;
 
 #if PTX
-    asm volatile("/*ENTRY .maxnreg %0 ENTRY*/ exit;" :: "n"(REGISTERS));
-    // The shuffle tells the compiler that a warp agrees, so that descriptors stay in uniform registers.
-    uint warp;
-    asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, 0xffffffff;" : "=r"(warp) : "r"(item / 32));
-    const address ring = local_address(aligned);
+    LIMIT_REGISTERS();
     if (item < STAGES) {
         init_barrier(FULL(item), 2);
         init_barrier(FREE(item), TEAM_WARPS);
         if (TEAMS > 1 && item < TEAMS) init_barrier(TURN(item), TEAM_WARPS);
-        asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+        publish_barriers();
     }
-    if (warp >= WARPS + 2 && lane == 0) asm volatile("prefetch.tensormap [%0];" :: "l"(generic_address(maps + (warp & 1) * MAP_WORDS)));
+    PREFETCH_MAPS();
     barrier(CLK_LOCAL_MEM_FENCE);
     if (warp >= WARPS) {
-        asm volatile("/*ARCH setmaxnreg.dec.sync.aligned.u32 %0; ARCH*/" :: "n"(COPY_REGISTERS));
+        GIVE_UP_REGISTERS();
         if (lane != 0) return;
         if (warp == WARPS) {
             EACH_TILE UNROLL_BY(1) for (int done = 0; done < s.steps; done++) {
@@ -109,20 +98,11 @@ kernel GROUP_SIZE(32 * WARPS + 128 * PTX) void conv_wgmma(TENSOR_ARGUMENTS, glob
                 ADVANCE(stage, parity)
             }
         } else {
-            // A map holds an address, and OpenCL may move a buffer. Then fail, rather than read elsewhere.
-            ulong actual = warp & 1 ? (ulong)(factor + factor_offset) : (ulong)(source + source_offset);
-            if (*(global const ulong *)(maps + (warp & 1) * MAP_WORDS) != actual) asm volatile("trap;");
+            CHECK_MAPS();
         }
         return;
     }
-    asm volatile("/*ARCH setmaxnreg.inc.sync.aligned.u32 %0; ARCH*/" :: "n"(PRODUCT_REGISTERS));
-#define RELEASE(stage) if (lane == 0) arrive(FREE(stage))
-#define SYNC_MULTIPLIERS() asm volatile("bar.sync 1, %0;" :: "n"(32 * WARPS) : "memory")
-#else
-    const uint warp = item / 32;
-    const address ring = aligned;
-#define RELEASE(stage)
-#define SYNC_MULTIPLIERS() barrier(CLK_LOCAL_MEM_FENCE)
+    TAKE_REGISTERS();
 #endif
 
     local uint *all_staging = (local uint *)(aligned + RING_BYTES), *staging = all_staging + warp * STAGING_WORDS;
@@ -136,7 +116,7 @@ kernel GROUP_SIZE(32 * WARPS + 128 * PTX) void conv_wgmma(TENSOR_ARGUMENTS, glob
     if (!DELTA_SUMS) PREFETCH(get_group_id(1) * TILE_M + team * TILES_APART);
     EACH_TILE_FROM(team, TEAMS) {
         // A shallow product is over too soon to fetch its own residual.
-        PREFETCH(first_m + (DELTA_SUMS ? 0 : TEAMS * TILES_APART));
+        PREFETCH(first_m + TEAMS * TILES_APART);
         addends added[(BLOCKS + 1) / 2][TILE_N / 64];
         if (LIGHT) EACH_PAIR FETCH_ADDENDS(&added[i / 2][j], PAIRED, 64, fresh_lane(), first_m + warp_m + 64 * i, first_n + 64 * j);
         accumulator sums[BLOCKS][TILE_N / 2];
@@ -150,22 +130,15 @@ kernel GROUP_SIZE(32 * WARPS + 128 * PTX) void conv_wgmma(TENSOR_ARGUMENTS, glob
         uint previous = 0;
         UNROLL_BY(1) for (int done = 0; done < s.steps; done++) {
             address left = ring + stage * STAGE_BYTES, right = left + LEFT_BYTES;
-#if PTX
-            await(FULL(stage), parity);
-#else
-            if (item == 0) {
-                copy_left(left, left, maps, LEFT, g, s.group, first_m, (s.first_step + done) * TILE_D);
-                copy_right(right, right, maps, RIGHT, g, s.group, first_n, (s.first_step + done) * TILE_D);
-            }
-            barrier(CLK_LOCAL_MEM_FENCE);
-#endif
+            AWAIT_COPY(FULL(stage), parity, (copy_left(left, ring, maps, LEFT, g, s.group, first_m, (s.first_step + done) * TILE_D),
+                copy_right(right, ring, maps, RIGHT, g, s.group, first_n, (s.first_step + done) * TILE_D)));
             left += group_m * ROW_BYTES;
             begin_products();
             UNROLL for (int d = 0; d < TILE_D; d += 16) FOR(i, BLOCKS)
                 multiply(sums[i], left + i * BOX_BYTES + d * (LEFT_ACROSS ? ROW_BYTES : 2), right + d * (RIGHT_ACROSS ? ROW_BYTES : 2));
             commit_products();
             AWAIT_PRODUCTS(LAG);
-            if (!LAG || done > 0) RELEASE(LAG ? previous : stage);
+            if (!LAG || done > 0) RELEASE(FREE(LAG ? previous : stage));
             previous = stage;
             ADVANCE(stage, parity)
         }
@@ -173,7 +146,7 @@ kernel GROUP_SIZE(32 * WARPS + 128 * PTX) void conv_wgmma(TENSOR_ARGUMENTS, glob
         if (lane == 0) arrive(TURN(team + 1 < TEAMS ? team + 1 : 0));
 #endif
         AWAIT_PRODUCTS(0);
-        if (LAG) RELEASE(previous);
+        if (LAG) RELEASE(FREE(previous));
         const uint lane = fresh_lane();
         FOR(i, BLOCKS) pin_sums(sums[i]);
         EACH_PAIR {
@@ -181,10 +154,5 @@ kernel GROUP_SIZE(32 * WARPS + 128 * PTX) void conv_wgmma(TENSOR_ARGUMENTS, glob
             STORE_BLOCKS(sums[i] + 32 * j, &added[i / 2][j], PAIRED, TILE_N / 2, 64, lane, first_m + warp_m + 64 * i, first_n + 64 * j, moments + j);
         }
     }
-    if (MOMENTS) {
-        sync_warp();
-        UNROLL for (int j = 0; j < TILE_N / 64; j++) ((local float4 *)staging)[32 * j + lane] = moments[j];
-        SYNC_MULTIPLIERS();
-        store_moments(totals + totals_offset, g, all_staging, item, 32 * WARPS, WARPS, TILE_N);
-    }
+    LEAVE_MOMENTS();
 }

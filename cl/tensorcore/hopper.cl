@@ -1,4 +1,4 @@
-// Hopper's instructions for conv_wgmma.cl: transaction barriers, bulk tensor copies and warp-group
+// Hopper's instructions for conv_wgmma.cl and conv_halo.cl: transaction barriers, bulk tensor copies and warp-group
 // products. Without PTX, plain loops stand in for the copies and products, and read the same
 // descriptors. driver.Context.Build explains the ARCH comments.
 //
@@ -9,12 +9,40 @@
 #define BOX_BYTES (64 * ROW_BYTES)
 #define MAP_WORDS 32  // of a tensor map; tensormap.go writes them
 
+#define TEAM_WARPS (4 * TILE_M / ITEM_M)
+#define WARPS (TEAMS * TEAM_WARPS)
+#define TILES_APART ((int)get_num_groups(1) * TILE_M)
+#define EACH_TILE_FROM(first, step) for (int first_m = get_group_id(1) * TILE_M + (first) * TILES_APART; first_m < g.m; first_m += (step) * TILES_APART)
+#define EACH_TILE EACH_TILE_FROM(0, 1)
+#define ADVANCE(stage, parity) if (++stage == STAGES) { stage = 0; parity ^= 1; }
+
+// Ends a kernel whose WARPS warps each have the moments of all TILE_N columns.
+#define LEAVE_MOMENTS() if (MOMENTS) { \
+    sync_warp(); \
+    FOR(j, TILE_N / 64) ((local float4 *)staging)[32 * j + lane] = moments[j]; \
+    SYNC_MULTIPLIERS(); \
+    store_moments(totals + totals_offset, g, all_staging, item, 32 * WARPS, WARPS, TILE_N); \
+}
+
 #if PTX
 
 // Bytes into local memory, and one transaction barrier there.
 typedef uint address;
+INLINE address address_of(local uchar *pointer) { return local_address(pointer); }
+
+// The shuffle tells the compiler that a warp agrees, so that descriptors stay in uniform registers.
+INLINE uint warp_number(void) { return from_lane(get_local_id(0) / 32, 0, 0); }
+
+#define LIMIT_REGISTERS() asm volatile("/*ENTRY .maxnreg %0 ENTRY*/ exit;" :: "n"(REGISTERS))
+#define GIVE_UP_REGISTERS() asm volatile("/*ARCH setmaxnreg.dec.sync.aligned.u32 %0; ARCH*/" :: "n"(COPY_REGISTERS))
+#define TAKE_REGISTERS() asm volatile("/*ARCH setmaxnreg.inc.sync.aligned.u32 %0; ARCH*/" :: "n"(PRODUCT_REGISTERS))
+#define SYNC_MULTIPLIERS() asm volatile("bar.sync 1, %0;" :: "n"(32 * WARPS) : "memory")
+#define RELEASE(b) if (lane == 0) arrive(b)
+// Without PTX there is no copying warp group, and one work-item does the copy in its place.
+#define AWAIT_COPY(b, parity, copy) await(b, parity)
 
 INLINE void init_barrier(address b, uint count) { asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" :: "r"(b), "r"(count)); }
+INLINE void publish_barriers(void) { asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory"); }
 INLINE void arrive(address b) { asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" :: "r"(b) : "memory"); }
 INLINE void expect_bytes(address b, uint bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" :: "r"(b), "r"(bytes) : "memory");
@@ -29,6 +57,11 @@ INLINE ulong generic_address(global const uint *map) {
     asm("cvta.global.u64 %0, %1;" : "=l"(converted) : "l"(map));
     return converted;
 }
+
+// The last two warps each see to one tensor map. A map holds an address, and OpenCL may move a buffer. Then fail, rather than read elsewhere.
+#define OWN_MAP (maps + (warp & 1) * MAP_WORDS)
+#define PREFETCH_MAPS() if (warp >= WARPS + 2 && lane == 0) asm volatile("prefetch.tensormap [%0];" :: "l"(generic_address(OWN_MAP)))
+#define CHECK_MAPS() if (*(global const ulong *)OWN_MAP != (ulong)(warp & 1 ? factor + factor_offset : source + source_offset)) asm volatile("trap;")
 
 // Copies TILE_D channels of a tap, from as many filters or pixels as the map says.
 INLINE void copy_box(address to, address filled, global const uint *map, global const ushort *from, int channel, int tap, int row) {
@@ -62,6 +95,9 @@ INLINE ulong matrix_descriptor(address tile) {
 #define INPUTS_FOR_64 "%32, %33, 1" SIGNS_AND("%34, %35")
 #define INPUTS_FOR_128 "%64, %65, 1" SIGNS_AND("%66, %67")
 #define INPUTS_FOR_192 "%96, %97, 1" SIGNS_AND("%98, %99")
+#define ROW_INPUTS_FOR_64 "{%32, %33, %34, %35}, %36, 1" SIGNS_AND("%37")
+#define ROW_INPUTS_FOR_128 "{%64, %65, %66, %67}, %68, 1" SIGNS_AND("%69")
+#define ROW_INPUTS_FOR_192 "{%96, %97, %98, %99}, %100, 1" SIGNS_AND("%101")
 #if LEVELS
 #define SIGNS_AND(transposes)
 #else
@@ -82,9 +118,35 @@ INLINE void multiply(accumulator *sums, address left, address right) {
         : "l"(matrix_descriptor(left)), "l"(matrix_descriptor(right)), "n"(LEFT_ACROSS), "n"(RIGHT_ACROSS));
 }
 
+// A warp's 16 rows of 64 elements, in registers.
+typedef struct { uint slices[4][4]; } rows;
+
+// Lane l names row l%16 by the byte at which its chunk l/16 starts, from base on.
+INLINE rows gather_rows(address base, uint start, local uint *exchange) {
+    rows r;
+    FOR(i, 4) asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+        : "=r"(r.slices[i][0]), "=r"(r.slices[i][1]), "=r"(r.slices[i][2]), "=r"(r.slices[i][3]) : "r"(base + (start ^ 32 * i)) : "memory");
+    return r;
+}
+
+// multiply, with 16 elements of gathered rows on the left.
+INLINE void multiply_rows(accumulator *sums, const rows *left, int slice, address right) {
+    const uint *a = left->slices[slice];
+    asm volatile("/*ARCH wgmma.mma_async.sync.aligned.m64n" STRING(TILE_N) PTX_PRODUCT
+        " {" JOIN(NAMES_FOR_, TILE_N) "}, " JOIN(ROW_INPUTS_FOR_, TILE_N) "; ARCH*/"
+        : JOIN(SUMS_FOR_, TILE_N)
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(matrix_descriptor(right)), "n"(RIGHT_ACROSS));
+}
+
 #else
 
 typedef local uchar *address;
+INLINE address address_of(local uchar *pointer) { return pointer; }
+INLINE uint warp_number(void) { return get_local_id(0) / 32; }
+
+#define SYNC_MULTIPLIERS() barrier(CLK_LOCAL_MEM_FENCE)
+#define RELEASE(b)
+#define AWAIT_COPY(b, parity, copy) do { if (item == 0) copy; barrier(CLK_LOCAL_MEM_FENCE); } while (0)
 
 // The permutation applies to addresses, which is why tiles start on 1024 bytes.
 static local ushort *tile_element(address tile, uint bytes) {
@@ -101,7 +163,7 @@ static void copy_row(address to, int row, global const uint *map, global const u
 
 static void copy_box(address to, address filled, global const uint *map, global const ushort *from, int channel, int tap, int row) {
     for (int i = 0; i <= (int)(map[14] >> 8 & 0xff); i++)
-        copy_row(to, i, map, from + tap * map_stride(map, 1) + (row + i) * map_stride(map, 2), channel, row + i < map_size(map, 2));
+        copy_row(to, i, map, from + tap * map_stride(map, 1) + (row + i) * map_stride(map, 2), channel, row + i >= 0 && row + i < map_size(map, 2));
 }
 
 static void copy_taps(address to, address filled, global const uint *map, global const ushort *from, anchor a, reach r) {
@@ -129,6 +191,24 @@ static void multiply(accumulator *sums, address left, address right) {
     for (int at = 0; at < TILE_N / 2; at++) for (int d = 0; d < 16; d++)
         sums[at] += element_product(matrix_element(left, LEFT_ACROSS, 16 * warp + lane / 4 + at / 2 % 2 * 8, d),
             matrix_element(right, RIGHT_ACROSS, at / 4 * 8 + lane % 4 * 2 + at % 2, d));
+}
+
+typedef struct { address base; local const uint *starts; } rows;
+
+// The starts may be read after the next barrier.
+static rows gather_rows(address base, uint start, local uint *exchange) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    exchange[get_local_id(0)] = start;
+    rows r = {base, exchange + get_local_id(0) / 32 * 32};
+    return r;
+}
+
+static void multiply_rows(accumulator *sums, const rows *left, int slice, address right) {
+    uint lane = get_local_id(0) % 32;
+    for (int at = 0; at < TILE_N / 2; at++) for (int d = 0; d < 16; d++) {
+        local ushort *chunk = (local ushort *)(left->base + (left->starts[lane / 4 + at / 2 % 2 * 8 + d / 8 * 16] ^ 32 * slice));
+        sums[at] += element_product(chunk[d % 8], matrix_element(right, RIGHT_ACROSS, at / 4 * 8 + lane % 4 * 2 + at % 2, d));
+    }
 }
 
 INLINE void begin_products(void) {}

@@ -83,14 +83,14 @@ func (s *storage) bytes() int { return s.shape.Pixels() * s.stride * s.element.S
 
 // lifetimes lists, for each op, the storages that it is the first to use and those free after it.
 // A storage outlives its last use by one op, so that a device may run two neighbours as one. What a
-// weight's delta reads lasts until the next such op, so that a device may run it beside the others.
+// weight's delta reads outlasts the next such op, so that a device may run it beside the others.
 func (l *Layout) lifetimes(linger int) (born, dead [][]*storage, err error) {
 	born, dead = make([][]*storage, len(l.Ops)), make([][]*storage, len(l.Ops)+1)
 	last := map[*storage]int{}
 	for i, op := range l.Ops {
 		until := i + 1
 		if isWeightDelta(op) {
-			until += max(slices.IndexFunc(l.Ops[i+1:], isWeightDelta), 0)
+			until += slices.IndexFunc(l.Ops[i+1:], isWeightDelta) + 1
 		}
 		op.Operands(func(t *compute.Tensor, access compute.Access) {
 			s := owner(*t)
