@@ -81,6 +81,7 @@ type device struct {
 	groupLimit func(*driver.Kernel) int
 	// largeTiles allows the portable tilings that are made for GPUs.
 	largeTiles    bool
+	taste         taste
 	programs      *launching.Programs
 	newestScratch [2]*sharedScratch // of each queue
 	winners       *winners
@@ -116,7 +117,7 @@ func open(options Options) (*device, error) {
 	d.winners, d.tuned = loadWinners(hardware), map[string]bool{}
 	d.options.Profiling = options.Profiling || options.Tune != nil
 	if hardware.GPU {
-		d.groupSize, d.largeTiles = 256, true
+		d.groupSize, d.largeTiles, d.taste = 256, true, tasteOf(hardware)
 	}
 	for d.groupSize > max(hardware.MaxWorkGroup, 1) {
 		d.groupSize /= 2

@@ -52,6 +52,9 @@ func (d *device) estimate(p product, t tiling) float64 {
 		products, stores := steps*max(float64(t.D)*max(0.000272*area, 0.0151*float64(t.M+t.N)), 127), 0.63*last
 		total = float64(perUnit-1)*math.Hypot(products, stores) + products + stores + 190
 	}
+	if t.Tier == portable {
+		total *= d.taste.penalty(t)
+	}
 	if t.Splits > 1 {
 		const partialSum = 0.18
 		total += k.launch*float64(1+bit(p.moments != nil || p.takesDeltaSums())) + partialSum*float64(t.Splits*p.out.Len())/float64(units)

@@ -99,10 +99,12 @@ func TestCasesUnderOclgrind(t *testing.T) {
 	devicetest.Ops(t, d, os.Getenv(oclgrindVariable))
 	all := gpuTilings
 	defer func() { gpuTilings = all }()
-	gpuTilings, d.largeTiles = []tiling{inTeams(4, 16, 16, 32, 4, 4, 1)}, true
 	deep := check.Convolution{In: compute.Shape{N: 1, H: 3, W: 5, C: 72}, Filters: 12, Window: window(1, 1, 0)}
-	if kernels := checktest.Run(t, d, check.Case{Name: "teams", Build: deep.Fused, Inference: true})[0].Kernels(); !strings.Contains(kernels[0], "teams") {
-		t.Errorf("it ran on %v", kernels)
+	for name, each := range map[string]tiling{"teams": inTeams(4, 16, 16, 32, 4, 4, 1), "direct": directTiling(16, 16, 8, 1)} {
+		gpuTilings, d.largeTiles = []tiling{each}, true
+		if kernels := checktest.Run(t, d, check.Case{Name: name, Build: deep.Fused, Inference: true})[0].Kernels(); !strings.Contains(kernels[0], name) {
+			t.Errorf("it ran on %v", kernels)
+		}
 	}
 }
 

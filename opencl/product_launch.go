@@ -84,13 +84,17 @@ func (c *compiler) tiledLaunch(p product, t tiling) *launch {
 	return l
 }
 
-func (c *compiler) portableProduct(p product, t tiling) {
+// vectors reports whether the left operand, the right one and the result have their runs of four whole and aligned.
+func (p product) vectors() (left, right, out bool) {
 	whole := func(t compute.Tensor, groups int) bool { return (t.Offset|t.Stride|t.C/groups)%4 == 0 }
-	left, right := whole(p.source, p.groups), whole(p.factor, 1)
-	out := whole(p.out, p.groups) && (!p.residual.Present() || whole(p.residual, p.groups))
 	if p.pass == weightsPass {
-		left, right, out = whole(p.factor, p.groups), left, whole(p.out, 1)
+		return whole(p.factor, p.groups), whole(p.source, p.groups), whole(p.out, 1)
 	}
+	return whole(p.source, p.groups), whole(p.factor, 1), whole(p.out, p.groups) && (!p.residual.Present() || whole(p.residual, p.groups))
+}
+
+func (c *compiler) portableProduct(p product, t tiling) {
+	left, right, out := p.vectors()
 	if !c.hardware.GPU {
 		// Two programs a pass are quicker to build than eight.
 		all := left && right && out

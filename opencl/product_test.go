@@ -68,7 +68,7 @@ func TestTilingsAgreeWithTheHost(t *testing.T) {
 			if !native && each.Tier == matrix {
 				t.Skip("another test emulates each unit")
 			}
-			if each.Halo {
+			if each.Halo || each.Direct {
 				t.Skip("another test has the products that suit it")
 			}
 			if !native && !onCPU[each.String()] && os.Getenv("DARKNET_TEST_ALL_TILINGS") == "" {
@@ -103,6 +103,33 @@ func TestHalosAgreeWithTheHost(t *testing.T) {
 		kernels := strings.Join(result.Kernels(), ", ")
 		if !strings.Contains(kernels, "halo") {
 			t.Errorf("%s ran on %s", result.Name, kernels)
+		}
+	}
+}
+
+func TestDirectTilingsAgreeWithTheHost(t *testing.T) {
+	all := gpuTilings
+	defer func() { gpuTilings = all }()
+	d := openTier(t, portable, Options{})
+	plain := check.Convolution{In: compute.Shape{N: 3, H: 7, W: 9, C: 20}, Filters: 76, Window: window(3, 1, 1)}
+	strided := check.Convolution{In: compute.Shape{N: 2, H: 9, W: 6, C: 24}, Filters: 40, Window: window(3, 2, 1), Groups: 2}
+	deep := check.Convolution{In: compute.Shape{N: 1, H: 3, W: 3, C: 100}, Filters: 12, Window: window(3, 1, 1)}
+	for i, each := range slices.DeleteFunc(slices.Clone(all), func(each tiling) bool { return !each.Direct }) {
+		gpuTilings, d.largeTiles, d.groupSize = []tiling{each}, true, 128
+		for _, side := range []int{0, 4} {
+			cases := []check.Case{{Name: "moments", Build: plain.WithMoments}, {Name: "backward", Build: plain.Backward, Layout: check.View}}
+			if forceWinograd(t, side); side == 0 {
+				cases = append(cases, check.Case{Name: "fused", Build: strided.Fused, Inference: true, Layout: check.View},
+					check.Case{Name: "strided backward", Build: strided.Backward, Accumulate: true}, check.Case{Name: "split", Build: deep.Forward})
+			}
+			for _, result := range checktest.Run(t, d, cases...) {
+				if kernels := strings.Join(result.Kernels(), ", "); !strings.Contains(kernels, "direct") {
+					t.Errorf("%s ran on %s", result.Name, kernels)
+				}
+			}
+		}
+		if i == 0 && !allCases(d) {
+			break
 		}
 	}
 }

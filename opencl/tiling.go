@@ -22,6 +22,8 @@ type tiling struct {
 	Winograd int
 	// Halo has wgmma copy each pixel once for all nine taps. Stages is then the most that it may have.
 	Halo bool
+	// Direct has portable do without local memory.
+	Direct bool
 }
 
 func (t tiling) String() string {
@@ -34,6 +36,9 @@ func (t tiling) String() string {
 	}
 	if t.Halo {
 		name += " halo"
+	}
+	if t.Direct {
+		name += " direct"
 	}
 	if t.Teams > 1 {
 		name += fmt.Sprintf(" teams %d", t.Teams)
@@ -48,8 +53,11 @@ func (t tiling) String() string {
 }
 
 func (t tiling) kernel() string {
-	if t.Halo {
+	switch {
+	case t.Halo:
 		return "conv_halo"
+	case t.Direct:
+		return "conv_direct"
 	}
 	return "conv_" + t.Tier.String()
 }
@@ -67,6 +75,12 @@ func portableTiling(m, n, d, itemM, itemN, resident int) tiling {
 func inTeams(teams, m, n, d, itemM, itemN, resident int) tiling {
 	t := portableTiling(m, n, d, itemM, itemN, resident)
 	t.Teams = teams
+	return t
+}
+
+func directTiling(m, n, itemN, resident int) tiling {
+	t := portableTiling(m, n, 16, 4, itemN, resident)
+	t.Direct = true
 	return t
 }
 
@@ -97,6 +111,7 @@ var gpuTilings = []tiling{
 	portableTiling(64, 128, 16, 8, 8, 3), portableTiling(64, 64, 16, 8, 8, 6), portableTiling(128, 32, 16, 8, 4, 4),
 	portableTiling(64, 64, 16, 4, 4, 4), portableTiling(32, 32, 16, 4, 4, 12),
 	inTeams(2, 64, 64, 32, 8, 4, 2), inTeams(2, 32, 64, 32, 8, 4, 4), inTeams(4, 32, 32, 64, 8, 4, 4), inTeams(4, 16, 32, 64, 4, 4, 6),
+	directTiling(64, 64, 8, 4), directTiling(64, 32, 8, 8), directTiling(32, 32, 4, 12),
 
 	mmaTiling(128, 128, 64, 64, 3, 2), mmaTiling(128, 128, 32, 64, 3, 2), mmaTiling(96, 128, 64, 48, 3, 2),
 	mmaTiling(96, 128, 32, 48, 3, 2), mmaTiling(256, 128, 32, 64, 4, 1), mmaTiling(256, 64, 32, 64, 4, 2),
@@ -150,6 +165,10 @@ func (d *device) fits(p product, t tiling) bool { return d.has(t.Tier) && tiers[
 // portableTakes leaves to the tiers above whatever they take.
 func (d *device) portableTakes(p product, t tiling) bool {
 	above := slices.ContainsFunc(gpuTilings, func(other tiling) bool { return other.Tier != portable && d.fits(p, other) })
+	if t.Direct {
+		left, right, out := p.vectors()
+		return !above && d.largeTiles && t.items() <= d.groupSize && p.pass != weightsPass && left && right && out
+	}
 	localBytes := int64(4 * (max(2*t.D*(t.M+t.N+10), t.Teams/2*t.M*t.N) + 2*t.N))
 	return !above && d.largeTiles && t.items() <= d.groupSize && localBytes <= d.hardware.LocalMemory
 }

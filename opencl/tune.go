@@ -26,11 +26,14 @@ type Trial struct {
 // maxTrials bounds the search to the tilings that the estimate likes best.
 const maxTrials = 16
 
-// likeliest returns the tilings to try. They hold the best of each algorithm, as the estimate's rate of memory may not be the device's.
+// likeliest returns the tilings to try. They hold the best of each kind, as the estimate may not know the device.
 func likeliest(tilings []tiling) []tiling {
 	chosen := slices.Clone(tilings[:min(len(tilings), maxTrials)])
 	for _, t := range tilings {
-		if !slices.ContainsFunc(chosen, func(other tiling) bool { return other.Winograd == t.Winograd }) {
+		alike := func(other tiling) bool {
+			return other.Winograd == t.Winograd && other.Direct == t.Direct && other.manySums() == t.manySums()
+		}
+		if !slices.ContainsFunc(chosen, alike) {
 			chosen = append(chosen, t)
 		}
 	}
@@ -42,7 +45,9 @@ func (c *compiler) bestTiling(p product) tiling {
 	tilings := c.tilings(p)
 	if c.proving {
 		// A tier's first tiling is its commonest, so the network is likely to need these programs anyway.
-		i := slices.IndexFunc(gpuTilings, func(t tiling) bool { return t.Tier == c.tier && c.fits(p, t) })
+		i := slices.IndexFunc(gpuTilings, func(t tiling) bool {
+			return t.Tier == c.tier && c.fits(p, t) && (t.Tier != portable || c.taste.penalty(t) == 1)
+		})
 		if i < 0 {
 			return c.withSplits(p, c.cpuTiling())[0]
 		}

@@ -22,11 +22,14 @@ type Device struct {
 	Name, Platform, DriverVersion string
 	// Version is the device's OpenCL, such as "OpenCL 3.0 CUDA".
 	Version      string
+	Vendor       string
 	GPU          bool
 	ComputeUnits int
 	MaxWorkGroup int
 	// Memory, MaxBuffer and LocalMemory are in bytes.
 	Memory, MaxBuffer, LocalMemory int64
+	// LocalIsCached says that local memory is only a part of global memory.
+	LocalIsCached bool
 	// ComputeCapability is NVIDIA's, such as 90 for Hopper, and 0 for other vendors.
 	ComputeCapability int
 	// MatrixUnit names Intel's or AMD's instruction for matrix products, such as "xmx16", or is empty.
@@ -110,10 +113,12 @@ func describe(p platform, id uintptr) *Device {
 		maxWorkGroup      = 0x1004
 		maxAllocation     = 0x1010
 		globalMemory      = 0x101f
+		localMemoryType   = 0x1022
 		localMemory       = 0x1023
 		available         = 0x1027
 		compilerAvailable = 0x1028
 		deviceName        = 0x102b
+		vendorName        = 0x102c
 		driverVersion     = 0x102d
 		deviceVersion     = 0x102f
 		extensions        = 0x1030
@@ -123,6 +128,7 @@ func describe(p platform, id uintptr) *Device {
 		capabilityMajor   = 0x4000
 		capabilityMinor   = 0x4001
 		cpuType, gpuType  = 2, 4
+		globalType        = 2
 	)
 	number := func(key uintptr) int64 { return p.api.queryNumber(getDeviceInfo, id, key) }
 	d := &Device{
@@ -136,6 +142,8 @@ func describe(p platform, id uintptr) *Device {
 		MaxBuffer:     number(maxAllocation),
 		LocalMemory:   number(localMemory),
 		Version:       p.api.queryText(getDeviceInfo, id, deviceVersion),
+		Vendor:        p.api.queryText(getDeviceInfo, id, vendorName),
+		LocalIsCached: number(localMemoryType) == globalType,
 		platform:      p,
 		id:            id,
 		sharedMemory:  number(hostUnifiedMemory) != 0,

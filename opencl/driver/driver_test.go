@@ -62,6 +62,16 @@ func checkScales(t *testing.T, c *Context) *Kernel {
 	return kernel
 }
 
+func TestPoCLNamesItsVendorAndHasNoLocalMemoryOfItsOwn(t *testing.T) {
+	d := open(t, Options{}).device
+	if d.Platform != "Portable Computing Language" || d.GPU {
+		t.Skipf("the device is %s", d.Name)
+	}
+	if d.Vendor == "" || d.Vendor == d.Name || !d.LocalIsCached {
+		t.Errorf("the vendor is %q, and LocalIsCached %v", d.Vendor, d.LocalIsCached)
+	}
+}
+
 func TestKernelRunsAndIsTimed(t *testing.T) {
 	kernel := checkScales(t, open(t, Options{Profiling: true}))
 	if took := must(must(kernel.LaunchTimed(Range{2}, Range{8}))(t).Duration())(t); took <= 0 {
