@@ -94,6 +94,9 @@ func (p product) vectors() (left, right, out bool) {
 }
 
 func (c *compiler) portableProduct(p product, t tiling) {
+	if t.Halves {
+		p = c.withRoundedWeights(p)
+	}
 	left, right, out := p.vectors()
 	if !c.hardware.GPU {
 		// Two programs a pass are quicker to build than eight.
@@ -101,7 +104,7 @@ func (c *compiler) portableProduct(p product, t tiling) {
 		left, right, out = all, all, all
 	}
 	m, n, _ := p.size(t.unit(p.pass))
-	c.tiledLaunch(p, t).
+	c.tiledLaunch(p, t).define("HALVES", t.Halves).
 		define("POINTWISE", c.largeTiles && p.isPointwise()).define("LEFT_VECTORS", left).define("RIGHT_VECTORS", right).define("OUT_VECTORS", out).
 		groups(t.items(), ceilDiv(n, t.N)*ceilDiv(m, t.M), 1, p.groups*t.Splits)
 }

@@ -114,7 +114,7 @@ func TestDirectTilingsAgreeWithTheHost(t *testing.T) {
 	plain := check.Convolution{In: compute.Shape{N: 3, H: 7, W: 9, C: 20}, Filters: 76, Window: window(3, 1, 1)}
 	strided := check.Convolution{In: compute.Shape{N: 2, H: 9, W: 6, C: 24}, Filters: 40, Window: window(3, 2, 1), Groups: 2}
 	deep := check.Convolution{In: compute.Shape{N: 1, H: 3, W: 3, C: 100}, Filters: 12, Window: window(3, 1, 1)}
-	for i, each := range slices.DeleteFunc(slices.Clone(all), func(each tiling) bool { return !each.Direct }) {
+	for i, each := range slices.DeleteFunc(slices.Clone(all), func(each tiling) bool { return !each.Direct || each.Halves }) {
 		gpuTilings, d.largeTiles, d.groupSize = []tiling{each}, true, 128
 		for _, side := range []int{0, 4} {
 			cases := []check.Case{{Name: "moments", Build: plain.WithMoments}, {Name: "backward", Build: plain.Backward, Layout: check.View}}
@@ -130,6 +130,31 @@ func TestDirectTilingsAgreeWithTheHost(t *testing.T) {
 		}
 		if i == 0 && !allCases(d) {
 			break
+		}
+	}
+}
+
+func TestDirectTilingsInHalvesAgreeWithTheHost(t *testing.T) {
+	all := gpuTilings
+	defer func() { gpuTilings = all }()
+	d := openTier(t, portable, Options{Precision: compute.FP16})
+	if !d.hardware.HalfArithmetic {
+		t.Skip("the device lacks cl_khr_fp16")
+	}
+	// Besides the result's, the roundings of a weight and of four products' sum reach about four roundoffs in the worst of many elements.
+	const bound = 4 * 0x1p-11
+	plain := check.Convolution{In: compute.Shape{N: 3, H: 7, W: 9, C: 24}, Filters: 76, Window: window(3, 2, 1)}
+	deep := check.Convolution{In: compute.Shape{N: 1, H: 3, W: 3, C: 208}, Filters: 24, Window: window(3, 1, 1), Groups: 2}
+	forceWinograd(t, 0)
+	for _, each := range slices.DeleteFunc(slices.Clone(all), func(each tiling) bool { return !each.Halves }) {
+		gpuTilings, d.largeTiles, d.groupSize = []tiling{each}, true, 128
+		for _, result := range checktest.Run(t, d,
+			check.Case{Name: "fused", Build: plain.Fused, Inference: true, Layout: check.View, Bound: bound},
+			check.Case{Name: "split", Build: deep.Forward, Inference: true, Bound: bound},
+		) {
+			if kernels := strings.Join(result.Kernels(), ", "); !strings.Contains(kernels, "halves") {
+				t.Errorf("%s ran on %s", result.Name, kernels)
+			}
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/darknet/darknet/compute"
 )
 
 // tiling is one way to run a product. The kernels' headers explain the sizes.
@@ -22,8 +24,8 @@ type tiling struct {
 	Winograd int
 	// Halo has wgmma copy each pixel once for all nine taps. Stages is then the most that it may have.
 	Halo bool
-	// Direct has portable do without local memory.
-	Direct bool
+	// Direct has portable do without local memory, and with Halves also multiply in fp16.
+	Direct, Halves bool
 }
 
 func (t tiling) String() string {
@@ -39,6 +41,9 @@ func (t tiling) String() string {
 	}
 	if t.Direct {
 		name += " direct"
+	}
+	if t.Halves {
+		name += " halves"
 	}
 	if t.Teams > 1 {
 		name += fmt.Sprintf(" teams %d", t.Teams)
@@ -84,6 +89,11 @@ func directTiling(m, n, itemN, resident int) tiling {
 	return t
 }
 
+func inHalves(t tiling) tiling {
+	t.Halves = true
+	return t
+}
+
 func mmaTiling(m, n, d, itemM, stages, resident int) tiling {
 	return tiling{Tier: mma, M: m, N: n, D: d, ItemM: itemM, ItemN: 64, Stages: stages, Teams: 1, Resident: resident}
 }
@@ -112,6 +122,7 @@ var gpuTilings = []tiling{
 	portableTiling(64, 64, 16, 4, 4, 4), portableTiling(32, 32, 16, 4, 4, 12),
 	inTeams(2, 64, 64, 32, 8, 4, 2), inTeams(2, 32, 64, 32, 8, 4, 4), inTeams(4, 32, 32, 64, 8, 4, 4), inTeams(4, 16, 32, 64, 4, 4, 6),
 	directTiling(64, 64, 8, 4), directTiling(64, 32, 8, 8), directTiling(32, 32, 4, 12),
+	inHalves(directTiling(64, 64, 8, 4)), inHalves(directTiling(32, 32, 4, 12)),
 
 	mmaTiling(128, 128, 64, 64, 3, 2), mmaTiling(128, 128, 32, 64, 3, 2), mmaTiling(96, 128, 64, 48, 3, 2),
 	mmaTiling(96, 128, 32, 48, 3, 2), mmaTiling(256, 128, 32, 64, 4, 1), mmaTiling(256, 64, 32, 64, 4, 2),
@@ -165,12 +176,16 @@ func (d *device) fits(p product, t tiling) bool { return d.has(t.Tier) && tiers[
 // portableTakes leaves to the tiers above whatever they take.
 func (d *device) portableTakes(p product, t tiling) bool {
 	above := slices.ContainsFunc(gpuTilings, func(other tiling) bool { return other.Tier != portable && d.fits(p, other) })
-	if t.Direct {
-		left, right, out := p.vectors()
-		return !above && d.largeTiles && t.items() <= d.groupSize && p.pass != weightsPass && left && right && out
-	}
 	localBytes := int64(4 * (max(2*t.D*(t.M+t.N+10), t.Teams/2*t.M*t.N) + 2*t.N))
-	return !above && d.largeTiles && t.items() <= d.groupSize && localBytes <= d.hardware.LocalMemory
+	return !above && d.largeTiles && t.items() <= d.groupSize && (t.Direct && d.directTakes(p, t) || !t.Direct && localBytes <= d.hardware.LocalMemory)
+}
+
+func (d *device) directTakes(p product, t tiling) bool {
+	if left, right, out := p.vectors(); p.pass == weightsPass || !left || !right || !out {
+		return false
+	}
+	inFP16 := p.pass == forwardPass && p.source.Type == compute.Float16 && p.out.Type == compute.Float16
+	return !t.Halves || d.hardware.HalfArithmetic && inFP16 && p.aligned(p.source, 8) && p.sourceChannels()%8 == 0
 }
 
 // resident allows for the GPUs of the mma tier whose compute units have less local memory than Hopper's.

@@ -31,7 +31,7 @@ func likeliest(tilings []tiling) []tiling {
 	chosen := slices.Clone(tilings[:min(len(tilings), maxTrials)])
 	for _, t := range tilings {
 		alike := func(other tiling) bool {
-			return other.Winograd == t.Winograd && other.Direct == t.Direct && other.manySums() == t.manySums()
+			return other.Winograd == t.Winograd && other.Direct == t.Direct && other.Halves == t.Halves && other.manySums() == t.manySums()
 		}
 		if !slices.ContainsFunc(chosen, alike) {
 			chosen = append(chosen, t)

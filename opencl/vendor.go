@@ -42,6 +42,9 @@ func (s taste) penalty(t tiling) float64 {
 	if s.fewSums && t.manySums() {
 		factor *= unsuited
 	}
+	if t.Halves {
+		factor *= unsuited * unsuited // it rounds more, so tuning must show that it gains
+	}
 	return factor
 }
 

@@ -13,5 +13,5 @@ fi
 export CL_CONFIG_USE_VECTORIZER=False CL_CONFIG_CPU_VECTORIZER_MODE=1
 export CL_CONFIG_LLVM_OPTIONS='-pragma-unroll-threshold=1 -unroll-threshold=0' # nor need it unroll loops
 # Go's test cache does not see a change of driver.
-CGO_ENABLED=0 exec go test -count=1 -timeout 20m -run 'KernelsAgree|ChainsAgree|WholeNetworks|EveryKernel|TilingsAgree|HalosAgree|TestLevels|MatrixUnits|GivesWay|LooseOperands' \
+CGO_ENABLED=0 exec go test -count=1 -timeout 20m -run 'KernelsAgree|ChainsAgree|WholeNetworks|EveryKernel|TilingsAgree|HalosAgree|HalvesAgree|TestLevels|MatrixUnits|GivesWay|LooseOperands' \
 	-skip '/under_Oclgrind' "$@" ./opencl ./robot/mppi

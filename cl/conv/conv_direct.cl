@@ -2,7 +2,13 @@
 // local memory is only their cache. A work-item loads its own operands, four of the depth at a time.
 // Its neighbours along n read the same pixels, and those along m the same weights.
 //
-// The macros are those of conv_portable.cl. Every run of four is whole and aligned, and ITEM_M is 4.
+//   HALVES   forward: both operands are fp16, in aligned runs of eight. They are multiplied two at a time
+//            in fp16, where four products at most are added before they go into a float32 sum.
+//
+// The other macros are those of conv_portable.cl. Every run of four is whole and aligned, and ITEM_M is 4.
+#if HALVES
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#endif
 #include "conv_geometry.cl"
 #include "conv_last_stage.cl"
 
@@ -31,6 +37,19 @@ kernel GROUP_SIZE(ITEMS) void conv_direct(CONV_ARGUMENTS) {
         FOR(i, ITEM_M) rows[i] = left_run(g, source_stride, factor_stride, s.group, first_m + i, d);
         FOR(j, QUADS) columns[j] = right_run(g, source_stride, factor_stride, s.group, first_n + 4 * j < g.n ? first_n + 4 * j : first_n, d).at;
         const int count = min(reach_of(g, d).count, end - d);
+#if HALVES
+        UNROLL_BY(1) for (int done = 0; done < count; done += 8) {
+            half8 a[ITEM_M];
+            FOR(i, ITEM_M) a[i] = as_half8(rows[i].count > 0 ? *(global const uint4 *)(LEFT + (rows[i].at + done)) : (uint4)(0));
+            FOR(j, QUADS) FOR(e, 4) {
+                const half8 w = *(global const half8 *)(RIGHT + (columns[j] + e * filter_size + done));
+                FOR(i, ITEM_M) {
+                    const half2 pair = fma(a[i].s67, w.s67, fma(a[i].s45, w.s45, fma(a[i].s23, w.s23, a[i].s01 * w.s01)));
+                    sums[i][j].at[e] = sums[i][j].at[e] + (float)pair.x + (float)pair.y;
+                }
+            }
+        }
+#else
         UNROLL_BY(1) for (int done = 0; done < count; done += 4) {
             quad a[ITEM_M];
             FOR(i, ITEM_M) a[i].all = rows[i].count > 0 ? JOIN(load4_, left_TYPE)(LEFT + (rows[i].at + done)) : (float4)(0.0f);
@@ -40,6 +59,7 @@ kernel GROUP_SIZE(ITEMS) void conv_direct(CONV_ARGUMENTS) {
                 FOR(i, ITEM_M) FOR(k, 4) sums[i][j].at[RIGHT_ACROSS ? k : e] += a[i].at[RIGHT_ACROSS ? e : k] * w.at[k];
             }
         }
+#endif
         d += count;
     }
 

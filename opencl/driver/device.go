@@ -30,6 +30,8 @@ type Device struct {
 	Memory, MaxBuffer, LocalMemory int64
 	// LocalIsCached says that local memory is only a part of global memory.
 	LocalIsCached bool
+	// HalfArithmetic is the extension cl_khr_fp16.
+	HalfArithmetic bool
 	// ComputeCapability is NVIDIA's, such as 90 for Hopper, and 0 for other vendors.
 	ComputeCapability int
 	// MatrixUnit names Intel's or AMD's instruction for matrix products, such as "xmx16", or is empty.
@@ -152,6 +154,7 @@ func describe(p platform, id uintptr) *Device {
 	}
 	extended := p.api.queryText(getDeviceInfo, id, extensions)
 	d.MatrixUnit = matrixUnit(d, extended, func() []byte { return p.api.query(getDeviceInfo, id, subGroupSizes) })
+	d.HalfArithmetic = strings.Contains(extended, "cl_khr_fp16")
 	if strings.Contains(extended, "cl_khr_device_uuid") {
 		d.uuid = strings.TrimRight(string(p.api.query(getDeviceInfo, id, deviceUUID)), "\x00")
 	}
