@@ -38,7 +38,7 @@ func (d *device) activation(kind compute.Activation) *activation {
 	case compute.Tanh:
 		use(s.Sigmoid, s.SigmoidSlope, 2, 2, -1)
 	case compute.Swish:
-		use(s.Gated, s.GatedSlope, 1, 0)
+		use(s.Swish, s.GatedSlope, 1, 0)
 	case compute.GELU:
 		use(s.Gated, s.GatedSlope, 2*0.797885, 2*0.035677)
 	case compute.Mish:

@@ -23,6 +23,7 @@ type convolution struct {
 	bank                         filterBank
 	accumulate                   bool
 	epilogue                     epilogue
+	sieve                        *sieve
 }
 
 // sampling says which input pixels a grid reads: (y*strideY + tap.y, x*strideX + tap.x).
@@ -70,18 +71,25 @@ func fastConv(d *device, op *compute.Conv) (string, kernel) {
 	return m.name, sequence(m.prepare, m.whole)
 }
 
-// convRows takes all convolutions but Winograd's.
-func (d *device) convRows(op *compute.Conv) *rowOp {
+// convRows takes all convolutions but Winograd's. The sieve may be nil.
+func (d *device) convRows(op *compute.Conv, sieve *sieve) *rowOp {
 	if !fastForward(op) || d.forwardWinograd(op) != nil {
 		return nil
 	}
 	const epilogueWork = 4
+	filters := op.Out.C
+	if sieve != nil {
+		filters = min(filters, len(sieve.objectness)*min(sieveColumns, d.set.Widest().Columns))
+	}
+	weights := op.Weights.Len() / op.Out.C * filters
 	return &rowOp{
 		input: op.In, addend: op.Residual, output: op.Out, reach: reachOf(&op.Window),
-		work: op.Weights.Len()/op.Out.C + epilogueWork, weights: op.Weights.Len(),
+		work: weights/op.Out.C + epilogueWork, weights: weights, sifts: filters < op.Out.C,
 		build: func() (string, kernel, rowKernel) {
 			c := d.forward(op)
-			c.inStretch = true
+			if c.inStretch = true; filters < op.Out.C {
+				c.sieve = sieve
+			}
 			m := d.forwardDirect(c, op)
 			return m.name, m.prepare, m.rows
 		},
@@ -116,6 +124,10 @@ type method struct {
 func (d *device) forwardDirect(c *convolution, op *compute.Conv) method {
 	if op.Activation == compute.ReLU6 && op.After == compute.Linear {
 		c.epilogue.ceiling, c.epilogue.separate = 6, false
+	}
+	if op.Activation == compute.ReLU && !c.epilogue.separate {
+		// A ceiling spares the multiplication by the slope.
+		c.epilogue.ceiling, c.epilogue.activation = float32(math.Inf(1)), d.activation(compute.Linear)
 	}
 	if d.int8 && op.Levels != nil {
 		return d.leveled(c, op)

@@ -1,5 +1,8 @@
 package host
 
+// mostBandFloats keeps the offsets within a block of several images to 32 bits.
+const mostBandFloats = 1 << 28
+
 // blocks cuts a convolution's grid into blocks of whole rows or whole images, and addresses the
 // input of each by two tables. Where the taps reach outside the input, a block's input is first
 // copied into a band with a border of zeros.
@@ -36,7 +39,7 @@ func (s *sampling) flatten() {
 func (s sampling) cut(pixels, depth int, pairs bool) *blocks {
 	b := &blocks{sampling: s, pairs: pairs, top: s.taps[0].y, left: s.taps[0].x, band: s.in}
 	b.rows = evenSize(s.height, pixels/s.width)
-	b.images = evenSize(s.in.N, min(pixels/(s.height*s.width), (1<<28)/(s.in.H*s.in.W*s.in.stride)))
+	b.images = evenSize(s.in.N, min(pixels/(s.height*s.width), mostBandFloats/(s.in.H*s.in.W*s.in.stride)))
 	b.perImage = ceilDiv(s.height, b.rows)
 	b.count = b.perImage * ceilDiv(s.in.N, b.images)
 
@@ -130,18 +133,21 @@ func (b *blocks) input(w *worker, index int) []float32 {
 
 // fill copies what some rows of the grid read into an image of the band.
 func (b *blocks) fill(w *worker, band []float32, in *strip, row, rows int) {
-	top, stride, line := row*b.strideY+b.top, b.band.stride, b.band.W*b.band.stride
-	first, end := cellRange(b.left, 1, b.band.W, b.in.W)
+	line := b.band.W * b.band.stride
 	for y := range (rows-1)*b.strideY + b.spanY {
-		to := band[y*line:][:line]
-		if uint(top+y) >= uint(b.in.H) || first == end {
-			b.blank(to)
-			continue
-		}
-		b.blank(to[:first*stride])
-		b.blank(to[end*stride:])
-		b.convert(w, rowsOf(to[first*stride:], stride), in.from(top+y, b.left+first), end-first)
+		b.fillLine(w, band[y*line:][:line], in, row*b.strideY+b.top+y)
 	}
+}
+
+func (b *blocks) fillLine(w *worker, line []float32, in *strip, y int) {
+	first, end, stride := max(-b.left, 0), min(b.in.W-b.left, b.band.W), b.band.stride
+	if uint(y) >= uint(b.in.H) || first >= end {
+		b.blank(line)
+		return
+	}
+	b.blank(line[:first*stride])
+	b.blank(line[end*stride:])
+	b.convert(w, rowsOf(line[first*stride:], stride), in.from(y, b.left+first), end-first)
 }
 
 // convert copies pixels into the band, in its type.

@@ -24,12 +24,14 @@ const (
 // directConv multiplies the input, as it lies, by packed weights. A task is one panel of one block.
 type directConv struct {
 	*convolution
+	handover
 	blocks      *blocks
 	panels      []panel
 	weights     packed // for each panel, a row of Tile.Columns for each term
 	terms       int
 	slice       int // terms in one product
 	panelsWidth int
+	spread      int    // the pixels of a task of spreadDirect, or 0
 	slabs       *slabs // if a matrix unit multiplies
 }
 
@@ -55,32 +57,61 @@ func (d *device) direct(c *convolution) method {
 
 // newDirect takes the number of terms for each tap.
 func (d *device) newDirect(c *convolution, depth int, pairs bool) *directConv {
-	v := &directConv{convolution: c, terms: len(c.taps) * depth}
-	v.slice = evenSize(v.terms, sliceFloats/d.set.Widest().Columns)
-	if c.inStretch {
-		v.panels, v.panelsWidth = c.bank.panels(d.set)
-		v.blocks = c.cut(min(max(stretchFloats/max(c.in.C*c.strideY*c.strideX, c.out.C), fewestBlockPixels), c.height*c.width), depth, pairs)
-	} else {
-		v.panels, v.panelsWidth = c.bank.panelsFor(d.set, ceilDiv(c.in.N*c.height*c.width, fewestBlockPixels), d.pool.threads)
-		v.blocks = c.cut(v.blockPixels(v.panelsWidth, d.pool.threads), depth, pairs)
+	v, pixels, widest := &directConv{convolution: c, terms: len(c.taps) * depth}, c.in.N*c.height*c.width, d.set.Widest().Columns
+	v.slice = evenSize(v.terms, sliceFloats/widest)
+	v.panels, v.panelsWidth = c.bank.panels(d.set)
+	inSlabs := (pairs || c.levels != nil) && c.stepY*c.stepX == 1 && d.suitsSlabs(depth, len(c.taps)) && pixels >= simd.SlabRows/2
+	switch threads := d.pool.threads; {
+	case c.inStretch:
+		if c.sieve != nil {
+			v.panels, v.panelsWidth = c.bank.panelsOf(d.set, min(sieveColumns, widest))
+		}
+		pixels = min(max(stretchFloats/max(c.in.C*c.strideY*c.strideX, c.out.C), fewestBlockPixels), c.height*c.width)
+	case !inSlabs && d.spreads(v):
+		v.panels, v.panelsWidth = c.bank.panelsFor(d.set, ceilDiv(pixels, fewestBlockPixels/2), threads)
+		v.spread = v.spreadPixels(threads)
+	default:
+		v.panels, v.panelsWidth = c.bank.panelsFor(d.set, ceilDiv(pixels, fewestBlockPixels), threads)
+		pixels = v.blockPixels(threads)
 	}
-	d.needScratch(max(v.blocks.bandSize(), 2*packRows*d.set.Widest().Columns))
-	if (pairs || c.levels != nil) && c.stepY*c.stepX == 1 && d.suitsSlabs(depth, len(c.taps)) && c.in.N*c.height*c.width >= simd.SlabRows/2 {
+	if v.blocks = c.cut(pixels, depth, pairs); v.spread == 0 {
+		d.needScratch(v.blocks.bandSize())
+	}
+	d.needScratch(2 * packRows * widest)
+	if inSlabs {
 		v.slabs = d.newSlabs(v.blocks)
 	}
 	return v
 }
 
 func (d *device) multiplying(name string, v *directConv, prepare kernel) method {
-	return method{name, prepare, sequence(d.forgetBlocks, d.parallel(v.blocks.count*len(v.panels), v.multiply)), v.rows}
+	switch {
+	case v.sieve != nil && v.slabs == nil:
+		return method{name: name + ", sifted", prepare: prepare, rows: v.rows}
+	case v.inStretch:
+		return method{name: name, prepare: prepare, rows: v.rows}
+	case v.spread > 0:
+		return method{name: name + " spread", prepare: prepare, whole: d.spreadDirect(v)}
+	}
+	d.relay(&v.handover, v.blocks.count*len(v.panels), v.opening)
+	return method{name: name, prepare: prepare, whole: d.parallel(v.tasks, v.multiply)}
 }
 
-// blockPixels returns the size of a block, for panels of a total width.
-func (v *directConv) blockPixels(width, threads int) int {
-	pixels := v.in.N * v.height * v.width
-	tasks := int(min(int64(pixels)*int64(v.terms*width)/taskProducts+1, int64(tasksPerThread*threads)))
-	size := min(blockFloats/max(v.in.C*v.strideY*v.strideX, v.out.C), mostBlockPixels, ceilDiv(pixels, ceilDiv(tasks, len(v.panels))))
-	if weightsFit := v.terms*width <= sliceFloats; weightsFit {
+func (v *directConv) wantedTasks(threads int) int {
+	products := int64(v.in.N*v.height*v.width) * int64(v.terms*v.panelsWidth)
+	return int(min(products/taskProducts+1, int64(tasksPerThread*threads)))
+}
+
+// evenPixels is how many pixels give the wanted tasks.
+func (v *directConv) evenPixels(threads int) int {
+	return ceilDiv(v.in.N*v.height*v.width, ceilDiv(v.wantedTasks(threads), len(v.panels)))
+}
+
+// blockPixels returns the size of a block.
+func (v *directConv) blockPixels(threads int) int {
+	pixels, tasks := v.in.N*v.height*v.width, v.wantedTasks(threads)
+	size := min(blockFloats/max(v.in.C*v.strideY*v.strideX, v.out.C), mostBlockPixels, v.evenPixels(threads))
+	if weightsFit := v.terms*v.panelsWidth <= sliceFloats; weightsFit {
 		// Each thread keeps to its own pixels, which the op before left in its cache.
 		size = min(size, ceilDiv(pixels, min(tasks, 2*threads)))
 	}
@@ -109,25 +140,34 @@ func (v *directConv) pack(w *worker, _ *compute.Step, first, end int) {
 	}
 }
 
+func (v *directConv) weightsOf(p *panel) []float32 {
+	return v.weights.data()[p.before*v.terms:][:v.terms*p.Columns]
+}
+
+func (v *directConv) opening(task int) []float32 { return v.weightsOf(&v.panels[task%len(v.panels)]) }
+
 func (v *directConv) multiply(w *worker, _ *compute.Step, task int) {
 	index, p := task/len(v.panels), &v.panels[task%len(v.panels)]
 	input, k := v.blocks.input(w, index), v.blocks.block(index)
+	w.product.Later[0].Lines = 0
 	if v.stepY == 1 && v.stepX == 1 {
 		first, count := v.blocks.pixels(k)
+		at := v.site(first)
 		if v.slabs != nil {
-			v.runSlabs(w, p, input, count, v.site(first))
+			v.runSlabs(w, p, input, count, at)
 			return
 		}
-		w.product.Rows = count
-		fetchPart(&w.product, p.Tile, 0, v.blocks.memory(index+1), task%len(v.panels), len(v.panels)*ceilDiv(v.terms, v.slice))
-		v.run(w, p, input, v.blocks.pixelOffsets[:count], v.site(first))
-		v.finish(w, v.site(first), count, p.first, p.columns)
+		next, end := v.after(task)
+		if w.product.Rows = count; (index+1)*len(v.panels) < end {
+			fetchPart(&w.product, p.Tile, 0, v.blocks.memory(index+1), task%len(v.panels), len(v.panels)*ceilDiv(v.terms, v.slice))
+		}
+		v.run(w, p, input, v.blocks.pixelOffsets[:count], at, next)
+		v.finish(w, at, count, p.first, p.columns)
 		return
 	}
-	w.product.Later[0].Lines = 0
 	for i := range k.images * k.rows {
 		n, y := k.image+i/k.rows, v.firstY+(k.row+i%k.rows)*v.stepY
-		v.run(w, p, input, v.blocks.pixelOffsets[i*v.width:][:v.width], v.site((n*v.out.H+y)*v.out.W+v.firstX))
+		v.run(w, p, input, v.blocks.pixelOffsets[i*v.width:][:v.width], v.site((n*v.out.H+y)*v.out.W+v.firstX), nil)
 	}
 }
 
@@ -143,21 +183,24 @@ func (v *directConv) rows(w *worker, at *strips, first, end int) {
 			input, rows = at.in.row(first), at.in.unbroken(first, first+rows)
 		}
 		here, pixels := site{at.out.row(first), at.residual.row(first)}, rows*v.width
-		for i := range v.panels {
-			if v.slabs != nil {
+		switch first += rows; {
+		case v.slabs != nil:
+			for i := range v.panels {
 				v.runSlabs(w, &v.panels[i], input, pixels, here)
-			} else {
-				v.run(w, &v.panels[i], input, b.pixelOffsets[:pixels], here)
 			}
-		}
-		if first += rows; v.slabs == nil {
+		case v.sieve != nil:
+			v.sift(w, input, pixels, here)
+		default:
+			for i := range v.panels {
+				v.run(w, &v.panels[i], input, b.pixelOffsets[:pixels], here, nil)
+			}
 			v.finish(w, here, pixels, 0, v.out.C)
 		}
 	}
 }
 
 // run computes a panel of evenly spaced output pixels, but for the separate part of their epilogue.
-func (v *directConv) run(w *worker, p *panel, input []float32, offsets []int32, at site) {
+func (v *directConv) run(w *worker, p *panel, input []float32, offsets []int32, at site, next []float32) {
 	routine, channel := p.Multiply, p.input
 	switch {
 	case v.levels != nil:
@@ -176,11 +219,21 @@ func (v *directConv) run(w *worker, p *panel, input []float32, offsets []int32, 
 		start := p.before*v.terms + k*p.Columns
 		product.B, product.DepthOffsets, product.Depth = &weights[start], &v.blocks.termOffsets[k], min(v.slice, v.terms-k)
 		product.Accumulate = v.accumulate || k > 0
-		product.Beside = !v.inStretch && k+v.slice >= v.terms && p.first+p.columns < v.out.C
+		product.Beside = !v.inStretch && v.spread == 0 && k+v.slice >= v.terms && p.first+p.columns < v.out.C
 		if k+v.slice >= v.terms {
 			v.epilogue.fuse(&product.Epilogue, at, p.first)
 		}
-		fetchAhead(product, p.Tile, &weights[(start+product.Depth*p.Columns)%len(weights)])
+		switch {
+		case v.spread > 0 && len(next) > 0:
+			product.Ahead = &next[len(next)*k/v.terms]
+			product.AheadStep = min(ceilDiv(4*len(next), v.terms*ceilDiv(len(offsets), p.Rows)), 2*cacheLine)
+		case v.spread > 0:
+			product.Ahead, product.AheadStep = product.B, 0
+		case k+v.slice >= v.terms && len(next) > 0:
+			fetchAhead(product, p.Tile, &next[0])
+		default:
+			fetchAhead(product, p.Tile, &weights[(start+product.Depth*p.Columns)%len(weights)])
+		}
 		routine(product)
 	}
 }

@@ -41,7 +41,7 @@ func (d *device) directWeightDelta(op *compute.ConvWeightDelta) (string, kernel)
 	if v.bank.depthwise {
 		name = "depthwise weight delta"
 	}
-	return name, sequence(d.forgetBlocks, d.parallel(v.splits*v.groups, v.multiply),
+	return name, sequence(d.parallel(v.splits*v.groups, v.multiply),
 		d.ranges(len(panels)*ceilDiv(v.terms, packRows), v.splits*packRows*panels[0].Columns, v.collect))
 }
 

@@ -7,16 +7,17 @@ import (
 	"github.com/darknet/darknet/host/internal/simd"
 )
 
+// Fetching a weight from memory takes as long as multiplying some rows by it, and so does transforming it.
+const fetchCost, lateCost = 24, 12
+
 // winogradFor returns the fastest form of Winograd's algorithm for a convolution, or nil where the
 // direct one is faster. The choice changes the rounding, so it depends on the shapes alone.
 // With narrow, the direct one multiplies in 16 or 8 bits.
 func (d *device) winogradFor(f *compute.Filter, depth int, out compute.Shape, narrow bool) *simd.Winograd {
 	const (
 		fewestChannels = 16
-		// Costs are in multiplications. Fetching a weight from memory takes as long as some rows of
-		// them, and transforming one point of one channel as long as some more.
-		fetchCost, transformCost = 24, 12
-		lateCost                 = 6 // the rows that take as long as transforming a weight
+		transformCost  = 12 // the multiplications that take as long as transforming one point of one channel
+
 	)
 	plain3x3 := f.Height == 3 && f.Width == 3 && f.StrideY == 1 && f.StrideX == 1 && f.Dilation == 1 && f.Groups == 1
 	if !plain3x3 || min(depth, out.C) < fewestChannels {
@@ -34,7 +35,7 @@ func (d *device) winogradFor(f *compute.Filter, depth int, out compute.Shape, na
 		form := &d.set.Winograd[i]
 		tiles := out.N * ceilDiv(out.H, form.Size) * ceilDiv(out.W, form.Size)
 		rows := max(tiles, fetchCost)
-		if transformsLate(tiles, depth, out.C) {
+		if transformsLate(form, tiles, depth, out.C) {
 			rows = tiles + lateCost
 		}
 		if cost := float64(pointsOf(form)) * (matrix*float64(rows) + transformCost*channels*float64(tiles)); cost < least {
@@ -45,10 +46,10 @@ func (d *device) winogradFor(f *compute.Filter, depth int, out compute.Shape, na
 }
 
 // transformsLate reports whether weights are better taken to points slice by slice as they are needed.
-// Few tiles use each point so little that fetching it from memory takes longer than computing it
+// Few tiles use each point so little that fetching it from memory takes about as long as computing it
 // anew, and the largest layers of a network then need a quarter of the memory.
-func transformsLate(tiles, depth, columns int) bool {
-	return tiles <= lateTiles && depth > 256*256/columns
+func transformsLate(form *simd.Winograd, tiles, depth, columns int) bool {
+	return form.Size > 2 && tiles <= lateTiles && depth > 256*256/columns
 }
 
 func pointsOf(form *simd.Winograd) int { return (form.Size + 2) * (form.Size + 2) }
@@ -57,6 +58,7 @@ func pointsOf(form *simd.Winograd) int { return (form.Size + 2) * (form.Size + 2
 // every point and transforms back. A task is one group of one block.
 type winogradConv struct {
 	*convolution
+	handover
 	form                     *simd.Winograd
 	input, output, residuals *tiling
 	panels                   []panel
@@ -83,7 +85,12 @@ const (
 func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) {
 	size, points, widest := form.Size, pointsOf(form), d.set.Widest()
 	tiles := c.out.N * ceilDiv(c.out.H, size) * ceilDiv(c.out.W, size)
-	panels, width := c.bank.panelsFor(d.set, 2*ceilDiv(tiles, winogradTiles), d.pool.threads)
+	late, threads := transformsLate(form, tiles, c.in.C, c.out.C), d.pool.threads
+	spread := !late && !d.building.trains && ceilDiv(tiles, winogradTiles)*ceilDiv(c.out.C, groupColumns) < 4*threads && threads > 2
+	panels, width := c.bank.panels(d.set)
+	if late {
+		panels, width = c.bank.panelsFor(d.set, 2, threads)
+	}
 	v := &winogradConv{
 		convolution: c, form: form, panels: panels, slice: packRows, channelOffsets: multiples(c.in.C, 1),
 		input:  tile(c.in, c.out.Shape, size, size+2, c.taps[0].y, c.taps[0].x),
@@ -98,30 +105,43 @@ func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) 
 	if c.epilogue.residual.present() {
 		v.residuals = tile(c.epilogue.residual, c.out.Shape, size, size, 0, 0)
 	}
-	limit, name := winogradTiles, fmt.Sprintf("winograd %dx%[1]d", size)
-	if v.late = transformsLate(tiles, c.in.C, c.out.C); v.late {
-		v.slice, limit, name = max(lateFloats/widest.Columns, 2*packRows), tiles, name+" late"
+	name := fmt.Sprintf("winograd %dx%[1]d", size)
+	if v.late = late; late {
+		v.slice, name = max(lateFloats/widest.Columns, 2*packRows), name+" late"
 	}
-	groupPanels := ceilDiv(groupColumns, widest.Columns)
-	for groupPanels > 1 && ceilDiv(tiles, limit)*ceilDiv(len(panels), groupPanels) < 2*d.pool.threads {
-		groupPanels /= 2
-	}
-	v.groups = ceilDiv(len(panels), groupPanels)
-	for limit > 2*widest.Rows && ceilDiv(tiles, limit)*v.groups < d.pool.threads {
-		limit = ceilDiv(limit, 2)
-	}
-	v.blockTiles = min(roundUp(blockSize(tiles, limit, d.pool.threads), 2), tiles)
-	v.inputs = newPointLayout(points, v.blockTiles, rowStrideFor(c.in.C))
-	v.sums = newPointLayout(points, v.blockTiles, roundUp(min(c.out.C, groupPanels*widest.Columns), d.set.Lanes))
 	for _, p := range panels {
 		v.tapOffsets = append(v.tapOffsets, multiples(len(c.taps), v.slice*p.Columns))
 		v.pointOffsets = append(v.pointOffsets, multiples(points, v.matrixRows()*p.Columns))
 	}
-	d.needScratch(v.inputs.size + v.sums.size + points*(v.slice|1)*widest.Columns)
-
+	d.needScratch(len(c.taps) * v.slice * widest.Columns)
 	pack := d.ranges(len(panels)*ceilDiv(c.in.C, v.slice), points*v.slice*panels[0].Columns, v.pack)
-	return name, sequence(d.keepPacked(&v.weights, c.bank.tensor, v.panelRows()*width, pack), d.forgetBlocks,
-		d.parallel(ceilDiv(tiles, v.blockTiles)*v.groups, v.multiply))
+	prepare := d.keepPacked(&v.weights, c.bank.tensor, v.panelRows()*width, pack)
+	if spread {
+		return name + " spread", sequence(prepare, d.spread(v))
+	}
+	return name, sequence(prepare, d.inBlocks(v))
+}
+
+func (d *device) inBlocks(v *winogradConv) kernel {
+	tiles, points, widest, threads := v.input.count(), pointsOf(v.form), d.set.Widest(), d.pool.threads
+	limit := winogradTiles
+	if v.late {
+		limit = tiles
+	}
+	groupPanels := ceilDiv(groupColumns, widest.Columns)
+	for groupPanels > 1 && ceilDiv(tiles, limit)*ceilDiv(len(v.panels), groupPanels) < 2*threads {
+		groupPanels /= 2
+	}
+	v.groups = ceilDiv(len(v.panels), groupPanels)
+	for limit > 2*widest.Rows && ceilDiv(tiles, limit)*v.groups < threads {
+		limit = ceilDiv(limit, 2)
+	}
+	v.blockTiles = min(roundUp(blockSize(tiles, limit, threads), 2), tiles)
+	v.inputs = newPointLayout(points, v.blockTiles, rowStrideFor(v.in.C))
+	v.sums = newPointLayout(points, v.blockTiles, roundUp(min(v.out.C, groupPanels*widest.Columns), d.set.Lanes))
+	d.needScratch(v.inputs.size + v.sums.size + points*(v.slice|1)*widest.Columns)
+	d.relay(&v.handover, ceilDiv(tiles, v.blockTiles)*v.groups, v.opening)
+	return d.parallel(v.tasks, v.multiply)
 }
 
 // matrixRows is the rows from one point's weights to the next. An odd number keeps the points out
@@ -178,12 +198,26 @@ func (v *winogradConv) multiply(w *worker, _ *compute.Step, task int) {
 	w.product = simd.Product{RowOffsets: &v.inputs.rowOffsets[0], CStride: v.sums.rowStride}
 	first, end := share(len(v.panels), task%v.groups, v.groups)
 	if v.late {
-		v.sumLate(w, first, end)
+		v.sumLate(w, first, end, task)
 	} else {
-		v.sum(w, first, end)
+		v.sum(w, first, end, task)
 	}
 	channel, last := v.panels[first].first, &v.panels[end-1]
 	v.toPixels(w, channel, last.first+last.columns-channel)
+}
+
+func (v *winogradConv) opening(task int) []float32 {
+	panel, _ := share(len(v.panels), task%v.groups, v.groups)
+	if v.late {
+		return v.lateTaps(panel, 0)
+	}
+	return v.matrix(panel, 0)
+}
+
+// matrix returns a panel's weights at a point, unless they are transformed late.
+func (v *winogradConv) matrix(panel, point int) []float32 {
+	p := &v.panels[panel]
+	return v.weights.data()[p.before*v.panelRows()+int(v.pointOffsets[panel][point]):][:v.in.C*p.Columns]
 }
 
 // aim points the worker's product at the tiles that need a point, and returns their sums.
@@ -194,11 +228,18 @@ func (v *winogradConv) aim(w *worker, point int) []float32 {
 }
 
 // sum does a group of panels point by point, so that they share a point's inputs in the cache.
-func (v *winogradConv) sum(w *worker, first, end int) {
+func (v *winogradConv) sum(w *worker, first, end, task int) {
 	group, product, weights, points, a := v.panels[first:end], &w.product, v.weights.data(), pointsOf(v.form), &w.arrangement
 	product.DepthOffsets, product.Depth = &v.channelOffsets[0], v.in.C
 	next, written := v.input.memory(a.first+a.count, v.blockTiles), v.output.memory(a.first, a.count)
 	if first > 0 {
+		written = nil
+	}
+	following, endTask := v.after(task)
+	if (task/v.groups+1)*v.groups >= endTask {
+		next = nil
+	}
+	if len(group) < len(v.panels) && endTask-task < v.groups {
 		written = nil
 	}
 	panelRows := v.panelRows()
@@ -215,6 +256,9 @@ func (v *winogradConv) sum(w *worker, first, end int) {
 			product.B, product.BStride = &weights[p.before*panelRows+int(v.pointOffsets[first+i][point])], p.Columns
 			product.C, product.Columns = &sums[p.first-group[0].first], p.columns
 			fetchAhead(product, p.Tile, &weights[v.panels[ahead].before*panelRows+int(v.pointOffsets[ahead][aheadPoint])])
+			if part == points*len(group)-1 && following != nil {
+				product.Ahead = &following[0]
+			}
 			fetchPart(product, p.Tile, 0, next, first*points+part, len(v.panels)*points)
 			fetchPart(product, p.Tile, 1, written, part, len(group)*points)
 			p.Multiply(product)
@@ -223,7 +267,7 @@ func (v *winogradConv) sum(w *worker, first, end int) {
 }
 
 // sumLate does a group of panels slice by slice, so that they share a slice's inputs in the cache.
-func (v *winogradConv) sumLate(w *worker, first, end int) {
+func (v *winogradConv) sumLate(w *worker, first, end, task int) {
 	product, points, room := &w.product, pointsOf(v.form), w.scratch[v.inputs.size+v.sums.size:]
 	for k := 0; k < v.in.C; k += v.slice {
 		product.DepthOffsets, product.Depth, product.Accumulate = &v.channelOffsets[k], min(v.slice, v.in.C-k), k > 0
@@ -231,6 +275,9 @@ func (v *winogradConv) sumLate(w *worker, first, end int) {
 			p, next := &v.panels[panel], v.lateTaps(panel+1, k)
 			if panel+1 == end {
 				next = v.lateTaps(first, k+v.slice)
+				if next == nil {
+					next, _ = v.after(task)
+				}
 			}
 			v.transformSlice(w, room, v.lateTaps(panel, k), panel, product.Depth)
 			product.Columns, product.BStride = p.columns, p.Columns
@@ -254,19 +301,24 @@ func (v *winogradConv) lateTaps(panel, channel int) []float32 {
 }
 
 func (v *winogradConv) toPixels(w *worker, channel, channels int) {
-	transform, a, sums := &w.transform, &w.arrangement, w.scratch[v.inputs.size:]
-	transform.InOffsets, transform.Count, transform.Scratch = &v.sums.pointOffsets[0], channels, w.half
+	a, sums := &w.arrangement, w.scratch[v.inputs.size:]
 	for i, row := range a.rows[:a.count] {
-		place, pixel := v.output.locate(a.first + i)
-		transform.In, transform.Out, transform.OutOffsets = &sums[row*v.sums.rowStride], &v.out.pixel(pixel)[channel], place.offsets
-		v.epilogue.fuse(&transform.Epilogue, v.site(pixel), channel)
-		if v.residuals != nil {
-			residual, _ := v.residuals.locate(a.first + i)
-			transform.ResidualOffsets = residual.offsets
-		}
-		v.form.Output(transform)
-		for y := 0; v.epilogue.separate && y < place.rows; y++ {
-			v.finish(w, v.site(pixel+y*v.out.W), place.columns, channel, channels)
-		}
+		v.tileToPixels(w, a.first+i, &sums[row*v.sums.rowStride], channel, channels)
+	}
+}
+
+func (v *winogradConv) tileToPixels(w *worker, tile int, sums *float32, channel, channels int) {
+	place, pixel := v.output.locate(tile)
+	transform, at := &w.transform, v.site(pixel)
+	transform.In, transform.InOffsets, transform.Count, transform.Scratch = sums, &v.sums.pointOffsets[0], channels, w.half
+	transform.Out, transform.OutOffsets = &at.out[channel], place.offsets
+	v.epilogue.fuse(&transform.Epilogue, at, channel)
+	if v.residuals != nil {
+		residual, _ := v.residuals.locate(tile)
+		transform.ResidualOffsets = residual.offsets
+	}
+	v.form.Output(transform)
+	for y := 0; v.epilogue.separate && y < place.rows; y++ {
+		v.finish(w, v.further(at, y*v.out.W), place.columns, channel, channels)
 	}
 }

@@ -67,6 +67,37 @@ func TestResultsDoNotDependOnTheThreads(t *testing.T) {
 	}
 }
 
+func TestInferenceDoesNotDependOnTheThreads(t *testing.T) {
+	reached := map[string]bool{}
+	for name, c := range algorithms() {
+		for _, precision := range []compute.Precision{compute.FP32, compute.INT8} {
+			var first []float32
+			for _, threads := range []int{1, 3, 16} {
+				device := open(t, host.Options{Threads: threads, Precision: precision})
+				layer := &chain{t: t, device: device, tensors: []compute.Tensor{noise(t, device, c.In, 1)}}
+				layer.conv(c.Window, c.Filters, max(c.Groups, 1), compute.Swish)
+				program := layer.compile(nil)
+				timings, err := program.Profile(compute.Step{})
+				must(t, err)
+				reached[timings[0].Kernel] = true
+				if values := download(t, device, layer.end()); first == nil {
+					first = values
+				} else if !slices.Equal(values, first) {
+					t.Errorf("%s in %v: %d threads give other values than 1", name, precision, threads)
+				}
+				if threads == 3 && testing.AllocsPerRun(1, func() { _ = program.Run(compute.Step{}) }) != 0 {
+					t.Errorf("%s in %v: a run allocates", name, precision)
+				}
+			}
+		}
+	}
+	for _, kernel := range []string{"direct", "direct spread", "winograd 4x4", "winograd 4x4 spread", "winograd 2x2 spread"} {
+		if !reached[kernel] {
+			t.Errorf("no case runs %s: %v", kernel, reached)
+		}
+	}
+}
+
 func TestRunAllocatesNothing(t *testing.T) {
 	device := open(t, host.Options{Threads: 2})
 	for name, c := range algorithms() {

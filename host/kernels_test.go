@@ -100,7 +100,7 @@ func algorithms() map[string]check.Convolution {
 	return map[string]check.Convolution{
 		"winograd 4x4":       {In: shape(2, 15, 18, 35), Filters: 70, Window: square(3, 1, 1)},
 		"winograd 2x2":       {In: shape(1, 8, 9, 67), Filters: 33, Window: square(3, 1, 1)},
-		"winograd late":      {In: shape(1, 7, 8, 270), Filters: 250, Window: square(3, 1, 1)},
+		"winograd late":      {In: shape(1, 15, 16, 270), Filters: 250, Window: square(3, 1, 1)},
 		"winograd no border": {In: shape(2, 18, 14, 17), Filters: 19, Window: square(3, 1, 0)},
 		"winograd overhang":  {In: shape(2, 10, 10, 20), Filters: 17, Window: square(3, 1, 4)},
 		"winograd in splits": {In: shape(3, 36, 28, 16), Filters: 16, Window: square(3, 1, 1)},
@@ -184,6 +184,17 @@ func TestGatheredRunsAgreeWithThePlainLoops(t *testing.T) {
 	for i := range 6 {
 		cases = append(cases, check.Case{Name: fmt.Sprint(i), Layout: check.Layout(i % 3), Accumulate: i%2 == 1, Build: func(b *check.Builder) {
 			b.Add(&compute.Gather{In: b.Tensor(in), Out: b.Tensor(out), Table: table, Scale: 1.5, Accumulate: b.Accumulate})
+		}})
+	}
+	eachFastDevice(t, func(t *testing.T, device compute.Device) { checktest.Run(t, device, cases...) })
+}
+
+func TestGlobalAveragesAgreeWithThePlainLoops(t *testing.T) {
+	var cases []check.Case
+	for i, in := range []compute.Shape{shape(3, 37, 5, 70), shape(1, 2, 41, 129), shape(2, 40, 39, 3)} {
+		cases = append(cases, check.Case{Name: in.String(), Layout: check.Layout(i), Build: func(b *check.Builder) {
+			window := compute.Window{Height: in.H, Width: in.W, StrideY: 1, StrideX: 1, Dilation: 1}
+			b.Add(&compute.AveragePool{Window: window, In: b.Tensor(in), Out: b.Tensor(shape(in.N, 1, 1, in.C))})
 		}})
 	}
 	eachFastDevice(t, func(t *testing.T, device compute.Device) { checktest.Run(t, device, cases...) })

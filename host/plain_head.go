@@ -17,12 +17,19 @@ type head struct {
 	in            view
 	rows, columns int
 	families      []compute.Family
+	objectness    []int   // the channel of each of a cell's slots, in the heads of anchors
 	certain       float32 // the objectness of a slot that has none
 }
 
 func headOf(h compute.Head) *head {
 	rows, columns := h.Cells()
-	return &head{Head: h.Settled(), in: viewOf(h.In), rows: rows, columns: columns, families: compute.Families(h.Parents), certain: 1}
+	made := &head{Head: h.Settled(), in: viewOf(h.In), rows: rows, columns: columns, families: compute.Families(h.Parents), certain: 1}
+	if box := 4 * made.boxStep(); made.Kind != compute.Grid && !made.decoded() {
+		for i := range made.Mask {
+			made.objectness = append(made.objectness, i*(box+1+made.Classes)+box)
+		}
+	}
+	return made
 }
 
 // slot is one slot's part of a tensor shaped like the head's input.
@@ -203,18 +210,18 @@ func hopelessBelow(threshold float32) float32 {
 }
 
 func (d *detector) search(h *head, n int) {
-	if h.Squared || h.Kind == compute.Grid || h.decoded() {
+	if h.Squared || h.objectness == nil {
 		for s := range h.Slots() {
 			d.examine(h, n, s)
 		}
 		return
 	}
-	cells, anchors, box := h.rows*h.columns, len(h.Mask), 4*h.boxStep()
+	cells := h.rows * h.columns
 	for cell := range cells {
 		values := h.in.pixel(n*cells + cell)
-		for a := range anchors {
-			if hopeless := values[a*(box+1+h.Classes)+box] < d.hopeless; !hopeless {
-				d.examine(h, n, cell*anchors+a)
+		for i, channel := range h.objectness {
+			if hopeless := values[channel] < d.hopeless; !hopeless {
+				d.examine(h, n, cell*len(h.Mask)+i)
 			}
 		}
 	}

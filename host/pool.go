@@ -9,9 +9,13 @@ import (
 	"github.com/darknet/darknet/host/internal/simd"
 )
 
-// spinTime is how long a thread looks for work before it sleeps. Waking a thread takes longer than
-// many ops do, so it must outlast the gaps within a program.
-const spinTime = 200 * time.Microsecond
+const (
+	// spinTime is how long a thread looks for work before it sleeps. Waking a thread takes longer than
+	// many ops do, so it must outlast the gaps within a program.
+	spinTime = time.Millisecond
+	// After selfishTime it offers its core meanwhile: the system may have put the thread that it waits for on the same one.
+	selfishTime = 40 * time.Microsecond
+)
 
 // pool spreads tasks over threads, of which the caller is the first.
 //
@@ -22,23 +26,37 @@ type pool struct {
 	threads int
 	members []member
 	flush   bool // denormal numbers to zero
-	mode    uint32
 
 	// These are written before the tasks are dealt, and read only by who has taken one.
-	step *compute.Step
-	do   func(step *compute.Step, task, worker int)
+	step  *compute.Step
+	do    func(step *compute.Step, task, worker int)
+	base  int // the job's first task
+	round int // counts the calls of run
 
-	_        [cacheLine]byte
-	job      atomic.Int64 // counts the jobs; negative once stopped
-	_        [cacheLine]byte
+	_        [2 * cacheLine]byte
+	job      atomic.Int64 // its number above taskBits, and its tasks; negative once stopped
+	_        [2 * cacheLine]byte
 	finished atomic.Int64 // counts up to 0 within a job
+	_        [2 * cacheLine]byte
 }
 
+const (
+	taskBits  = 20
+	mostTasks = 1<<taskBits - 1 // in one job
+	markMask  = 1<<(64-2*taskBits) - 1
+)
+
 type member struct {
-	tasks  atomic.Uint64 // the first in the low half, the end in the high half
-	asleep atomic.Bool
-	wake   chan struct{}
-	_      [2 * cacheLine]byte
+	// taken holds the low bits of a job's number, and how many tasks have gone from the back and from the front.
+	// With an earlier job's number, none have: so dealing tasks writes to no other core's cache.
+	taken   atomic.Uint64
+	_       [2 * cacheLine]byte
+	mode    uint32 // of its arithmetic, before enter
+	yielded time.Time
+	_       [2 * cacheLine]byte
+	asleep  atomic.Bool
+	wake    chan struct{}
+	_       [2 * cacheLine]byte
 }
 
 func newPool(threads int, flush bool) *pool {
@@ -53,35 +71,48 @@ func newPool(threads int, flush bool) *pool {
 }
 
 func (p *pool) serve(worker int) {
-	if p.flush {
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		defer simd.RestoreDenormals(simd.FlushDenormals())
-	}
-	for job := int64(0); job >= 0; {
+	p.enter(worker)
+	defer p.leave(worker)
+	for job := int64(0); ; {
 		p.members[worker].await(func() bool { return p.job.Load() != job })
-		job = p.job.Load()
-		p.work(worker)
+		if job = p.job.Load(); job < 0 {
+			return
+		}
+		p.work(worker, job)
+		p.yield(worker)
 	}
 }
 
-// enter gives the caller's thread the arithmetic of the others, until leave.
-func (p *pool) enter() {
+// enter gives a member's thread the arithmetic of the others, until leave.
+func (p *pool) enter(worker int) {
 	if p.flush {
 		runtime.LockOSThread()
-		p.mode = simd.FlushDenormals()
+		p.members[worker].mode = simd.FlushDenormals()
 	}
 }
 
-func (p *pool) leave() {
+func (p *pool) leave(worker int) {
 	if p.flush {
-		simd.RestoreDenormals(p.mode)
+		simd.RestoreDenormals(p.members[worker].mode)
 		runtime.UnlockOSThread()
+	}
+}
+
+// yield comes before Go's scheduler, which stops a goroutine after 10 ms. One that is locked to its
+// thread then needs two threads woken to go on, and meanwhile all others wait for its task.
+func (p *pool) yield(worker int) {
+	const interval = 6 * time.Millisecond
+	if m := &p.members[worker]; time.Since(m.yielded) > interval {
+		p.leave(worker)
+		runtime.Gosched()
+		p.enter(worker)
+		m.yielded = time.Now()
 	}
 }
 
 // run returns when do has been called for tasks 0 to count-1.
 func (p *pool) run(step *compute.Step, count int, do func(step *compute.Step, task, worker int)) {
+	p.round++
 	if count <= 1 || p.threads == 1 {
 		for task := range count {
 			do(step, task, 0)
@@ -89,33 +120,75 @@ func (p *pool) run(step *compute.Step, count int, do func(step *compute.Step, ta
 		return
 	}
 	p.step, p.do = step, do
-	p.finished.Store(-int64(count))
-	wanted := min(count, p.threads)
-	for i := range wanted {
-		first, end := share(count, i, wanted)
-		p.members[i].tasks.Store(uint64(first) | uint64(end)<<32)
+	for p.base = 0; p.base < count; p.base += mostTasks {
+		tasks, number := min(count-p.base, mostTasks), p.job.Load()>>taskBits+1
+		if number&markMask == 0 {
+			for i := range p.members {
+				p.members[i].taken.Store(uint64(number) / (markMask + 1)) // the marks start again
+			}
+			number++
+		}
+		job := number<<taskBits | int64(tasks)
+		p.finished.Store(-int64(tasks))
+		p.job.Store(job)
+		for i := 1; i < min(tasks, p.threads); i++ {
+			p.members[i].rouse()
+		}
+		p.work(0, job)
+		p.yield(0)
+		p.members[0].await(func() bool { return p.finished.Load() == 0 })
 	}
-	p.job.Add(1)
-	for i := 1; i < wanted; i++ {
-		p.members[i].rouse()
-	}
-	p.work(0)
-	p.members[0].await(func() bool { return p.finished.Load() == 0 })
 	p.step, p.do = nil, nil
 }
 
-func (p *pool) work(worker int) {
-	var done int64
+func (p *pool) work(worker int, job int64) {
+	count := int(job & mostTasks)
+	owners := min(count, p.threads)
 	for i := range p.threads {
-		owner := &p.members[neighbour(worker, i, p.threads)]
-		for task, ok := owner.take(i == 0); ok; task, ok = owner.take(i == 0) {
-			p.do(p.step, task, worker)
+		owner, done := neighbour(worker, i, p.threads), int64(0)
+		if owner >= owners {
+			continue
+		}
+		for task, ok := p.take(job, owner, i == 0); ok; task, ok = p.take(job, owner, i == 0) {
+			p.do(p.step, p.base+task, worker)
 			done++
 		}
+		if done > 0 && p.finished.Add(done) == 0 {
+			p.members[0].rouse()
+			return
+		}
 	}
-	if done > 0 && p.finished.Add(done) == 0 {
-		p.members[0].rouse()
+}
+
+func (p *pool) take(job int64, owner int, fromFront bool) (task int, ok bool) {
+	count, mark, m := int(job&mostTasks), uint64(job>>taskBits)&markMask, &p.members[owner]
+	first, end := share(count, owner, min(count, p.threads))
+	for {
+		seen := m.taken.Load()
+		taken := seen
+		if taken>>(2*taskBits) != mark {
+			if taken = mark << (2 * taskBits); p.job.Load() != job {
+				return 0, false
+			}
+		}
+		front, back := first+int(taken&mostTasks), end-int(taken>>taskBits&mostTasks)
+		switch {
+		case front == back:
+			return 0, false
+		case fromFront && m.taken.CompareAndSwap(seen, taken+1):
+			return front, true
+		case !fromFront && m.taken.CompareAndSwap(seen, taken+1<<taskBits):
+			return back - 1, true
+		}
 	}
+}
+
+// runOf returns the thread that is dealt a task, and its whole run.
+func (p *pool) runOf(task, count int) (owner, first, end int) {
+	owners := min(count, p.threads)
+	owner = int(((int64(task)+1)*int64(owners) - 1) / int64(count))
+	first, end = share(count, owner, owners)
+	return owner, first, end
 }
 
 // neighbour returns the ith thread whose tasks a thread takes: itself, its partner, and so on round.
@@ -133,36 +206,26 @@ func (p *pool) stop() {
 	}
 }
 
-func (m *member) take(fromFront bool) (task int, ok bool) {
-	for {
-		tasks := m.tasks.Load()
-		first, end := int(uint32(tasks)), int(tasks>>32)
-		switch {
-		case first == end:
-			return 0, false
-		case fromFront && m.tasks.CompareAndSwap(tasks, tasks+1):
-			return first, true
-		case !fromFront && m.tasks.CompareAndSwap(tasks, tasks-1<<32):
-			return end - 1, true
-		}
-	}
-}
-
 // await spins, then sleeps, until a condition holds. Who makes it hold calls rouse afterwards.
 func (m *member) await(ready func() bool) {
 	const spinsPerLook = 32 // at the clock
 	var began time.Time
 	for spins := 1; !ready(); spins++ {
-		simd.Pause()
-		switch {
-		case spins == spinsPerLook:
+		if simd.Pause(); spins%spinsPerLook != 0 {
+			continue
+		}
+		if spins == spinsPerLook {
 			began = time.Now()
-		case spins%spinsPerLook == 0 && time.Since(began) > spinTime:
+		}
+		switch waited := time.Since(began); {
+		case waited > spinTime:
 			m.asleep.Store(true)
 			if !ready() || !m.asleep.CompareAndSwap(true, false) {
 				<-m.wake
 			}
 			spins = 0
+		case waited > selfishTime && spins%(8*spinsPerLook) == 0:
+			yieldCore()
 		}
 	}
 }

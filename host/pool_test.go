@@ -1,6 +1,7 @@
 package host
 
 import (
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -10,6 +11,8 @@ import (
 func TestPoolRunsEveryTaskOnce(t *testing.T) {
 	for _, threads := range []int{1, 2, 5} {
 		p := newPool(threads, true)
+		p.enter(0)
+		p.job.Store((markMask - 100) << taskBits) // so that the marks start again
 		for job := range 300 {
 			if job%50 == 0 {
 				time.Sleep(3 * spinTime) // so that the threads must be woken
@@ -28,6 +31,12 @@ func TestPoolRunsEveryTaskOnce(t *testing.T) {
 				}
 			}
 		}
+		var sum atomic.Int64
+		const many = mostTasks + 5
+		if p.run(nil, many, func(_ *compute.Step, task, _ int) { sum.Add(int64(task)) }); sum.Load() != many*(many-1)/2 {
+			t.Errorf("%d threads: the numbers of %d tasks add up to %d", threads, many, sum.Load())
+		}
+		p.leave(0)
 		p.stop()
 	}
 }

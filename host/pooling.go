@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/darknet/darknet/compute"
+	"github.com/darknet/darknet/host/internal/simd"
 )
 
 func init() {
@@ -168,6 +169,9 @@ func scatterToWinners[T uint8 | int32](d *device, op *compute.MaxPoolBackward, w
 
 func fastAveragePool(d *device, op *compute.AveragePool) (string, kernel) {
 	in, out := viewOf(op.In), viewOf(op.Out)
+	if isGlobal(&op.Window, &in, &out) && addressable(op.In) {
+		return "global average", d.globalAverage(&in, &out)
+	}
 	return "average pool", d.eachRow(&out, op.Cells(), func(w *worker, _ *compute.Step, n, y int) {
 		top := y*op.StrideY - op.PadY
 		firstRow, endRow := cellRange(top, op.Dilation, op.Height, in.H)
@@ -184,10 +188,48 @@ func fastAveragePool(d *device, op *compute.AveragePool) (string, kernel) {
 	})
 }
 
+func isGlobal(window *compute.Window, in, out *view) bool {
+	return out.H*out.W == 1 && cellsInside(window, in, 0, 0) == in.H*in.W
+}
+
+// globalAverage sums each row on the thread that wrote it, and then the rows of each image.
+func (d *device) globalAverage(in, out *view) kernel {
+	const mostRows = 16
+	widest, stride := d.set.Widest().Columns, roundUp(in.C, lineFloats)
+	d.needShared(in.N * in.H * stride)
+	// sums adds up runs of some terms each, which are a step apart.
+	sums := func(terms, step int, factor float32) func(w *worker, to operand, from []float32, runs, channel int) {
+		factors, termOffsets, runOffsets := floats(widest), multiples(terms, step), multiples(min(mostRows, in.H), terms*step)
+		for i := range factors {
+			factors[i] = factor
+		}
+		return func(w *worker, to operand, from []float32, runs, channel int) {
+			w.product = simd.Product{
+				A: &from[channel], B: &factors[0], C: to.Data, CStride: to.Stride, RowOffsets: &runOffsets[0], DepthOffsets: &termOffsets[0],
+				Rows: runs, Depth: terms, Columns: min(widest, in.C-channel),
+			}
+			w.TileFor(w.product.Columns).Depthwise(&w.product)
+		}
+	}
+	across, down, panels := sums(in.W, in.stride, 1), sums(in.H, stride, 1/float32(in.H*in.W)), ceilDiv(in.C, widest)
+	return sequence(d.ranges(in.N*in.H, in.W*in.C, func(w *worker, _ *compute.Step, row, end int) {
+		for rows := min(mostRows, in.H); row < end; row += rows {
+			for channel := 0; channel < in.C; channel += widest {
+				across(w, rowsOf(d.shared[row*stride+channel:], stride), in.data[row*in.W*in.stride:], min(rows, end-row), channel)
+			}
+		}
+	}), d.ranges(in.N*panels, in.H*widest, func(w *worker, _ *compute.Step, first, end int) {
+		for i := first; i < end; i++ {
+			n, channel := i/panels, i%panels*widest
+			down(w, everyRow(out.pixel(n)[channel:]), d.shared[n*in.H*stride:], 1, channel)
+		}
+	}))
+}
+
 // fastAveragePoolBackward takes the global average alone.
 func fastAveragePoolBackward(d *device, op *compute.AveragePoolBackward) (string, kernel) {
 	in, out := viewOf(op.InDelta), viewOf(op.OutDelta)
-	if out.H*out.W != 1 || cellsInside(&op.Window, &in, 0, 0) != in.H*in.W {
+	if !isGlobal(&op.Window, &in, &out) {
 		return "", nil
 	}
 	return "global average backward", d.eachRow(&in, 1, func(w *worker, _ *compute.Step, n, y int) {

@@ -29,8 +29,9 @@ type program struct {
 	trains   bool // it computes weight deltas, so its weights will change between runs
 	watches  []*watch
 	// All packed weights share one allocation, which is then large enough for huge pages.
-	packed     []float32
-	packedNeed int
+	packed       []float32
+	packedNeed   int
+	lastHandover *handover
 }
 
 func (d *device) Supports(op compute.Op) bool {
@@ -152,7 +153,7 @@ func (p *program) begin(step compute.Step) error {
 		return errors.New("the program was released")
 	}
 	p.step = step
-	p.device.pool.enter()
+	p.device.pool.enter(0)
 	return nil
 }
 
@@ -160,7 +161,7 @@ func (p *program) Run(step compute.Step) error {
 	if err := p.begin(step); err != nil {
 		return err
 	}
-	defer p.device.pool.leave()
+	defer p.device.pool.leave(0)
 	for i := range p.launches {
 		p.launches[i].start(&p.step)
 	}
@@ -171,7 +172,7 @@ func (p *program) Profile(step compute.Step) ([]compute.Timing, error) {
 	if err := p.begin(step); err != nil {
 		return nil, err
 	}
-	defer p.device.pool.leave()
+	defer p.device.pool.leave(0)
 	var timings []compute.Timing
 	for _, l := range p.launches {
 		for i, duration := range p.time(&l) {

@@ -14,7 +14,7 @@ func init() { accelerate(fastSoftmax) }
 func fastSoftmax(d *device, op *compute.Softmax) (string, kernel) {
 	in, out := viewOf(op.In), viewOf(op.Out)
 	area := in.H * in.W
-	if in.H > 1 || area == 1 || op.Groups != 1 || op.Temperature <= 0 {
+	if in.H > 1 || area == 1 && d.building.trains || op.Groups != 1 || op.Temperature <= 0 {
 		return "", nil
 	}
 	const leastSum = 1e-15

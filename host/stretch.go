@@ -12,7 +12,7 @@ import (
 type stretch struct {
 	links    []link
 	perImage int // bands
-	threads  int
+	pool     *pool
 	timed    bool
 }
 
@@ -50,6 +50,7 @@ func (r rows) with(other rows) rows {
 // progress is a thread's state in a stretch.
 type progress struct {
 	held, due [mostLinks]rows
+	strips    [mostLinks]strips
 	spent     [mostLinks]time.Duration
 }
 
@@ -91,7 +92,7 @@ func (p *progress) trace(links []link, wanted rows) {
 
 // build returns the name of each link's kernel, and the kernel of all.
 func (s *stretch) build(d *device) (names []string, run kernel) {
-	kernels := []kernel{d.forgetBlocks}
+	var kernels []kernel
 	for i := range s.links {
 		l := &s.links[i]
 		name, prepare, rows := l.build()
@@ -112,10 +113,7 @@ func (s *stretch) ringFloats() int { return s.last().ringStart }
 // bandOf turns every second thread's tasks round. Two threads then work towards each other, and the
 // faster one takes over the other's bands without starting anew.
 func (s *stretch) bandOf(task int) int {
-	tasks := s.tasks()
-	threads := min(tasks, s.threads)
-	owner := ((task+1)*threads - 1) / tasks
-	if first, end := share(tasks, owner, threads); owner%2 == 1 {
+	if owner, first, end := s.pool.runOf(task, s.tasks()); owner%2 == 1 {
 		return first + end - 1 - task
 	}
 	return task
@@ -127,17 +125,18 @@ func (s *stretch) runBand(w *worker, _ *compute.Step, task int) {
 	if w.holds != image {
 		w.holds = image
 		clear(p.held[:])
+		for i := range s.links {
+			l := &s.links[i]
+			p.strips[i] = strips{image, s.strip(w, l.from, &l.in, image), s.strip(w, l.residualFrom, &l.residual, image), s.strip(w, i, &l.out, image)}
+		}
 	}
 	first, end := share(s.last().out.H, band%s.perImage, s.perImage)
 	p.trace(s.links, rows{first, end})
 	for i := range s.links {
-		l, due := &s.links[i], p.due[i]
+		l, at, due := &s.links[i], &p.strips[i], p.due[i]
 		if due.count() <= 0 {
 			continue
 		}
-		at := &w.strips
-		at.image, at.in, at.residual = image, s.strip(w, l.from, &l.in, image), s.strip(w, l.residualFrom, &l.residual, image)
-		at.out = s.strip(w, i, &l.out, image)
 		if !s.timed {
 			l.run(w, at, due.first, due.end)
 			continue

@@ -12,11 +12,12 @@ type rowOp struct {
 	reach
 	work    int // multiplications for each element of the output, or what takes as long
 	weights int
+	sifts   bool // which it does only in a stretch, if need be of its own
 	// build returns the op's name, what must run before its rows if anything must, and its rows.
 	build func() (name string, prepare kernel, rows rowKernel)
 }
 
-func (d *device) rowOp(op compute.Op) *rowOp {
+func (d *device) rowOp(op compute.Op, sieve *sieve) *rowOp {
 	usable := d.set != nil && !d.building.trains
 	op.Operands(func(t *compute.Tensor, access compute.Access) {
 		usable = usable && t.Len() > 0 && access != compute.Reads|compute.Writes
@@ -26,7 +27,7 @@ func (d *device) rowOp(op compute.Op) *rowOp {
 	}
 	switch op := op.(type) {
 	case *compute.Conv:
-		return d.convRows(op)
+		return d.convRows(op, sieve)
 	case *compute.Copy:
 		return byteRows(op)
 	case *compute.MaxPool:
@@ -69,16 +70,18 @@ func (d *device) chooseStretches(ops []compute.Op, lastUses []int) []*stretch {
 	}
 	described, costs := make([]*rowOp, len(ops)), make([]float64, len(ops)+1) // from each op to the end
 	for first, op := range slices.Backward(ops) {
-		described[first], costs[first] = d.rowOp(snapshot(op)), costs[first+1]
+		described[first], costs[first] = d.rowOp(snapshot(op), sieveFor(ops, lastUses, first)), costs[first+1]
 		if described[first] == nil {
 			continue
 		}
-		costs[first] += described[first].costAlone(d.pool.threads)
+		if costs[first] += described[first].costAlone(d.pool.threads); described[first].sifts {
+			chosen[first] = newStretch(ops[first:first+1], described[first:first+1], d.pool)
+		}
 		for end := first + 2; end <= min(first+mostLinks, len(ops)) && described[end-1] != nil; end++ {
 			if slices.Max(lastUses[first:end-1]) >= end {
 				continue
 			}
-			s := newStretch(ops[first:end], described[first:end], d.pool.threads)
+			s := newStretch(ops[first:end], described[first:end], d.pool)
 			if s != nil && s.floats() <= mostStretchFloats && s.cost()+costs[end] < costs[first] {
 				chosen[first], costs[first] = s, s.cost()+costs[end]
 			}
@@ -88,8 +91,8 @@ func (d *device) chooseStretches(ops []compute.Op, lastUses []int) []*stretch {
 }
 
 // newStretch returns nil unless the ops read each other's outputs whole, and the last overwrites nothing that they read.
-func newStretch(ops []compute.Op, described []*rowOp, threads int) *stretch {
-	s, last := &stretch{threads: threads}, described[len(described)-1].output
+func newStretch(ops []compute.Op, described []*rowOp, pool *pool) *stretch {
+	s, last := &stretch{pool: pool}, described[len(described)-1].output
 	for i, o := range described {
 		maker := func(t compute.Tensor) int {
 			for j := i - 1; j >= 0; j-- {
@@ -121,7 +124,7 @@ func newStretch(ops []compute.Op, described []*rowOp, threads int) *stretch {
 func (s *stretch) cutBands() {
 	out := &s.last().out
 	s.perImage = max(out.H/ceilDiv(bandPixels, out.W), 1)
-	if each := ceilDiv(s.threads, out.N); s.perImage < 8*each {
+	if each := ceilDiv(s.pool.threads, out.N); s.perImage < 8*each {
 		s.perImage = min(roundUp(s.perImage, each), out.H)
 	}
 	for band := range s.perImage {
@@ -149,10 +152,10 @@ func (s *stretch) floats() int {
 
 // cost is that of the thread which has the most to do.
 func (s *stretch) cost() float64 {
-	out, bands := &s.last().out, ceilDiv(s.tasks(), s.threads)
+	out, bands := &s.last().out, ceilDiv(s.tasks(), s.pool.threads)
 	height := ceilDiv(min(bands, s.perImage)*out.H, s.perImage)
 	first := (out.H - height) / 2
-	if s.threads <= 2 {
+	if s.pool.threads <= 2 {
 		first = 0
 	}
 	var p progress

@@ -70,7 +70,7 @@ func randomChain(t *testing.T, device compute.Device, seed int) *chain {
 		stride := 1 + random.IntN(3)/2*min(c.end().H/12, 1)
 		switch size := 3 + 2*random.IntN(2); random.IntN(8) {
 		case 0, 1, 2:
-			c.conv(square(1, 1, 0), []int{4, 12, 33}[random.IntN(3)], 1, activation)
+			c.conv(square(1, 1, 0), []int{4, 12, 33, 64}[random.IntN(4)], 1, activation)
 		case 3, 4:
 			c.conv(square(size, stride, size/2), channels, channels, activation)
 		case 5:

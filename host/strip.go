@@ -70,8 +70,9 @@ const mapWork = 2
 func (d *device) byRows(in, out view, work int, do rowKernel) kernel {
 	return d.ranges(out.N*out.H, out.W*out.C*work, func(w *worker, _ *compute.Step, first, end int) {
 		for n := first / out.H; n*out.H < end; n++ {
-			w.strips = strips{image: n, in: in.strip(n), out: out.strip(n)}
-			do(w, &w.strips, max(first-n*out.H, 0), min(end-n*out.H, out.H))
+			at := &w.progress.strips[0]
+			*at = strips{image: n, in: in.strip(n), out: out.strip(n)}
+			do(w, at, max(first-n*out.H, 0), min(end-n*out.H, out.H))
 		}
 	})
 }

@@ -32,7 +32,7 @@ func (w *worker) paintRow(op *compute.Warp, patches []compute.Patch, pixels []ui
 			pixels := shifted(op, patch, pixels)
 			if patch.Encoding != compute.Interleaved && channels == 3 {
 				planarRow(patch, pixels, left, y, colours)
-			} else if !w.stretchRow(patch, pixels, left, y, channels, colours, w.scratch[len(colours):]) {
+			} else if !w.uprightRow(patch, pixels, left, y, channels, colours, w.scratch[len(colours):]) {
 				sampleRow(patch, pixels, left, y, channels, colours)
 			}
 			w.distortRow(patch, channels, colours, w.scratch[len(colours):])
@@ -62,9 +62,9 @@ func (w *worker) distortRow(patch *compute.Patch, channels int, colours, room []
 // mostShrinking is the most source pixels for each output pixel that are worth converting in whole lines.
 const mostShrinking = 8
 
-// stretchRow is sampleRow for a row of three colours that is not turned, and reports whether it is
+// uprightRow is sampleRow for a row of three colours that is not turned, and reports whether it is
 // one. It blends two lines of the picture in room, and then goes along the result.
-func (w *worker) stretchRow(patch *compute.Patch, pixels []uint8, left, y, channels int, colours, room []float32) bool {
+func (w *worker) uprightRow(patch *compute.Patch, pixels []uint8, left, y, channels int, colours, room []float32) bool {
 	m, count, line := &patch.Matrix, len(colours)/channels, int(patch.Width)*channels
 	across, v, lastX := m[1]*float32(y), m[4]*float32(y)+m[5], float32(patch.Width-1)
 	from, to := m[0]*float32(left)+across+m[2], m[0]*float32(left+count-1)+across+m[2]

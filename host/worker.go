@@ -26,9 +26,9 @@ type worker struct {
 	half        *[simd.TransformScratch]float32
 	scratch     []float32
 	rings       []float32
-	strips      strips
 	progress    progress
 	holds       int // the block of a convolution's input that is in scratch, or the image that is in the rings
+	round       int // of the pool, in which holds was set
 	_           [cacheLine]byte
 }
 
@@ -55,7 +55,13 @@ func (d *device) growScratch() {
 
 // parallel is tasks for the fast kernels.
 func (d *device) parallel(count int, do func(w *worker, step *compute.Step, task int)) kernel {
-	return d.tasks(count, func(step *compute.Step, task, worker int) { do(d.workers[worker], step, task) })
+	return d.tasks(count, func(step *compute.Step, task, worker int) {
+		w := d.workers[worker]
+		if w.round != d.pool.round {
+			w.round, w.holds = d.pool.round, -1
+		}
+		do(w, step, task)
+	})
 }
 
 // ranges spreads items of some elements each over the threads, in runs that are worth a task.
@@ -65,13 +71,6 @@ func (d *device) ranges(items, elements int, do func(w *worker, step *compute.St
 		first, end := share(items, task, tasks)
 		do(w, step, first, end)
 	})
-}
-
-// forgetBlocks is a kernel that must come before one that relies on worker.holds.
-func (d *device) forgetBlocks(*compute.Step) {
-	for _, w := range d.workers {
-		w.holds = -1
-	}
 }
 
 type operand = simd.Operand

@@ -73,6 +73,7 @@ var avx512 = Set{
 		BoundedSlope:   avx512BoundedSlope,
 		Sigmoid:        avx512Sigmoid,
 		SigmoidSlope:   avx512SigmoidSlope,
+		Swish:          avx512Swish,
 		Gated:          avx512Gated,
 		GatedSlope:     avx512GatedSlope,
 		Mish:           avx512Mish,
@@ -311,6 +312,9 @@ func avx512Sigmoid(p *Map)
 func avx512SigmoidSlope(p *Map)
 
 //go:noescape
+func avx512Swish(p *Map)
+
+//go:noescape
 func avx512Gated(p *Map)
 
 //go:noescape
@@ -419,6 +423,7 @@ var avx2 = Set{
 		BoundedSlope:   avx2BoundedSlope,
 		Sigmoid:        avx2Sigmoid,
 		SigmoidSlope:   avx2SigmoidSlope,
+		Swish:          avx2Swish,
 		Gated:          avx2Gated,
 		GatedSlope:     avx2GatedSlope,
 		Mish:           avx2Mish,
@@ -606,6 +611,9 @@ func avx2Sigmoid(p *Map)
 
 //go:noescape
 func avx2SigmoidSlope(p *Map)
+
+//go:noescape
+func avx2Swish(p *Map)
 
 //go:noescape
 func avx2Gated(p *Map)

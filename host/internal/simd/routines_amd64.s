@@ -41,16 +41,18 @@ TEXT ·avx512Multiply8(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -1343,16 +1345,18 @@ TEXT ·avx512Depthwise8(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -2509,16 +2513,18 @@ TEXT ·avx512MultiplyPairs8(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -3729,16 +3735,18 @@ TEXT ·avx512MultiplyQuads8(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -5247,16 +5255,18 @@ TEXT ·avx512Multiply16(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -6641,16 +6651,18 @@ TEXT ·avx512Depthwise16(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -7881,16 +7893,18 @@ TEXT ·avx512MultiplyPairs16(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -9185,16 +9199,18 @@ TEXT ·avx512MultiplyQuads16(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -10795,16 +10811,18 @@ TEXT ·avx512Multiply24(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -12939,16 +12957,18 @@ TEXT ·avx512Depthwise24(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -14845,16 +14865,18 @@ TEXT ·avx512MultiplyPairs24(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -16887,16 +16909,18 @@ TEXT ·avx512MultiplyQuads24(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -19679,16 +19703,18 @@ TEXT ·avx512Multiply32(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -21482,16 +21508,18 @@ TEXT ·avx512Depthwise32(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -23085,16 +23113,18 @@ TEXT ·avx512MultiplyPairs32(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -24788,16 +24818,18 @@ TEXT ·avx512MultiplyQuads32(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -27023,16 +27055,18 @@ TEXT ·avx512Multiply48(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -29240,16 +29274,18 @@ TEXT ·avx512Depthwise48(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -31206,16 +31242,18 @@ TEXT ·avx512MultiplyPairs48(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -33313,16 +33351,18 @@ TEXT ·avx512MultiplyQuads48(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -36178,16 +36218,18 @@ TEXT ·avx512Multiply64(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -38582,16 +38624,18 @@ TEXT ·avx512Depthwise64(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -40731,16 +40775,18 @@ TEXT ·avx512MultiplyPairs64(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -43039,16 +43085,18 @@ TEXT ·avx512MultiplyQuads64(SB), NOSPLIT, $0-8
 	MOVQ  $-1, R14
 	BZHIQ BX, R14, R14
 	KMOVW R14, K1
-	MOVQ  $+0, BX
-	MOVQ  Product_BStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+56(AX)
-	MOVQ  Product_CStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+64(AX)
-	MOVQ  Product_ResidualStride+0(AX), CX
-	LEAQ  (BX)(CX*4), DX
-	MOVQ  DX, Product_state+72(AX)
+	MOVQ  Product_BStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+56(AX)
+	MOVQ  Product_CStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+64(AX)
+	MOVQ  Product_ResidualStride+0(AX), BX
+	MOVQ  $+0, CX
+	LEAQ  (CX)(BX*4), CX
+	MOVQ  CX, Product_state+72(AX)
 	MOVQ  Product_Depth+0(AX), BX
 	ANDQ  $-4, BX
 	MOVQ  Product_BStride+0(AX), CX
@@ -52792,9 +52840,11 @@ TEXT ·avx512Slide3By1For10(SB), NOSPLIT, $0-8
 	MOVQ  BX, Slide_state+8(AX)
 	MOVQ  Slide_Spans+0(AX), BX
 	MOVQ  Slide_InStride+0(AX), CX
+	MOVQ  $+0, DX
+	LEAQ  (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -52815,7 +52865,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -52830,55 +52880,55 @@ row3:
 	VFMADD231PS Z10, Z13, Z0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z13
 	VFMADD231PS Z11, Z13, Z0
 	VFMADD231PS Z10, Z13, Z1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z13
 	VFMADD231PS Z12, Z13, Z0
 	VFMADD231PS Z11, Z13, Z1
 	VFMADD231PS Z10, Z13, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z13
 	VFMADD231PS Z12, Z13, Z1
 	VFMADD231PS Z11, Z13, Z2
 	VFMADD231PS Z10, Z13, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z13
 	VFMADD231PS Z12, Z13, Z2
 	VFMADD231PS Z11, Z13, Z3
 	VFMADD231PS Z10, Z13, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z13
 	VFMADD231PS Z12, Z13, Z3
 	VFMADD231PS Z11, Z13, Z4
 	VFMADD231PS Z10, Z13, Z5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z13
 	VFMADD231PS Z12, Z13, Z4
 	VFMADD231PS Z11, Z13, Z5
 	VFMADD231PS Z10, Z13, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z13
 	VFMADD231PS Z12, Z13, Z5
 	VFMADD231PS Z11, Z13, Z6
 	VFMADD231PS Z10, Z13, Z7
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z13
 	VFMADD231PS Z12, Z13, Z6
 	VFMADD231PS Z11, Z13, Z7
 	VFMADD231PS Z10, Z13, Z8
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z13
 	VFMADD231PS Z12, Z13, Z7
 	VFMADD231PS Z11, Z13, Z8
 	VFMADD231PS Z10, Z13, Z9
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z12, Z10, Z8
 	VFMADD231PS Z11, Z10, Z9
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+12
 	JLT         skip5
 	VMOVUPS     (R13), Z10
@@ -52891,7 +52941,7 @@ skip5:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip6
@@ -52965,63 +53015,65 @@ skip6:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    16(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail9
 	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z7, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z8, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z9, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored10
 
 tail9:
 	VMOVUPS Z0, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z7, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z8, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z9, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 
 stored10:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -53040,9 +53092,11 @@ TEXT ·avx512Slide3By1For8(SB), NOSPLIT, $0-8
 	MOVQ  BX, Slide_state+8(AX)
 	MOVQ  Slide_Spans+0(AX), BX
 	MOVQ  Slide_InStride+0(AX), CX
+	MOVQ  $+0, DX
+	LEAQ  (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -53061,7 +53115,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -53076,45 +53130,45 @@ row3:
 	VFMADD231PS Z8, Z11, Z0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z9, Z11, Z0
 	VFMADD231PS Z8, Z11, Z1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z10, Z11, Z0
 	VFMADD231PS Z9, Z11, Z1
 	VFMADD231PS Z8, Z11, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z10, Z11, Z1
 	VFMADD231PS Z9, Z11, Z2
 	VFMADD231PS Z8, Z11, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z10, Z11, Z2
 	VFMADD231PS Z9, Z11, Z3
 	VFMADD231PS Z8, Z11, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z10, Z11, Z3
 	VFMADD231PS Z9, Z11, Z4
 	VFMADD231PS Z8, Z11, Z5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z10, Z11, Z4
 	VFMADD231PS Z9, Z11, Z5
 	VFMADD231PS Z8, Z11, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z10, Z11, Z5
 	VFMADD231PS Z9, Z11, Z6
 	VFMADD231PS Z8, Z11, Z7
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z8
 	VFMADD231PS Z10, Z8, Z6
 	VFMADD231PS Z9, Z8, Z7
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+10
 	JLT         skip5
 	VMOVUPS     (R13), Z8
@@ -53127,7 +53181,7 @@ skip5:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip6
@@ -53191,55 +53245,57 @@ skip6:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    16(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail9
 	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z7, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored10
 
 tail9:
 	VMOVUPS Z0, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z7, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 
 stored10:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -53258,9 +53314,11 @@ TEXT ·avx512Slide3By1For7(SB), NOSPLIT, $0-8
 	MOVQ  BX, Slide_state+8(AX)
 	MOVQ  Slide_Spans+0(AX), BX
 	MOVQ  Slide_InStride+0(AX), CX
+	MOVQ  $+0, DX
+	LEAQ  (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -53278,7 +53336,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -53293,40 +53351,40 @@ row3:
 	VFMADD231PS Z7, Z10, Z0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z8, Z10, Z0
 	VFMADD231PS Z7, Z10, Z1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z9, Z10, Z0
 	VFMADD231PS Z8, Z10, Z1
 	VFMADD231PS Z7, Z10, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z9, Z10, Z1
 	VFMADD231PS Z8, Z10, Z2
 	VFMADD231PS Z7, Z10, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z9, Z10, Z2
 	VFMADD231PS Z8, Z10, Z3
 	VFMADD231PS Z7, Z10, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z9, Z10, Z3
 	VFMADD231PS Z8, Z10, Z4
 	VFMADD231PS Z7, Z10, Z5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z9, Z10, Z4
 	VFMADD231PS Z8, Z10, Z5
 	VFMADD231PS Z7, Z10, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z7
 	VFMADD231PS Z9, Z7, Z5
 	VFMADD231PS Z8, Z7, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+9
 	JLT         skip5
 	VMOVUPS     (R13), Z7
@@ -53339,7 +53397,7 @@ skip5:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip6
@@ -53398,51 +53456,53 @@ skip6:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    16(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail9
 	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored10
 
 tail9:
 	VMOVUPS Z0, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 
 stored10:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -53461,9 +53521,11 @@ TEXT ·avx512Slide3By1For5(SB), NOSPLIT, $0-8
 	MOVQ  BX, Slide_state+8(AX)
 	MOVQ  Slide_Spans+0(AX), BX
 	MOVQ  Slide_InStride+0(AX), CX
+	MOVQ  $+0, DX
+	LEAQ  (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -53479,7 +53541,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -53494,30 +53556,30 @@ row3:
 	VFMADD231PS Z5, Z8, Z0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z8
 	VFMADD231PS Z6, Z8, Z0
 	VFMADD231PS Z5, Z8, Z1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z8
 	VFMADD231PS Z7, Z8, Z0
 	VFMADD231PS Z6, Z8, Z1
 	VFMADD231PS Z5, Z8, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z8
 	VFMADD231PS Z7, Z8, Z1
 	VFMADD231PS Z6, Z8, Z2
 	VFMADD231PS Z5, Z8, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z8
 	VFMADD231PS Z7, Z8, Z2
 	VFMADD231PS Z6, Z8, Z3
 	VFMADD231PS Z5, Z8, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z5
 	VFMADD231PS Z7, Z5, Z3
 	VFMADD231PS Z6, Z5, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+7
 	JLT         skip5
 	VMOVUPS     (R13), Z5
@@ -53530,7 +53592,7 @@ skip5:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip6
@@ -53579,43 +53641,45 @@ skip6:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    16(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail9
 	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored10
 
 tail9:
 	VMOVUPS Z0, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 
 stored10:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -53634,9 +53698,11 @@ TEXT ·avx512Slide3By2For8(SB), NOSPLIT, $0-8
 	MOVQ  BX, Slide_state+8(AX)
 	MOVQ  Slide_Spans+0(AX), BX
 	MOVQ  Slide_InStride+0(AX), CX
+	MOVQ  $+0, DX
+	LEAQ  (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -53655,7 +53721,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -53670,59 +53736,59 @@ row3:
 	VFMADD231PS Z8, Z11, Z0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z9, Z11, Z0
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z10, Z11, Z0
 	VFMADD231PS Z8, Z11, Z1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z9, Z11, Z1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z10, Z11, Z1
 	VFMADD231PS Z8, Z11, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z9, Z11, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z10, Z11, Z2
 	VFMADD231PS Z8, Z11, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z9, Z11, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z10, Z11, Z3
 	VFMADD231PS Z8, Z11, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z9, Z11, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z10, Z11, Z4
 	VFMADD231PS Z8, Z11, Z5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z9, Z11, Z5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z10, Z11, Z5
 	VFMADD231PS Z8, Z11, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z9, Z11, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z11
 	VFMADD231PS Z10, Z11, Z6
 	VFMADD231PS Z8, Z11, Z7
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z8
 	VFMADD231PS Z9, Z8, Z7
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+17
 	JLT         skip5
 	VMOVUPS     (R13), Z8
@@ -53735,7 +53801,7 @@ skip5:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip6
@@ -53799,55 +53865,57 @@ skip6:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    16(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail9
 	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z7, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored10
 
 tail9:
 	VMOVUPS Z0, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z7, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 
 stored10:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -53866,9 +53934,11 @@ TEXT ·avx512Slide3By2For7(SB), NOSPLIT, $0-8
 	MOVQ  BX, Slide_state+8(AX)
 	MOVQ  Slide_Spans+0(AX), BX
 	MOVQ  Slide_InStride+0(AX), CX
+	MOVQ  $+0, DX
+	LEAQ  (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -53886,7 +53956,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -53901,52 +53971,52 @@ row3:
 	VFMADD231PS Z7, Z10, Z0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z8, Z10, Z0
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z9, Z10, Z0
 	VFMADD231PS Z7, Z10, Z1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z8, Z10, Z1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z9, Z10, Z1
 	VFMADD231PS Z7, Z10, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z8, Z10, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z9, Z10, Z2
 	VFMADD231PS Z7, Z10, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z8, Z10, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z9, Z10, Z3
 	VFMADD231PS Z7, Z10, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z8, Z10, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z9, Z10, Z4
 	VFMADD231PS Z7, Z10, Z5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z8, Z10, Z5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z9, Z10, Z5
 	VFMADD231PS Z7, Z10, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z7
 	VFMADD231PS Z8, Z7, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+15
 	JLT         skip5
 	VMOVUPS     (R13), Z7
@@ -53959,7 +54029,7 @@ skip5:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip6
@@ -54018,51 +54088,53 @@ skip6:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    16(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail9
 	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored10
 
 tail9:
 	VMOVUPS Z0, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 
 stored10:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -54081,9 +54153,11 @@ TEXT ·avx512Slide3By2For5(SB), NOSPLIT, $0-8
 	MOVQ  BX, Slide_state+8(AX)
 	MOVQ  Slide_Spans+0(AX), BX
 	MOVQ  Slide_InStride+0(AX), CX
+	MOVQ  $+0, DX
+	LEAQ  (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -54099,7 +54173,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -54114,38 +54188,38 @@ row3:
 	VFMADD231PS Z5, Z8, Z0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z8
 	VFMADD231PS Z6, Z8, Z0
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z8
 	VFMADD231PS Z7, Z8, Z0
 	VFMADD231PS Z5, Z8, Z1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z8
 	VFMADD231PS Z6, Z8, Z1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z8
 	VFMADD231PS Z7, Z8, Z1
 	VFMADD231PS Z5, Z8, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z8
 	VFMADD231PS Z6, Z8, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z8
 	VFMADD231PS Z7, Z8, Z2
 	VFMADD231PS Z5, Z8, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z8
 	VFMADD231PS Z6, Z8, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z8
 	VFMADD231PS Z7, Z8, Z3
 	VFMADD231PS Z5, Z8, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z5
 	VFMADD231PS Z6, Z5, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+11
 	JLT         skip5
 	VMOVUPS     (R13), Z5
@@ -54158,7 +54232,7 @@ skip5:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip6
@@ -54207,43 +54281,45 @@ skip6:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    16(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail9
 	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored10
 
 tail9:
 	VMOVUPS Z0, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 
 stored10:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -54262,9 +54338,11 @@ TEXT ·avx512Slide5By1For8(SB), NOSPLIT, $0-8
 	MOVQ  BX, Slide_state+8(AX)
 	MOVQ  Slide_Spans+0(AX), BX
 	MOVQ  Slide_InStride+0(AX), CX
+	MOVQ  $+0, DX
+	LEAQ  (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -54283,7 +54361,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -54300,7 +54378,7 @@ row3:
 	VFMADD231PS Z8, Z13, Z0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+1
 	JGT         skip5
 	VMOVUPS     (R13), Z13
@@ -54308,57 +54386,57 @@ skip4:
 	VFMADD231PS Z8, Z13, Z1
 
 skip5:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z13
 	VFMADD231PS Z10, Z13, Z0
 	VFMADD231PS Z9, Z13, Z1
 	VFMADD231PS Z8, Z13, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z13
 	VFMADD231PS Z11, Z13, Z0
 	VFMADD231PS Z10, Z13, Z1
 	VFMADD231PS Z9, Z13, Z2
 	VFMADD231PS Z8, Z13, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z13
 	VFMADD231PS Z12, Z13, Z0
 	VFMADD231PS Z11, Z13, Z1
 	VFMADD231PS Z10, Z13, Z2
 	VFMADD231PS Z9, Z13, Z3
 	VFMADD231PS Z8, Z13, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z13
 	VFMADD231PS Z12, Z13, Z1
 	VFMADD231PS Z11, Z13, Z2
 	VFMADD231PS Z10, Z13, Z3
 	VFMADD231PS Z9, Z13, Z4
 	VFMADD231PS Z8, Z13, Z5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z13
 	VFMADD231PS Z12, Z13, Z2
 	VFMADD231PS Z11, Z13, Z3
 	VFMADD231PS Z10, Z13, Z4
 	VFMADD231PS Z9, Z13, Z5
 	VFMADD231PS Z8, Z13, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z13
 	VFMADD231PS Z12, Z13, Z3
 	VFMADD231PS Z11, Z13, Z4
 	VFMADD231PS Z10, Z13, Z5
 	VFMADD231PS Z9, Z13, Z6
 	VFMADD231PS Z8, Z13, Z7
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z8
 	VFMADD231PS Z12, Z8, Z4
 	VFMADD231PS Z11, Z8, Z5
 	VFMADD231PS Z10, Z8, Z6
 	VFMADD231PS Z9, Z8, Z7
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z8
 	VFMADD231PS Z12, Z8, Z5
 	VFMADD231PS Z11, Z8, Z6
 	VFMADD231PS Z10, Z8, Z7
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+11
 	JLT         skip6
 	VMOVUPS     (R13), Z8
@@ -54366,7 +54444,7 @@ skip5:
 	VFMADD231PS Z11, Z8, Z7
 
 skip6:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+12
 	JLT         skip7
 	VMOVUPS     (R13), Z8
@@ -54379,7 +54457,7 @@ skip7:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip8
@@ -54443,55 +54521,57 @@ skip8:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    16(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail11
 	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z7, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored12
 
 tail11:
 	VMOVUPS Z0, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z7, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 
 stored12:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -54510,9 +54590,11 @@ TEXT ·avx512Slide5By1For7(SB), NOSPLIT, $0-8
 	MOVQ  BX, Slide_state+8(AX)
 	MOVQ  Slide_Spans+0(AX), BX
 	MOVQ  Slide_InStride+0(AX), CX
+	MOVQ  $+0, DX
+	LEAQ  (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -54530,7 +54612,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -54547,7 +54629,7 @@ row3:
 	VFMADD231PS Z7, Z12, Z0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+1
 	JGT         skip5
 	VMOVUPS     (R13), Z12
@@ -54555,50 +54637,50 @@ skip4:
 	VFMADD231PS Z7, Z12, Z1
 
 skip5:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z9, Z12, Z0
 	VFMADD231PS Z8, Z12, Z1
 	VFMADD231PS Z7, Z12, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z10, Z12, Z0
 	VFMADD231PS Z9, Z12, Z1
 	VFMADD231PS Z8, Z12, Z2
 	VFMADD231PS Z7, Z12, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z11, Z12, Z0
 	VFMADD231PS Z10, Z12, Z1
 	VFMADD231PS Z9, Z12, Z2
 	VFMADD231PS Z8, Z12, Z3
 	VFMADD231PS Z7, Z12, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z11, Z12, Z1
 	VFMADD231PS Z10, Z12, Z2
 	VFMADD231PS Z9, Z12, Z3
 	VFMADD231PS Z8, Z12, Z4
 	VFMADD231PS Z7, Z12, Z5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z11, Z12, Z2
 	VFMADD231PS Z10, Z12, Z3
 	VFMADD231PS Z9, Z12, Z4
 	VFMADD231PS Z8, Z12, Z5
 	VFMADD231PS Z7, Z12, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z7
 	VFMADD231PS Z11, Z7, Z3
 	VFMADD231PS Z10, Z7, Z4
 	VFMADD231PS Z9, Z7, Z5
 	VFMADD231PS Z8, Z7, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z7
 	VFMADD231PS Z11, Z7, Z4
 	VFMADD231PS Z10, Z7, Z5
 	VFMADD231PS Z9, Z7, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+10
 	JLT         skip6
 	VMOVUPS     (R13), Z7
@@ -54606,7 +54688,7 @@ skip5:
 	VFMADD231PS Z10, Z7, Z6
 
 skip6:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+11
 	JLT         skip7
 	VMOVUPS     (R13), Z7
@@ -54619,7 +54701,7 @@ skip7:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip8
@@ -54678,51 +54760,53 @@ skip8:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    16(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail11
 	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored12
 
 tail11:
 	VMOVUPS Z0, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 
 stored12:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -54741,9 +54825,11 @@ TEXT ·avx512Slide5By1For5(SB), NOSPLIT, $0-8
 	MOVQ  BX, Slide_state+8(AX)
 	MOVQ  Slide_Spans+0(AX), BX
 	MOVQ  Slide_InStride+0(AX), CX
+	MOVQ  $+0, DX
+	LEAQ  (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -54759,7 +54845,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -54776,7 +54862,7 @@ row3:
 	VFMADD231PS Z5, Z10, Z0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+1
 	JGT         skip5
 	VMOVUPS     (R13), Z10
@@ -54784,36 +54870,36 @@ skip4:
 	VFMADD231PS Z5, Z10, Z1
 
 skip5:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z7, Z10, Z0
 	VFMADD231PS Z6, Z10, Z1
 	VFMADD231PS Z5, Z10, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z8, Z10, Z0
 	VFMADD231PS Z7, Z10, Z1
 	VFMADD231PS Z6, Z10, Z2
 	VFMADD231PS Z5, Z10, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z9, Z10, Z0
 	VFMADD231PS Z8, Z10, Z1
 	VFMADD231PS Z7, Z10, Z2
 	VFMADD231PS Z6, Z10, Z3
 	VFMADD231PS Z5, Z10, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z5
 	VFMADD231PS Z9, Z5, Z1
 	VFMADD231PS Z8, Z5, Z2
 	VFMADD231PS Z7, Z5, Z3
 	VFMADD231PS Z6, Z5, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z5
 	VFMADD231PS Z9, Z5, Z2
 	VFMADD231PS Z8, Z5, Z3
 	VFMADD231PS Z7, Z5, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+8
 	JLT         skip6
 	VMOVUPS     (R13), Z5
@@ -54821,7 +54907,7 @@ skip5:
 	VFMADD231PS Z8, Z5, Z4
 
 skip6:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+9
 	JLT         skip7
 	VMOVUPS     (R13), Z5
@@ -54834,7 +54920,7 @@ skip7:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip8
@@ -54883,43 +54969,45 @@ skip8:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    16(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail11
 	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored12
 
 tail11:
 	VMOVUPS Z0, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 
 stored12:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -54938,9 +55026,11 @@ TEXT ·avx512Slide5By2For7(SB), NOSPLIT, $0-8
 	MOVQ  BX, Slide_state+8(AX)
 	MOVQ  Slide_Spans+0(AX), BX
 	MOVQ  Slide_InStride+0(AX), CX
+	MOVQ  $+0, DX
+	LEAQ  (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -54958,7 +55048,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -54975,78 +55065,78 @@ row3:
 	VFMADD231PS Z7, Z12, Z0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+1
 	JGT         skip5
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z8, Z12, Z0
 
 skip5:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z9, Z12, Z0
 	VFMADD231PS Z7, Z12, Z1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z10, Z12, Z0
 	VFMADD231PS Z8, Z12, Z1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z11, Z12, Z0
 	VFMADD231PS Z9, Z12, Z1
 	VFMADD231PS Z7, Z12, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z10, Z12, Z1
 	VFMADD231PS Z8, Z12, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z11, Z12, Z1
 	VFMADD231PS Z9, Z12, Z2
 	VFMADD231PS Z7, Z12, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z10, Z12, Z2
 	VFMADD231PS Z8, Z12, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z11, Z12, Z2
 	VFMADD231PS Z9, Z12, Z3
 	VFMADD231PS Z7, Z12, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z10, Z12, Z3
 	VFMADD231PS Z8, Z12, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z11, Z12, Z3
 	VFMADD231PS Z9, Z12, Z4
 	VFMADD231PS Z7, Z12, Z5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z10, Z12, Z4
 	VFMADD231PS Z8, Z12, Z5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z11, Z12, Z4
 	VFMADD231PS Z9, Z12, Z5
 	VFMADD231PS Z7, Z12, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z7
 	VFMADD231PS Z10, Z7, Z5
 	VFMADD231PS Z8, Z7, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z7
 	VFMADD231PS Z11, Z7, Z5
 	VFMADD231PS Z9, Z7, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+16
 	JLT         skip6
 	VMOVUPS     (R13), Z7
 	VFMADD231PS Z10, Z7, Z6
 
 skip6:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+17
 	JLT         skip7
 	VMOVUPS     (R13), Z7
@@ -55059,7 +55149,7 @@ skip7:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip8
@@ -55118,51 +55208,53 @@ skip8:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    16(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail11
 	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored12
 
 tail11:
 	VMOVUPS Z0, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 
 stored12:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -55181,9 +55273,11 @@ TEXT ·avx512Slide5By2For5(SB), NOSPLIT, $0-8
 	MOVQ  BX, Slide_state+8(AX)
 	MOVQ  Slide_Spans+0(AX), BX
 	MOVQ  Slide_InStride+0(AX), CX
+	MOVQ  $+0, DX
+	LEAQ  (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -55199,7 +55293,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -55216,60 +55310,60 @@ row3:
 	VFMADD231PS Z5, Z10, Z0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+1
 	JGT         skip5
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z6, Z10, Z0
 
 skip5:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z7, Z10, Z0
 	VFMADD231PS Z5, Z10, Z1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z8, Z10, Z0
 	VFMADD231PS Z6, Z10, Z1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z9, Z10, Z0
 	VFMADD231PS Z7, Z10, Z1
 	VFMADD231PS Z5, Z10, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z8, Z10, Z1
 	VFMADD231PS Z6, Z10, Z2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z9, Z10, Z1
 	VFMADD231PS Z7, Z10, Z2
 	VFMADD231PS Z5, Z10, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z8, Z10, Z2
 	VFMADD231PS Z6, Z10, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z10
 	VFMADD231PS Z9, Z10, Z2
 	VFMADD231PS Z7, Z10, Z3
 	VFMADD231PS Z5, Z10, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z5
 	VFMADD231PS Z8, Z5, Z3
 	VFMADD231PS Z6, Z5, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z5
 	VFMADD231PS Z9, Z5, Z3
 	VFMADD231PS Z7, Z5, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+12
 	JLT         skip6
 	VMOVUPS     (R13), Z5
 	VFMADD231PS Z8, Z5, Z4
 
 skip6:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+13
 	JLT         skip7
 	VMOVUPS     (R13), Z5
@@ -55282,7 +55376,7 @@ skip7:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip8
@@ -55331,43 +55425,45 @@ skip8:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    16(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail11
 	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored12
 
 tail11:
 	VMOVUPS Z0, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 
 stored12:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -55386,9 +55482,11 @@ TEXT ·avx512Slide7By1For7(SB), NOSPLIT, $0-8
 	MOVQ  BX, Slide_state+8(AX)
 	MOVQ  Slide_Spans+0(AX), BX
 	MOVQ  Slide_InStride+0(AX), CX
+	MOVQ  $+0, DX
+	LEAQ  (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -55406,7 +55504,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -55425,7 +55523,7 @@ row3:
 	VFMADD231PS Z7, Z14, Z0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+1
 	JGT         skip5
 	VMOVUPS     (R13), Z14
@@ -55433,7 +55531,7 @@ skip4:
 	VFMADD231PS Z7, Z14, Z1
 
 skip5:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+2
 	JGT         skip6
 	VMOVUPS     (R13), Z14
@@ -55442,20 +55540,20 @@ skip5:
 	VFMADD231PS Z7, Z14, Z2
 
 skip6:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z14
 	VFMADD231PS Z10, Z14, Z0
 	VFMADD231PS Z9, Z14, Z1
 	VFMADD231PS Z8, Z14, Z2
 	VFMADD231PS Z7, Z14, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z14
 	VFMADD231PS Z11, Z14, Z0
 	VFMADD231PS Z10, Z14, Z1
 	VFMADD231PS Z9, Z14, Z2
 	VFMADD231PS Z8, Z14, Z3
 	VFMADD231PS Z7, Z14, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z14
 	VFMADD231PS Z12, Z14, Z0
 	VFMADD231PS Z11, Z14, Z1
@@ -55463,7 +55561,7 @@ skip6:
 	VFMADD231PS Z9, Z14, Z3
 	VFMADD231PS Z8, Z14, Z4
 	VFMADD231PS Z7, Z14, Z5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z14
 	VFMADD231PS Z13, Z14, Z0
 	VFMADD231PS Z12, Z14, Z1
@@ -55472,7 +55570,7 @@ skip6:
 	VFMADD231PS Z9, Z14, Z4
 	VFMADD231PS Z8, Z14, Z5
 	VFMADD231PS Z7, Z14, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z7
 	VFMADD231PS Z13, Z7, Z1
 	VFMADD231PS Z12, Z7, Z2
@@ -55480,20 +55578,20 @@ skip6:
 	VFMADD231PS Z10, Z7, Z4
 	VFMADD231PS Z9, Z7, Z5
 	VFMADD231PS Z8, Z7, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z7
 	VFMADD231PS Z13, Z7, Z2
 	VFMADD231PS Z12, Z7, Z3
 	VFMADD231PS Z11, Z7, Z4
 	VFMADD231PS Z10, Z7, Z5
 	VFMADD231PS Z9, Z7, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z7
 	VFMADD231PS Z13, Z7, Z3
 	VFMADD231PS Z12, Z7, Z4
 	VFMADD231PS Z11, Z7, Z5
 	VFMADD231PS Z10, Z7, Z6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+11
 	JLT         skip7
 	VMOVUPS     (R13), Z7
@@ -55502,7 +55600,7 @@ skip6:
 	VFMADD231PS Z11, Z7, Z6
 
 skip7:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+12
 	JLT         skip8
 	VMOVUPS     (R13), Z7
@@ -55510,7 +55608,7 @@ skip7:
 	VFMADD231PS Z12, Z7, Z6
 
 skip8:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+13
 	JLT         skip9
 	VMOVUPS     (R13), Z7
@@ -55523,7 +55621,7 @@ skip9:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip10
@@ -55582,51 +55680,53 @@ skip10:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    16(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail13
 	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored14
 
 tail13:
 	VMOVUPS Z0, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z5, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z6, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 
 stored14:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -55645,9 +55745,11 @@ TEXT ·avx512Slide7By1For5(SB), NOSPLIT, $0-8
 	MOVQ  BX, Slide_state+8(AX)
 	MOVQ  Slide_Spans+0(AX), BX
 	MOVQ  Slide_InStride+0(AX), CX
+	MOVQ  $+0, DX
+	LEAQ  (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -55663,7 +55765,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -55682,7 +55784,7 @@ row3:
 	VFMADD231PS Z5, Z12, Z0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+1
 	JGT         skip5
 	VMOVUPS     (R13), Z12
@@ -55690,7 +55792,7 @@ skip4:
 	VFMADD231PS Z5, Z12, Z1
 
 skip5:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+2
 	JGT         skip6
 	VMOVUPS     (R13), Z12
@@ -55699,40 +55801,40 @@ skip5:
 	VFMADD231PS Z5, Z12, Z2
 
 skip6:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z8, Z12, Z0
 	VFMADD231PS Z7, Z12, Z1
 	VFMADD231PS Z6, Z12, Z2
 	VFMADD231PS Z5, Z12, Z3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z12
 	VFMADD231PS Z9, Z12, Z0
 	VFMADD231PS Z8, Z12, Z1
 	VFMADD231PS Z7, Z12, Z2
 	VFMADD231PS Z6, Z12, Z3
 	VFMADD231PS Z5, Z12, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z5
 	VFMADD231PS Z10, Z5, Z0
 	VFMADD231PS Z9, Z5, Z1
 	VFMADD231PS Z8, Z5, Z2
 	VFMADD231PS Z7, Z5, Z3
 	VFMADD231PS Z6, Z5, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z5
 	VFMADD231PS Z11, Z5, Z0
 	VFMADD231PS Z10, Z5, Z1
 	VFMADD231PS Z9, Z5, Z2
 	VFMADD231PS Z8, Z5, Z3
 	VFMADD231PS Z7, Z5, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Z5
 	VFMADD231PS Z11, Z5, Z1
 	VFMADD231PS Z10, Z5, Z2
 	VFMADD231PS Z9, Z5, Z3
 	VFMADD231PS Z8, Z5, Z4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+9
 	JLT         skip7
 	VMOVUPS     (R13), Z5
@@ -55741,7 +55843,7 @@ skip6:
 	VFMADD231PS Z9, Z5, Z4
 
 skip7:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+10
 	JLT         skip8
 	VMOVUPS     (R13), Z5
@@ -55749,7 +55851,7 @@ skip7:
 	VFMADD231PS Z10, Z5, Z4
 
 skip8:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+11
 	JLT         skip9
 	VMOVUPS     (R13), Z5
@@ -55762,7 +55864,7 @@ skip9:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip10
@@ -55811,43 +55913,45 @@ skip10:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    16(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail13
 	VMOVUPS Z0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored14
 
 tail13:
 	VMOVUPS Z0, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z1, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z2, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z3, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Z4, K1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 
 stored14:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -57594,25 +57698,22 @@ skip4:
 	RET
 
 // func avx512Sigmoid(p *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2
 TEXT ·avx512Sigmoid(SB), NOSPLIT, $0-8
 	MOVQ         p+0(FP), AX
 	VBROADCASTSS Map_Scalars+0(AX), Z0
-	VXORPS       Z1, Z1, Z1
-	VBROADCASTSS bits42a00000<>+0(SB), Z2
-	VBROADCASTSS bitsc2a00000<>+0(SB), Z3
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
-	VBROADCASTSS bits4b40007f<>+0(SB), Z5
-	VBROADCASTSS bitsbf318000<>+0(SB), Z6
-	VBROADCASTSS bits395e8083<>+0(SB), Z7
-	VBROADCASTSS bits3ab60b61<>+0(SB), Z8
-	VBROADCASTSS bits3c088889<>+0(SB), Z9
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Z10
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Z11
-	VBROADCASTSS bits3f000000<>+0(SB), Z12
-	VBROADCASTSS bits3f800000<>+0(SB), Z13
-	VBROADCASTSS Map_Scalars+4(AX), Z14
-	VBROADCASTSS Map_Scalars+8(AX), Z15
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Z1
+	VBROADCASTSS bitsc2e60000<>+0(SB), Z2
+	VBROADCASTSS bits42e60000<>+0(SB), Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Z5
+	VBROADCASTSS bits3c1e7544<>+0(SB), Z6
+	VBROADCASTSS bits3d635ba9<>+0(SB), Z7
+	VBROADCASTSS bits3e75fcde<>+0(SB), Z8
+	VBROADCASTSS bits3f317215<>+0(SB), Z9
+	VBROADCASTSS bits3f800000<>+0(SB), Z10
+	VBROADCASTSS Map_Scalars+4(AX), Z11
+	VBROADCASTSS Map_Scalars+8(AX), Z12
 	MOVQ         Map_Count+0(AX), BX
 	ANDQ         $-16, BX
 	MOVQ         BX, Map_state+0(AX)
@@ -57629,68 +57730,177 @@ TEXT ·avx512Sigmoid(SB), NOSPLIT, $0-8
 
 row1:
 	MOVQ $+0, DX
-	CMPQ DX, Map_state+0(AX)
-	JEQ  tail3
 
-vector2:
-	VMOVUPS     (CX)(DX*4), Z16
-	VMULPS      Z0, Z16, Z17
-	VSUBPS      Z17, Z1, Z16
-	VMAXPS      Z16, Z3, Z17
-	VMINPS      Z17, Z2, Z16
-	VMOVAPS     Z5, Z17
-	VFMADD231PS Z4, Z16, Z17
-	VSUBPS      Z5, Z17, Z18
-	VFMADD231PS Z6, Z18, Z16
-	VFMADD231PS Z7, Z18, Z16
-	VMOVAPS     Z9, Z18
-	VFMADD231PS Z8, Z16, Z18
-	VFMADD213PS Z10, Z16, Z18
-	VFMADD213PS Z11, Z16, Z18
-	VFMADD213PS Z12, Z16, Z18
-	VFMADD213PS Z13, Z16, Z18
-	VFMADD213PS Z13, Z16, Z18
-	VPSLLD      $0x17, Z17, Z16
-	VMULPS      Z16, Z18, Z17
-	VADDPS      Z13, Z17, Z16
-	VDIVPS      Z16, Z13, Z17
-	VMOVAPS     Z15, Z16
-	VFMADD231PS Z14, Z17, Z16
+abreast2:
+	LEAQ        48(DX), SI
+	CMPQ        SI, Map_state+0(AX)
+	JGT         rest3
+	VMOVUPS     (CX)(DX*4), Z13
+	VMOVUPS     64(CX)(DX*4), Z14
+	VMOVUPS     128(CX)(DX*4), Z15
+	VMULPS      Z0, Z13, Z16
+	VMULPS      Z0, Z14, Z13
+	VMULPS      Z0, Z15, Z14
+	VMULPS      Z1, Z16, Z15
+	VMULPS      Z1, Z13, Z16
+	VMULPS      Z1, Z14, Z13
+	VMAXPS      Z15, Z2, Z15
+	VMAXPS      Z16, Z2, Z16
+	VMAXPS      Z13, Z2, Z13
+	VMINPS      Z15, Z3, Z15
+	VMINPS      Z16, Z3, Z16
+	VMINPS      Z13, Z3, Z13
+	VADDPS      Z4, Z15, Z14
+	VADDPS      Z4, Z16, Z17
+	VADDPS      Z4, Z13, Z18
+	VSUBPS      Z4, Z14, Z19
+	VSUBPS      Z4, Z17, Z20
+	VSUBPS      Z4, Z18, Z21
+	VSUBPS      Z19, Z15, Z15
+	VSUBPS      Z20, Z16, Z16
+	VSUBPS      Z21, Z13, Z13
+	VMULPS      Z5, Z15, Z19
+	VMULPS      Z5, Z16, Z20
+	VMULPS      Z5, Z13, Z21
+	VADDPS      Z6, Z19, Z19
+	VADDPS      Z6, Z20, Z20
+	VADDPS      Z6, Z21, Z21
+	VFMADD213PS Z7, Z15, Z19
+	VFMADD213PS Z7, Z16, Z20
+	VFMADD213PS Z7, Z13, Z21
+	VFMADD213PS Z8, Z15, Z19
+	VFMADD213PS Z8, Z16, Z20
+	VFMADD213PS Z8, Z13, Z21
+	VFMADD213PS Z9, Z15, Z19
+	VFMADD213PS Z9, Z16, Z20
+	VFMADD213PS Z9, Z13, Z21
+	VFMADD213PS Z10, Z15, Z19
+	VFMADD213PS Z10, Z16, Z20
+	VFMADD213PS Z10, Z13, Z21
+	VPSLLD      $0x17, Z14, Z13
+	VPSLLD      $0x17, Z17, Z14
+	VPSLLD      $0x17, Z18, Z15
+	VFMADD213PS Z10, Z13, Z19
+	VFMADD213PS Z10, Z14, Z20
+	VFMADD213PS Z10, Z15, Z21
+	VDIVPS      Z19, Z10, Z13
+	VDIVPS      Z20, Z10, Z14
+	VDIVPS      Z21, Z10, Z15
+	VMOVAPS     Z12, Z16
+	VFMADD231PS Z11, Z13, Z16
+	VMOVAPS     Z12, Z13
+	VFMADD231PS Z11, Z14, Z13
+	VMOVAPS     Z12, Z14
+	VFMADD231PS Z11, Z15, Z14
 	VMOVUPS     Z16, (BX)(DX*4)
+	VMOVUPS     Z13, 64(BX)(DX*4)
+	VMOVUPS     Z14, 128(BX)(DX*4)
+	LEAQ        48(DX), DX
+	JMP         abreast2
+
+rest3:
+abreast4:
+	LEAQ        32(DX), SI
+	CMPQ        SI, Map_state+0(AX)
+	JGT         rest5
+	VMOVUPS     (CX)(DX*4), Z13
+	VMOVUPS     64(CX)(DX*4), Z14
+	VMULPS      Z0, Z13, Z15
+	VMULPS      Z0, Z14, Z13
+	VMULPS      Z1, Z15, Z14
+	VMULPS      Z1, Z13, Z15
+	VMAXPS      Z14, Z2, Z14
+	VMAXPS      Z15, Z2, Z15
+	VMINPS      Z14, Z3, Z14
+	VMINPS      Z15, Z3, Z15
+	VADDPS      Z4, Z14, Z13
+	VADDPS      Z4, Z15, Z16
+	VSUBPS      Z4, Z13, Z17
+	VSUBPS      Z4, Z16, Z18
+	VSUBPS      Z17, Z14, Z14
+	VSUBPS      Z18, Z15, Z15
+	VMULPS      Z5, Z14, Z17
+	VMULPS      Z5, Z15, Z18
+	VADDPS      Z6, Z17, Z17
+	VADDPS      Z6, Z18, Z18
+	VFMADD213PS Z7, Z14, Z17
+	VFMADD213PS Z7, Z15, Z18
+	VFMADD213PS Z8, Z14, Z17
+	VFMADD213PS Z8, Z15, Z18
+	VFMADD213PS Z9, Z14, Z17
+	VFMADD213PS Z9, Z15, Z18
+	VFMADD213PS Z10, Z14, Z17
+	VFMADD213PS Z10, Z15, Z18
+	VPSLLD      $0x17, Z13, Z14
+	VPSLLD      $0x17, Z16, Z13
+	VFMADD213PS Z10, Z14, Z17
+	VFMADD213PS Z10, Z13, Z18
+	VDIVPS      Z17, Z10, Z13
+	VDIVPS      Z18, Z10, Z14
+	VMOVAPS     Z12, Z15
+	VFMADD231PS Z11, Z13, Z15
+	VMOVAPS     Z12, Z13
+	VFMADD231PS Z11, Z14, Z13
+	VMOVUPS     Z15, (BX)(DX*4)
+	VMOVUPS     Z13, 64(BX)(DX*4)
+	LEAQ        32(DX), DX
+	JMP         abreast4
+
+rest5:
+	CMPQ DX, Map_state+0(AX)
+	JEQ  tail7
+
+vector6:
+	VMOVUPS     (CX)(DX*4), Z13
+	VMULPS      Z0, Z13, Z14
+	VMULPS      Z1, Z14, Z13
+	VMAXPS      Z13, Z2, Z13
+	VMINPS      Z13, Z3, Z13
+	VADDPS      Z4, Z13, Z14
+	VSUBPS      Z4, Z14, Z15
+	VSUBPS      Z15, Z13, Z13
+	VMULPS      Z5, Z13, Z15
+	VADDPS      Z6, Z15, Z15
+	VFMADD213PS Z7, Z13, Z15
+	VFMADD213PS Z8, Z13, Z15
+	VFMADD213PS Z9, Z13, Z15
+	VFMADD213PS Z10, Z13, Z15
+	VPSLLD      $0x17, Z14, Z13
+	VFMADD213PS Z10, Z13, Z15
+	VDIVPS      Z15, Z10, Z13
+	VMOVAPS     Z12, Z14
+	VFMADD231PS Z11, Z13, Z14
+	VMOVUPS     Z14, (BX)(DX*4)
 	LEAQ        16(DX), DX
 	CMPQ        DX, Map_state+0(AX)
-	JLT         vector2
+	JLT         vector6
 
-tail3:
+tail7:
 	MOVQ        Map_state+8(AX), SI
 	TESTQ       SI, SI
-	JEQ         skip4
-	VMOVUPS     (CX)(DX*4), Z16
-	VMULPS      Z0, Z16, Z17
-	VSUBPS      Z17, Z1, Z16
-	VMAXPS      Z16, Z3, Z17
-	VMINPS      Z17, Z2, Z16
-	VMOVAPS     Z5, Z17
-	VFMADD231PS Z4, Z16, Z17
-	VSUBPS      Z5, Z17, Z18
-	VFMADD231PS Z6, Z18, Z16
-	VFMADD231PS Z7, Z18, Z16
-	VMOVAPS     Z9, Z18
-	VFMADD231PS Z8, Z16, Z18
-	VFMADD213PS Z10, Z16, Z18
-	VFMADD213PS Z11, Z16, Z18
-	VFMADD213PS Z12, Z16, Z18
-	VFMADD213PS Z13, Z16, Z18
-	VFMADD213PS Z13, Z16, Z18
-	VPSLLD      $0x17, Z17, Z16
-	VMULPS      Z16, Z18, Z17
-	VADDPS      Z13, Z17, Z16
-	VDIVPS      Z16, Z13, Z17
-	VMOVAPS     Z15, Z16
-	VFMADD231PS Z14, Z17, Z16
-	VMOVUPS     Z16, K1, (BX)(DX*4)
+	JEQ         skip8
+	VMOVUPS     (CX)(DX*4), Z13
+	VMULPS      Z0, Z13, Z14
+	VMULPS      Z1, Z14, Z13
+	VMAXPS      Z13, Z2, Z13
+	VMINPS      Z13, Z3, Z13
+	VADDPS      Z4, Z13, Z14
+	VSUBPS      Z4, Z14, Z15
+	VSUBPS      Z15, Z13, Z13
+	VMULPS      Z5, Z13, Z15
+	VADDPS      Z6, Z15, Z15
+	VFMADD213PS Z7, Z13, Z15
+	VFMADD213PS Z8, Z13, Z15
+	VFMADD213PS Z9, Z13, Z15
+	VFMADD213PS Z10, Z13, Z15
+	VPSLLD      $0x17, Z14, Z13
+	VFMADD213PS Z10, Z13, Z15
+	VDIVPS      Z15, Z10, Z13
+	VMOVAPS     Z12, Z14
+	VFMADD231PS Z11, Z13, Z14
+	VMOVUPS     Z14, K1, (BX)(DX*4)
 
-skip4:
+skip8:
 	MOVQ  Map_Operands+8(AX), DX
 	LEAQ  (BX)(DX*4), BX
 	MOVQ  Map_Operands+24(AX), DX
@@ -57703,52 +57913,49 @@ skip4:
 	VZEROUPPER
 	RET
 
-DATA bits42a00000<>+0(SB)/4, $0x42a00000
-GLOBL bits42a00000<>(SB), RODATA|NOPTR, $4
+DATA bitsbfb8aa3b<>+0(SB)/4, $0xbfb8aa3b
+GLOBL bitsbfb8aa3b<>(SB), RODATA|NOPTR, $4
 
-DATA bitsc2a00000<>+0(SB)/4, $0xc2a00000
-GLOBL bitsc2a00000<>(SB), RODATA|NOPTR, $4
+DATA bitsc2e60000<>+0(SB)/4, $0xc2e60000
+GLOBL bitsc2e60000<>(SB), RODATA|NOPTR, $4
 
-DATA bits3fb8aa3b<>+0(SB)/4, $0x3fb8aa3b
-GLOBL bits3fb8aa3b<>(SB), RODATA|NOPTR, $4
+DATA bits42e60000<>+0(SB)/4, $0x42e60000
+GLOBL bits42e60000<>(SB), RODATA|NOPTR, $4
 
 DATA bits4b40007f<>+0(SB)/4, $0x4b40007f
 GLOBL bits4b40007f<>(SB), RODATA|NOPTR, $4
 
-DATA bitsbf318000<>+0(SB)/4, $0xbf318000
-GLOBL bitsbf318000<>(SB), RODATA|NOPTR, $4
+DATA bits3aaddd0a<>+0(SB)/4, $0x3aaddd0a
+GLOBL bits3aaddd0a<>(SB), RODATA|NOPTR, $4
 
-DATA bits395e8083<>+0(SB)/4, $0x395e8083
-GLOBL bits395e8083<>(SB), RODATA|NOPTR, $4
+DATA bits3c1e7544<>+0(SB)/4, $0x3c1e7544
+GLOBL bits3c1e7544<>(SB), RODATA|NOPTR, $4
 
-DATA bits3ab60b61<>+0(SB)/4, $0x3ab60b61
-GLOBL bits3ab60b61<>(SB), RODATA|NOPTR, $4
+DATA bits3d635ba9<>+0(SB)/4, $0x3d635ba9
+GLOBL bits3d635ba9<>(SB), RODATA|NOPTR, $4
 
-DATA bits3c088889<>+0(SB)/4, $0x3c088889
-GLOBL bits3c088889<>(SB), RODATA|NOPTR, $4
+DATA bits3e75fcde<>+0(SB)/4, $0x3e75fcde
+GLOBL bits3e75fcde<>(SB), RODATA|NOPTR, $4
 
-DATA bits3d2aaaab<>+0(SB)/4, $0x3d2aaaab
-GLOBL bits3d2aaaab<>(SB), RODATA|NOPTR, $4
+DATA bits3f317215<>+0(SB)/4, $0x3f317215
+GLOBL bits3f317215<>(SB), RODATA|NOPTR, $4
 
 // func avx512SigmoidSlope(p *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2
 TEXT ·avx512SigmoidSlope(SB), NOSPLIT, $0-8
 	MOVQ         p+0(FP), AX
 	VBROADCASTSS Map_Scalars+0(AX), Z0
-	VXORPS       Z1, Z1, Z1
-	VBROADCASTSS bits42a00000<>+0(SB), Z2
-	VBROADCASTSS bitsc2a00000<>+0(SB), Z3
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
-	VBROADCASTSS bits4b40007f<>+0(SB), Z5
-	VBROADCASTSS bitsbf318000<>+0(SB), Z6
-	VBROADCASTSS bits395e8083<>+0(SB), Z7
-	VBROADCASTSS bits3ab60b61<>+0(SB), Z8
-	VBROADCASTSS bits3c088889<>+0(SB), Z9
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Z10
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Z11
-	VBROADCASTSS bits3f000000<>+0(SB), Z12
-	VBROADCASTSS bits3f800000<>+0(SB), Z13
-	VBROADCASTSS Map_Scalars+4(AX), Z14
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Z1
+	VBROADCASTSS bitsc2e60000<>+0(SB), Z2
+	VBROADCASTSS bits42e60000<>+0(SB), Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Z5
+	VBROADCASTSS bits3c1e7544<>+0(SB), Z6
+	VBROADCASTSS bits3d635ba9<>+0(SB), Z7
+	VBROADCASTSS bits3e75fcde<>+0(SB), Z8
+	VBROADCASTSS bits3f317215<>+0(SB), Z9
+	VBROADCASTSS bits3f800000<>+0(SB), Z10
+	VBROADCASTSS Map_Scalars+4(AX), Z11
 	MOVQ         Map_Count+0(AX), BX
 	ANDQ         $-16, BX
 	MOVQ         BX, Map_state+0(AX)
@@ -57770,34 +57977,30 @@ row1:
 	JEQ  tail3
 
 vector2:
-	VMOVUPS     (DX)(SI*4), Z15
-	VMULPS      Z0, Z15, Z16
-	VSUBPS      Z16, Z1, Z15
-	VMAXPS      Z15, Z3, Z16
-	VMINPS      Z16, Z2, Z15
-	VMOVAPS     Z5, Z16
-	VFMADD231PS Z4, Z15, Z16
-	VSUBPS      Z5, Z16, Z17
-	VFMADD231PS Z6, Z17, Z15
-	VFMADD231PS Z7, Z17, Z15
-	VMOVAPS     Z9, Z17
-	VFMADD231PS Z8, Z15, Z17
-	VFMADD213PS Z10, Z15, Z17
-	VFMADD213PS Z11, Z15, Z17
-	VFMADD213PS Z12, Z15, Z17
-	VFMADD213PS Z13, Z15, Z17
-	VFMADD213PS Z13, Z15, Z17
-	VPSLLD      $0x17, Z16, Z15
-	VMULPS      Z15, Z17, Z16
-	VADDPS      Z13, Z16, Z15
-	VDIVPS      Z15, Z13, Z16
-	VMOVUPS     (CX)(SI*4), Z15
-	VMULPS      Z14, Z0, Z17
-	VMULPS      Z17, Z15, Z18
-	VSUBPS      Z16, Z13, Z15
-	VMULPS      Z15, Z16, Z17
-	VMULPS      Z17, Z18, Z15
-	VMOVUPS     Z15, (BX)(SI*4)
+	VMOVUPS     (DX)(SI*4), Z12
+	VMULPS      Z0, Z12, Z13
+	VMULPS      Z1, Z13, Z12
+	VMAXPS      Z12, Z2, Z12
+	VMINPS      Z12, Z3, Z12
+	VADDPS      Z4, Z12, Z13
+	VSUBPS      Z4, Z13, Z14
+	VSUBPS      Z14, Z12, Z12
+	VMULPS      Z5, Z12, Z14
+	VADDPS      Z6, Z14, Z14
+	VFMADD213PS Z7, Z12, Z14
+	VFMADD213PS Z8, Z12, Z14
+	VFMADD213PS Z9, Z12, Z14
+	VFMADD213PS Z10, Z12, Z14
+	VPSLLD      $0x17, Z13, Z12
+	VFMADD213PS Z10, Z12, Z14
+	VDIVPS      Z14, Z10, Z12
+	VMOVUPS     (CX)(SI*4), Z13
+	VMULPS      Z11, Z0, Z14
+	VMULPS      Z14, Z13, Z15
+	VSUBPS      Z12, Z10, Z13
+	VMULPS      Z13, Z12, Z14
+	VMULPS      Z14, Z15, Z12
+	VMOVUPS     Z12, (BX)(SI*4)
 	LEAQ        16(SI), SI
 	CMPQ        SI, Map_state+0(AX)
 	JLT         vector2
@@ -57806,34 +58009,30 @@ tail3:
 	MOVQ        Map_state+8(AX), DI
 	TESTQ       DI, DI
 	JEQ         skip4
-	VMOVUPS     (DX)(SI*4), Z15
-	VMULPS      Z0, Z15, Z16
-	VSUBPS      Z16, Z1, Z15
-	VMAXPS      Z15, Z3, Z16
-	VMINPS      Z16, Z2, Z15
-	VMOVAPS     Z5, Z16
-	VFMADD231PS Z4, Z15, Z16
-	VSUBPS      Z5, Z16, Z17
-	VFMADD231PS Z6, Z17, Z15
-	VFMADD231PS Z7, Z17, Z15
-	VMOVAPS     Z9, Z17
-	VFMADD231PS Z8, Z15, Z17
-	VFMADD213PS Z10, Z15, Z17
-	VFMADD213PS Z11, Z15, Z17
-	VFMADD213PS Z12, Z15, Z17
-	VFMADD213PS Z13, Z15, Z17
-	VFMADD213PS Z13, Z15, Z17
-	VPSLLD      $0x17, Z16, Z15
-	VMULPS      Z15, Z17, Z16
-	VADDPS      Z13, Z16, Z15
-	VDIVPS      Z15, Z13, Z16
-	VMOVUPS     (CX)(SI*4), Z15
-	VMULPS      Z14, Z0, Z17
-	VMULPS      Z17, Z15, Z18
-	VSUBPS      Z16, Z13, Z15
-	VMULPS      Z15, Z16, Z17
-	VMULPS      Z17, Z18, Z15
-	VMOVUPS     Z15, K1, (BX)(SI*4)
+	VMOVUPS     (DX)(SI*4), Z12
+	VMULPS      Z0, Z12, Z13
+	VMULPS      Z1, Z13, Z12
+	VMAXPS      Z12, Z2, Z12
+	VMINPS      Z12, Z3, Z12
+	VADDPS      Z4, Z12, Z13
+	VSUBPS      Z4, Z13, Z14
+	VSUBPS      Z14, Z12, Z12
+	VMULPS      Z5, Z12, Z14
+	VADDPS      Z6, Z14, Z14
+	VFMADD213PS Z7, Z12, Z14
+	VFMADD213PS Z8, Z12, Z14
+	VFMADD213PS Z9, Z12, Z14
+	VFMADD213PS Z10, Z12, Z14
+	VPSLLD      $0x17, Z13, Z12
+	VFMADD213PS Z10, Z12, Z14
+	VDIVPS      Z14, Z10, Z12
+	VMOVUPS     (CX)(SI*4), Z13
+	VMULPS      Z11, Z0, Z14
+	VMULPS      Z14, Z13, Z15
+	VSUBPS      Z12, Z10, Z13
+	VMULPS      Z13, Z12, Z14
+	VMULPS      Z14, Z15, Z12
+	VMOVUPS     Z12, K1, (BX)(SI*4)
 
 skip4:
 	MOVQ  Map_Operands+8(AX), SI
@@ -57850,25 +58049,20 @@ skip4:
 	VZEROUPPER
 	RET
 
-// func avx512Gated(p *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·avx512Gated(SB), NOSPLIT, $0-8
+// func avx512Swish(p *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Swish(SB), NOSPLIT, $0-8
 	MOVQ         p+0(FP), AX
-	VBROADCASTSS Map_Scalars+4(AX), Z0
-	VBROADCASTSS Map_Scalars+0(AX), Z1
-	VXORPS       Z2, Z2, Z2
-	VBROADCASTSS bits42a00000<>+0(SB), Z3
-	VBROADCASTSS bitsc2a00000<>+0(SB), Z4
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z5
-	VBROADCASTSS bits4b40007f<>+0(SB), Z6
-	VBROADCASTSS bitsbf318000<>+0(SB), Z7
-	VBROADCASTSS bits395e8083<>+0(SB), Z8
-	VBROADCASTSS bits3ab60b61<>+0(SB), Z9
-	VBROADCASTSS bits3c088889<>+0(SB), Z10
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Z11
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Z12
-	VBROADCASTSS bits3f000000<>+0(SB), Z13
-	VBROADCASTSS bits3f800000<>+0(SB), Z14
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Z0
+	VBROADCASTSS bitsc2e60000<>+0(SB), Z1
+	VBROADCASTSS bits42e60000<>+0(SB), Z2
+	VBROADCASTSS bits4b40007f<>+0(SB), Z3
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Z4
+	VBROADCASTSS bits3c1e7544<>+0(SB), Z5
+	VBROADCASTSS bits3d635ba9<>+0(SB), Z6
+	VBROADCASTSS bits3e75fcde<>+0(SB), Z7
+	VBROADCASTSS bits3f317215<>+0(SB), Z8
+	VBROADCASTSS bits3f800000<>+0(SB), Z9
 	MOVQ         Map_Count+0(AX), BX
 	ANDQ         $-16, BX
 	MOVQ         BX, Map_state+0(AX)
@@ -57885,72 +58079,392 @@ TEXT ·avx512Gated(SB), NOSPLIT, $0-8
 
 row1:
 	MOVQ $+0, DX
-	CMPQ DX, Map_state+0(AX)
-	JEQ  tail3
 
-vector2:
-	VMOVUPS     (CX)(DX*4), Z15
-	VMULPS      Z15, Z15, Z16
-	VMOVAPS     Z1, Z17
-	VFMADD231PS Z0, Z16, Z17
-	VMULPS      Z17, Z15, Z16
-	VSUBPS      Z16, Z2, Z17
-	VMAXPS      Z17, Z4, Z16
-	VMINPS      Z16, Z3, Z17
-	VMOVAPS     Z6, Z16
-	VFMADD231PS Z5, Z17, Z16
-	VSUBPS      Z6, Z16, Z18
-	VFMADD231PS Z7, Z18, Z17
-	VFMADD231PS Z8, Z18, Z17
-	VMOVAPS     Z10, Z18
-	VFMADD231PS Z9, Z17, Z18
-	VFMADD213PS Z11, Z17, Z18
-	VFMADD213PS Z12, Z17, Z18
-	VFMADD213PS Z13, Z17, Z18
-	VFMADD213PS Z14, Z17, Z18
-	VFMADD213PS Z14, Z17, Z18
-	VPSLLD      $0x17, Z16, Z17
-	VMULPS      Z17, Z18, Z16
-	VADDPS      Z14, Z16, Z17
-	VDIVPS      Z17, Z14, Z16
-	VMULPS      Z16, Z15, Z17
-	VMOVUPS     Z17, (BX)(DX*4)
+abreast2:
+	LEAQ        48(DX), SI
+	CMPQ        SI, Map_state+0(AX)
+	JGT         rest3
+	VMOVUPS     (CX)(DX*4), Z10
+	VMOVUPS     64(CX)(DX*4), Z11
+	VMOVUPS     128(CX)(DX*4), Z12
+	VMULPS      Z0, Z10, Z13
+	VMULPS      Z0, Z11, Z10
+	VMULPS      Z0, Z12, Z11
+	VMAXPS      Z13, Z1, Z13
+	VMAXPS      Z10, Z1, Z10
+	VMAXPS      Z11, Z1, Z11
+	VMINPS      Z13, Z2, Z13
+	VMINPS      Z10, Z2, Z10
+	VMINPS      Z11, Z2, Z11
+	VADDPS      Z3, Z13, Z12
+	VADDPS      Z3, Z10, Z14
+	VADDPS      Z3, Z11, Z15
+	VSUBPS      Z3, Z12, Z16
+	VSUBPS      Z3, Z14, Z17
+	VSUBPS      Z3, Z15, Z18
+	VSUBPS      Z16, Z13, Z13
+	VSUBPS      Z17, Z10, Z10
+	VSUBPS      Z18, Z11, Z11
+	VMULPS      Z4, Z13, Z16
+	VMULPS      Z4, Z10, Z17
+	VMULPS      Z4, Z11, Z18
+	VADDPS      Z5, Z16, Z16
+	VADDPS      Z5, Z17, Z17
+	VADDPS      Z5, Z18, Z18
+	VFMADD213PS Z6, Z13, Z16
+	VFMADD213PS Z6, Z10, Z17
+	VFMADD213PS Z6, Z11, Z18
+	VFMADD213PS Z7, Z13, Z16
+	VFMADD213PS Z7, Z10, Z17
+	VFMADD213PS Z7, Z11, Z18
+	VFMADD213PS Z8, Z13, Z16
+	VFMADD213PS Z8, Z10, Z17
+	VFMADD213PS Z8, Z11, Z18
+	VFMADD213PS Z9, Z13, Z16
+	VFMADD213PS Z9, Z10, Z17
+	VFMADD213PS Z9, Z11, Z18
+	VPSLLD      $0x17, Z12, Z10
+	VPSLLD      $0x17, Z14, Z11
+	VPSLLD      $0x17, Z15, Z12
+	VFMADD213PS Z9, Z10, Z16
+	VFMADD213PS Z9, Z11, Z17
+	VFMADD213PS Z9, Z12, Z18
+	VMOVUPS     (CX)(DX*4), Z10
+	VMOVUPS     64(CX)(DX*4), Z11
+	VMOVUPS     128(CX)(DX*4), Z12
+	VDIVPS      Z16, Z10, Z13
+	VDIVPS      Z17, Z11, Z10
+	VDIVPS      Z18, Z12, Z11
+	VMOVUPS     Z13, (BX)(DX*4)
+	VMOVUPS     Z10, 64(BX)(DX*4)
+	VMOVUPS     Z11, 128(BX)(DX*4)
+	LEAQ        48(DX), DX
+	JMP         abreast2
+
+rest3:
+abreast4:
+	LEAQ        32(DX), SI
+	CMPQ        SI, Map_state+0(AX)
+	JGT         rest5
+	VMOVUPS     (CX)(DX*4), Z10
+	VMOVUPS     64(CX)(DX*4), Z11
+	VMULPS      Z0, Z10, Z12
+	VMULPS      Z0, Z11, Z10
+	VMAXPS      Z12, Z1, Z12
+	VMAXPS      Z10, Z1, Z10
+	VMINPS      Z12, Z2, Z12
+	VMINPS      Z10, Z2, Z10
+	VADDPS      Z3, Z12, Z11
+	VADDPS      Z3, Z10, Z13
+	VSUBPS      Z3, Z11, Z14
+	VSUBPS      Z3, Z13, Z15
+	VSUBPS      Z14, Z12, Z12
+	VSUBPS      Z15, Z10, Z10
+	VMULPS      Z4, Z12, Z14
+	VMULPS      Z4, Z10, Z15
+	VADDPS      Z5, Z14, Z14
+	VADDPS      Z5, Z15, Z15
+	VFMADD213PS Z6, Z12, Z14
+	VFMADD213PS Z6, Z10, Z15
+	VFMADD213PS Z7, Z12, Z14
+	VFMADD213PS Z7, Z10, Z15
+	VFMADD213PS Z8, Z12, Z14
+	VFMADD213PS Z8, Z10, Z15
+	VFMADD213PS Z9, Z12, Z14
+	VFMADD213PS Z9, Z10, Z15
+	VPSLLD      $0x17, Z11, Z10
+	VPSLLD      $0x17, Z13, Z11
+	VFMADD213PS Z9, Z10, Z14
+	VFMADD213PS Z9, Z11, Z15
+	VMOVUPS     (CX)(DX*4), Z10
+	VMOVUPS     64(CX)(DX*4), Z11
+	VDIVPS      Z14, Z10, Z12
+	VDIVPS      Z15, Z11, Z10
+	VMOVUPS     Z12, (BX)(DX*4)
+	VMOVUPS     Z10, 64(BX)(DX*4)
+	LEAQ        32(DX), DX
+	JMP         abreast4
+
+rest5:
+	CMPQ DX, Map_state+0(AX)
+	JEQ  tail7
+
+vector6:
+	VMOVUPS     (CX)(DX*4), Z10
+	VMULPS      Z0, Z10, Z11
+	VMAXPS      Z11, Z1, Z11
+	VMINPS      Z11, Z2, Z11
+	VADDPS      Z3, Z11, Z10
+	VSUBPS      Z3, Z10, Z12
+	VSUBPS      Z12, Z11, Z11
+	VMULPS      Z4, Z11, Z12
+	VADDPS      Z5, Z12, Z12
+	VFMADD213PS Z6, Z11, Z12
+	VFMADD213PS Z7, Z11, Z12
+	VFMADD213PS Z8, Z11, Z12
+	VFMADD213PS Z9, Z11, Z12
+	VPSLLD      $0x17, Z10, Z11
+	VFMADD213PS Z9, Z11, Z12
+	VMOVUPS     (CX)(DX*4), Z10
+	VDIVPS      Z12, Z10, Z11
+	VMOVUPS     Z11, (BX)(DX*4)
 	LEAQ        16(DX), DX
 	CMPQ        DX, Map_state+0(AX)
-	JLT         vector2
+	JLT         vector6
 
-tail3:
+tail7:
 	MOVQ        Map_state+8(AX), SI
 	TESTQ       SI, SI
-	JEQ         skip4
-	VMOVUPS     (CX)(DX*4), Z15
-	VMULPS      Z15, Z15, Z16
-	VMOVAPS     Z1, Z17
-	VFMADD231PS Z0, Z16, Z17
-	VMULPS      Z17, Z15, Z16
-	VSUBPS      Z16, Z2, Z17
-	VMAXPS      Z17, Z4, Z16
-	VMINPS      Z16, Z3, Z17
-	VMOVAPS     Z6, Z16
-	VFMADD231PS Z5, Z17, Z16
-	VSUBPS      Z6, Z16, Z18
-	VFMADD231PS Z7, Z18, Z17
-	VFMADD231PS Z8, Z18, Z17
-	VMOVAPS     Z10, Z18
-	VFMADD231PS Z9, Z17, Z18
-	VFMADD213PS Z11, Z17, Z18
-	VFMADD213PS Z12, Z17, Z18
-	VFMADD213PS Z13, Z17, Z18
-	VFMADD213PS Z14, Z17, Z18
-	VFMADD213PS Z14, Z17, Z18
-	VPSLLD      $0x17, Z16, Z17
-	VMULPS      Z17, Z18, Z16
-	VADDPS      Z14, Z16, Z17
-	VDIVPS      Z17, Z14, Z16
-	VMULPS      Z16, Z15, Z17
-	VMOVUPS     Z17, K1, (BX)(DX*4)
+	JEQ         skip8
+	VMOVUPS     (CX)(DX*4), Z10
+	VMULPS      Z0, Z10, Z11
+	VMAXPS      Z11, Z1, Z11
+	VMINPS      Z11, Z2, Z11
+	VADDPS      Z3, Z11, Z10
+	VSUBPS      Z3, Z10, Z12
+	VSUBPS      Z12, Z11, Z11
+	VMULPS      Z4, Z11, Z12
+	VADDPS      Z5, Z12, Z12
+	VFMADD213PS Z6, Z11, Z12
+	VFMADD213PS Z7, Z11, Z12
+	VFMADD213PS Z8, Z11, Z12
+	VFMADD213PS Z9, Z11, Z12
+	VPSLLD      $0x17, Z10, Z11
+	VFMADD213PS Z9, Z11, Z12
+	VMOVUPS     (CX)(DX*4), Z10
+	VDIVPS      Z12, Z10, Z11
+	VMOVUPS     Z11, K1, (BX)(DX*4)
 
-skip4:
+skip8:
+	MOVQ  Map_Operands+8(AX), DX
+	LEAQ  (BX)(DX*4), BX
+	MOVQ  Map_Operands+24(AX), DX
+	LEAQ  (CX)(DX*4), CX
+	MOVQ  Map_state+16(AX), DX
+	LEAQ  -1(DX), DX
+	MOVQ  DX, Map_state+16(AX)
+	TESTQ DX, DX
+	JGT   row1
+	VZEROUPPER
+	RET
+
+// func avx512Gated(p *struct{})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·avx512Gated(SB), NOSPLIT, $0-8
+	MOVQ         p+0(FP), AX
+	VBROADCASTSS Map_Scalars+4(AX), Z0
+	VBROADCASTSS Map_Scalars+0(AX), Z1
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Z2
+	VBROADCASTSS bitsc2e60000<>+0(SB), Z3
+	VBROADCASTSS bits42e60000<>+0(SB), Z4
+	VBROADCASTSS bits4b40007f<>+0(SB), Z5
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Z6
+	VBROADCASTSS bits3c1e7544<>+0(SB), Z7
+	VBROADCASTSS bits3d635ba9<>+0(SB), Z8
+	VBROADCASTSS bits3e75fcde<>+0(SB), Z9
+	VBROADCASTSS bits3f317215<>+0(SB), Z10
+	VBROADCASTSS bits3f800000<>+0(SB), Z11
+	MOVQ         Map_Count+0(AX), BX
+	ANDQ         $-16, BX
+	MOVQ         BX, Map_state+0(AX)
+	MOVQ         Map_Count+0(AX), BX
+	ANDQ         $+15, BX
+	MOVQ         BX, Map_state+8(AX)
+	MOVQ         $-1, R14
+	BZHIQ        BX, R14, R14
+	KMOVW        R14, K1
+	MOVQ         Map_Rows+0(AX), BX
+	MOVQ         BX, Map_state+16(AX)
+	MOVQ         Map_Operands+0(AX), BX
+	MOVQ         Map_Operands+16(AX), CX
+
+row1:
+	MOVQ $+0, DX
+
+abreast2:
+	LEAQ        48(DX), SI
+	CMPQ        SI, Map_state+0(AX)
+	JGT         rest3
+	VMOVUPS     (CX)(DX*4), Z12
+	VMOVUPS     64(CX)(DX*4), Z13
+	VMOVUPS     128(CX)(DX*4), Z14
+	VMULPS      Z12, Z12, Z15
+	VMULPS      Z13, Z13, Z16
+	VMULPS      Z14, Z14, Z17
+	VMOVAPS     Z1, Z18
+	VFMADD231PS Z0, Z15, Z18
+	VMOVAPS     Z1, Z15
+	VFMADD231PS Z0, Z16, Z15
+	VMOVAPS     Z1, Z16
+	VFMADD231PS Z0, Z17, Z16
+	VMULPS      Z18, Z12, Z17
+	VMULPS      Z15, Z13, Z12
+	VMULPS      Z16, Z14, Z13
+	VMULPS      Z2, Z17, Z14
+	VMULPS      Z2, Z12, Z15
+	VMULPS      Z2, Z13, Z12
+	VMAXPS      Z14, Z3, Z14
+	VMAXPS      Z15, Z3, Z15
+	VMAXPS      Z12, Z3, Z12
+	VMINPS      Z14, Z4, Z14
+	VMINPS      Z15, Z4, Z15
+	VMINPS      Z12, Z4, Z12
+	VADDPS      Z5, Z14, Z13
+	VADDPS      Z5, Z15, Z16
+	VADDPS      Z5, Z12, Z17
+	VSUBPS      Z5, Z13, Z18
+	VSUBPS      Z5, Z16, Z19
+	VSUBPS      Z5, Z17, Z20
+	VSUBPS      Z18, Z14, Z14
+	VSUBPS      Z19, Z15, Z15
+	VSUBPS      Z20, Z12, Z12
+	VMULPS      Z6, Z14, Z18
+	VMULPS      Z6, Z15, Z19
+	VMULPS      Z6, Z12, Z20
+	VADDPS      Z7, Z18, Z18
+	VADDPS      Z7, Z19, Z19
+	VADDPS      Z7, Z20, Z20
+	VFMADD213PS Z8, Z14, Z18
+	VFMADD213PS Z8, Z15, Z19
+	VFMADD213PS Z8, Z12, Z20
+	VFMADD213PS Z9, Z14, Z18
+	VFMADD213PS Z9, Z15, Z19
+	VFMADD213PS Z9, Z12, Z20
+	VFMADD213PS Z10, Z14, Z18
+	VFMADD213PS Z10, Z15, Z19
+	VFMADD213PS Z10, Z12, Z20
+	VFMADD213PS Z11, Z14, Z18
+	VFMADD213PS Z11, Z15, Z19
+	VFMADD213PS Z11, Z12, Z20
+	VPSLLD      $0x17, Z13, Z12
+	VPSLLD      $0x17, Z16, Z13
+	VPSLLD      $0x17, Z17, Z14
+	VFMADD213PS Z11, Z12, Z18
+	VFMADD213PS Z11, Z13, Z19
+	VFMADD213PS Z11, Z14, Z20
+	VMOVUPS     (CX)(DX*4), Z12
+	VMOVUPS     64(CX)(DX*4), Z13
+	VMOVUPS     128(CX)(DX*4), Z14
+	VDIVPS      Z18, Z12, Z15
+	VDIVPS      Z19, Z13, Z12
+	VDIVPS      Z20, Z14, Z13
+	VMOVUPS     Z15, (BX)(DX*4)
+	VMOVUPS     Z12, 64(BX)(DX*4)
+	VMOVUPS     Z13, 128(BX)(DX*4)
+	LEAQ        48(DX), DX
+	JMP         abreast2
+
+rest3:
+abreast4:
+	LEAQ        32(DX), SI
+	CMPQ        SI, Map_state+0(AX)
+	JGT         rest5
+	VMOVUPS     (CX)(DX*4), Z12
+	VMOVUPS     64(CX)(DX*4), Z13
+	VMULPS      Z12, Z12, Z14
+	VMULPS      Z13, Z13, Z15
+	VMOVAPS     Z1, Z16
+	VFMADD231PS Z0, Z14, Z16
+	VMOVAPS     Z1, Z14
+	VFMADD231PS Z0, Z15, Z14
+	VMULPS      Z16, Z12, Z15
+	VMULPS      Z14, Z13, Z12
+	VMULPS      Z2, Z15, Z13
+	VMULPS      Z2, Z12, Z14
+	VMAXPS      Z13, Z3, Z13
+	VMAXPS      Z14, Z3, Z14
+	VMINPS      Z13, Z4, Z13
+	VMINPS      Z14, Z4, Z14
+	VADDPS      Z5, Z13, Z12
+	VADDPS      Z5, Z14, Z15
+	VSUBPS      Z5, Z12, Z16
+	VSUBPS      Z5, Z15, Z17
+	VSUBPS      Z16, Z13, Z13
+	VSUBPS      Z17, Z14, Z14
+	VMULPS      Z6, Z13, Z16
+	VMULPS      Z6, Z14, Z17
+	VADDPS      Z7, Z16, Z16
+	VADDPS      Z7, Z17, Z17
+	VFMADD213PS Z8, Z13, Z16
+	VFMADD213PS Z8, Z14, Z17
+	VFMADD213PS Z9, Z13, Z16
+	VFMADD213PS Z9, Z14, Z17
+	VFMADD213PS Z10, Z13, Z16
+	VFMADD213PS Z10, Z14, Z17
+	VFMADD213PS Z11, Z13, Z16
+	VFMADD213PS Z11, Z14, Z17
+	VPSLLD      $0x17, Z12, Z13
+	VPSLLD      $0x17, Z15, Z12
+	VFMADD213PS Z11, Z13, Z16
+	VFMADD213PS Z11, Z12, Z17
+	VMOVUPS     (CX)(DX*4), Z12
+	VMOVUPS     64(CX)(DX*4), Z13
+	VDIVPS      Z16, Z12, Z14
+	VDIVPS      Z17, Z13, Z12
+	VMOVUPS     Z14, (BX)(DX*4)
+	VMOVUPS     Z12, 64(BX)(DX*4)
+	LEAQ        32(DX), DX
+	JMP         abreast4
+
+rest5:
+	CMPQ DX, Map_state+0(AX)
+	JEQ  tail7
+
+vector6:
+	VMOVUPS     (CX)(DX*4), Z12
+	VMULPS      Z12, Z12, Z13
+	VMOVAPS     Z1, Z14
+	VFMADD231PS Z0, Z13, Z14
+	VMULPS      Z14, Z12, Z13
+	VMULPS      Z2, Z13, Z12
+	VMAXPS      Z12, Z3, Z12
+	VMINPS      Z12, Z4, Z12
+	VADDPS      Z5, Z12, Z13
+	VSUBPS      Z5, Z13, Z14
+	VSUBPS      Z14, Z12, Z12
+	VMULPS      Z6, Z12, Z14
+	VADDPS      Z7, Z14, Z14
+	VFMADD213PS Z8, Z12, Z14
+	VFMADD213PS Z9, Z12, Z14
+	VFMADD213PS Z10, Z12, Z14
+	VFMADD213PS Z11, Z12, Z14
+	VPSLLD      $0x17, Z13, Z12
+	VFMADD213PS Z11, Z12, Z14
+	VMOVUPS     (CX)(DX*4), Z12
+	VDIVPS      Z14, Z12, Z13
+	VMOVUPS     Z13, (BX)(DX*4)
+	LEAQ        16(DX), DX
+	CMPQ        DX, Map_state+0(AX)
+	JLT         vector6
+
+tail7:
+	MOVQ        Map_state+8(AX), SI
+	TESTQ       SI, SI
+	JEQ         skip8
+	VMOVUPS     (CX)(DX*4), Z12
+	VMULPS      Z12, Z12, Z13
+	VMOVAPS     Z1, Z14
+	VFMADD231PS Z0, Z13, Z14
+	VMULPS      Z14, Z12, Z13
+	VMULPS      Z2, Z13, Z12
+	VMAXPS      Z12, Z3, Z12
+	VMINPS      Z12, Z4, Z12
+	VADDPS      Z5, Z12, Z13
+	VSUBPS      Z5, Z13, Z14
+	VSUBPS      Z14, Z12, Z12
+	VMULPS      Z6, Z12, Z14
+	VADDPS      Z7, Z14, Z14
+	VFMADD213PS Z8, Z12, Z14
+	VFMADD213PS Z9, Z12, Z14
+	VFMADD213PS Z10, Z12, Z14
+	VFMADD213PS Z11, Z12, Z14
+	VPSLLD      $0x17, Z13, Z12
+	VFMADD213PS Z11, Z12, Z14
+	VMOVUPS     (CX)(DX*4), Z12
+	VDIVPS      Z14, Z12, Z13
+	VMOVUPS     Z13, K1, (BX)(DX*4)
+
+skip8:
 	MOVQ  Map_Operands+8(AX), DX
 	LEAQ  (BX)(DX*4), BX
 	MOVQ  Map_Operands+24(AX), DX
@@ -57964,25 +58478,22 @@ skip4:
 	RET
 
 // func avx512GatedSlope(p *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2
 TEXT ·avx512GatedSlope(SB), NOSPLIT, $0-8
 	MOVQ         p+0(FP), AX
 	VBROADCASTSS Map_Scalars+4(AX), Z0
 	VBROADCASTSS Map_Scalars+0(AX), Z1
-	VXORPS       Z2, Z2, Z2
-	VBROADCASTSS bits42a00000<>+0(SB), Z3
-	VBROADCASTSS bitsc2a00000<>+0(SB), Z4
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z5
-	VBROADCASTSS bits4b40007f<>+0(SB), Z6
-	VBROADCASTSS bitsbf318000<>+0(SB), Z7
-	VBROADCASTSS bits395e8083<>+0(SB), Z8
-	VBROADCASTSS bits3ab60b61<>+0(SB), Z9
-	VBROADCASTSS bits3c088889<>+0(SB), Z10
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Z11
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Z12
-	VBROADCASTSS bits3f000000<>+0(SB), Z13
-	VBROADCASTSS bits3f800000<>+0(SB), Z14
-	VBROADCASTSS bits40400000<>+0(SB), Z15
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Z2
+	VBROADCASTSS bitsc2e60000<>+0(SB), Z3
+	VBROADCASTSS bits42e60000<>+0(SB), Z4
+	VBROADCASTSS bits4b40007f<>+0(SB), Z5
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Z6
+	VBROADCASTSS bits3c1e7544<>+0(SB), Z7
+	VBROADCASTSS bits3d635ba9<>+0(SB), Z8
+	VBROADCASTSS bits3e75fcde<>+0(SB), Z9
+	VBROADCASTSS bits3f317215<>+0(SB), Z10
+	VBROADCASTSS bits3f800000<>+0(SB), Z11
+	VBROADCASTSS bits40400000<>+0(SB), Z12
 	MOVQ         Map_Count+0(AX), BX
 	ANDQ         $-16, BX
 	MOVQ         BX, Map_state+0(AX)
@@ -58004,40 +58515,36 @@ row1:
 	JEQ  tail3
 
 vector2:
-	VMOVUPS     (DX)(SI*4), Z16
-	VMULPS      Z16, Z16, Z17
-	VMULPS      Z0, Z17, Z18
-	VADDPS      Z1, Z18, Z17
-	VMULPS      Z17, Z16, Z19
-	VSUBPS      Z19, Z2, Z17
-	VMAXPS      Z17, Z4, Z19
-	VMINPS      Z19, Z3, Z17
-	VMOVAPS     Z6, Z19
-	VFMADD231PS Z5, Z17, Z19
-	VSUBPS      Z6, Z19, Z20
-	VFMADD231PS Z7, Z20, Z17
-	VFMADD231PS Z8, Z20, Z17
-	VMOVAPS     Z10, Z20
-	VFMADD231PS Z9, Z17, Z20
-	VFMADD213PS Z11, Z17, Z20
-	VFMADD213PS Z12, Z17, Z20
-	VFMADD213PS Z13, Z17, Z20
-	VFMADD213PS Z14, Z17, Z20
-	VFMADD213PS Z14, Z17, Z20
-	VPSLLD      $0x17, Z19, Z17
-	VMULPS      Z17, Z20, Z19
-	VADDPS      Z14, Z19, Z17
-	VDIVPS      Z17, Z14, Z19
-	VMOVAPS     Z1, Z17
-	VFMADD231PS Z15, Z18, Z17
-	VMULPS      Z17, Z16, Z18
-	VMOVUPS     (CX)(SI*4), Z16
-	VSUBPS      Z19, Z14, Z17
-	VMULPS      Z17, Z19, Z20
-	VMOVAPS     Z19, Z17
-	VFMADD231PS Z18, Z20, Z17
-	VMULPS      Z17, Z16, Z18
-	VMOVUPS     Z18, (BX)(SI*4)
+	VMOVUPS     (DX)(SI*4), Z13
+	VMULPS      Z13, Z13, Z14
+	VMULPS      Z0, Z14, Z15
+	VADDPS      Z1, Z15, Z14
+	VMULPS      Z14, Z13, Z16
+	VMULPS      Z2, Z16, Z14
+	VMAXPS      Z14, Z3, Z14
+	VMINPS      Z14, Z4, Z14
+	VADDPS      Z5, Z14, Z16
+	VSUBPS      Z5, Z16, Z17
+	VSUBPS      Z17, Z14, Z14
+	VMULPS      Z6, Z14, Z17
+	VADDPS      Z7, Z17, Z17
+	VFMADD213PS Z8, Z14, Z17
+	VFMADD213PS Z9, Z14, Z17
+	VFMADD213PS Z10, Z14, Z17
+	VFMADD213PS Z11, Z14, Z17
+	VPSLLD      $0x17, Z16, Z14
+	VFMADD213PS Z11, Z14, Z17
+	VDIVPS      Z17, Z11, Z14
+	VMOVAPS     Z1, Z16
+	VFMADD231PS Z12, Z15, Z16
+	VMULPS      Z16, Z13, Z15
+	VMOVUPS     (CX)(SI*4), Z13
+	VSUBPS      Z14, Z11, Z16
+	VMULPS      Z16, Z14, Z17
+	VMOVAPS     Z14, Z16
+	VFMADD231PS Z15, Z17, Z16
+	VMULPS      Z16, Z13, Z14
+	VMOVUPS     Z14, (BX)(SI*4)
 	LEAQ        16(SI), SI
 	CMPQ        SI, Map_state+0(AX)
 	JLT         vector2
@@ -58046,40 +58553,36 @@ tail3:
 	MOVQ        Map_state+8(AX), DI
 	TESTQ       DI, DI
 	JEQ         skip4
-	VMOVUPS     (DX)(SI*4), Z16
-	VMULPS      Z16, Z16, Z17
-	VMULPS      Z0, Z17, Z18
-	VADDPS      Z1, Z18, Z17
-	VMULPS      Z17, Z16, Z19
-	VSUBPS      Z19, Z2, Z17
-	VMAXPS      Z17, Z4, Z19
-	VMINPS      Z19, Z3, Z17
-	VMOVAPS     Z6, Z19
-	VFMADD231PS Z5, Z17, Z19
-	VSUBPS      Z6, Z19, Z20
-	VFMADD231PS Z7, Z20, Z17
-	VFMADD231PS Z8, Z20, Z17
-	VMOVAPS     Z10, Z20
-	VFMADD231PS Z9, Z17, Z20
-	VFMADD213PS Z11, Z17, Z20
-	VFMADD213PS Z12, Z17, Z20
-	VFMADD213PS Z13, Z17, Z20
-	VFMADD213PS Z14, Z17, Z20
-	VFMADD213PS Z14, Z17, Z20
-	VPSLLD      $0x17, Z19, Z17
-	VMULPS      Z17, Z20, Z19
-	VADDPS      Z14, Z19, Z17
-	VDIVPS      Z17, Z14, Z19
-	VMOVAPS     Z1, Z17
-	VFMADD231PS Z15, Z18, Z17
-	VMULPS      Z17, Z16, Z18
-	VMOVUPS     (CX)(SI*4), Z16
-	VSUBPS      Z19, Z14, Z17
-	VMULPS      Z17, Z19, Z20
-	VMOVAPS     Z19, Z17
-	VFMADD231PS Z18, Z20, Z17
-	VMULPS      Z17, Z16, Z18
-	VMOVUPS     Z18, K1, (BX)(SI*4)
+	VMOVUPS     (DX)(SI*4), Z13
+	VMULPS      Z13, Z13, Z14
+	VMULPS      Z0, Z14, Z15
+	VADDPS      Z1, Z15, Z14
+	VMULPS      Z14, Z13, Z16
+	VMULPS      Z2, Z16, Z14
+	VMAXPS      Z14, Z3, Z14
+	VMINPS      Z14, Z4, Z14
+	VADDPS      Z5, Z14, Z16
+	VSUBPS      Z5, Z16, Z17
+	VSUBPS      Z17, Z14, Z14
+	VMULPS      Z6, Z14, Z17
+	VADDPS      Z7, Z17, Z17
+	VFMADD213PS Z8, Z14, Z17
+	VFMADD213PS Z9, Z14, Z17
+	VFMADD213PS Z10, Z14, Z17
+	VFMADD213PS Z11, Z14, Z17
+	VPSLLD      $0x17, Z16, Z14
+	VFMADD213PS Z11, Z14, Z17
+	VDIVPS      Z17, Z11, Z14
+	VMOVAPS     Z1, Z16
+	VFMADD231PS Z12, Z15, Z16
+	VMULPS      Z16, Z13, Z15
+	VMOVUPS     (CX)(SI*4), Z13
+	VSUBPS      Z14, Z11, Z16
+	VMULPS      Z16, Z14, Z17
+	VMOVAPS     Z14, Z16
+	VFMADD231PS Z15, Z17, Z16
+	VMULPS      Z16, Z13, Z14
+	VMOVUPS     Z14, K1, (BX)(SI*4)
 
 skip4:
 	MOVQ  Map_Operands+8(AX), SI
@@ -58103,19 +58606,17 @@ GLOBL bits40400000<>(SB), RODATA|NOPTR, $4
 // Requires: AVX, AVX512F, BMI2
 TEXT ·avx512Mish(SB), NOSPLIT, $0-8
 	MOVQ         p+0(FP), AX
-	VBROADCASTSS bits41a00000<>+0(SB), Z0
-	VBROADCASTSS bitsc2a00000<>+0(SB), Z1
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z0
+	VBROADCASTSS bitsc2e60000<>+0(SB), Z1
+	VBROADCASTSS bits41e80000<>+0(SB), Z2
 	VBROADCASTSS bits4b40007f<>+0(SB), Z3
-	VBROADCASTSS bitsbf318000<>+0(SB), Z4
-	VBROADCASTSS bits395e8083<>+0(SB), Z5
-	VBROADCASTSS bits3ab60b61<>+0(SB), Z6
-	VBROADCASTSS bits3c088889<>+0(SB), Z7
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Z8
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Z9
-	VBROADCASTSS bits3f000000<>+0(SB), Z10
-	VBROADCASTSS bits3f800000<>+0(SB), Z11
-	VBROADCASTSS bits40000000<>+0(SB), Z12
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Z4
+	VBROADCASTSS bits3c1e7544<>+0(SB), Z5
+	VBROADCASTSS bits3d635ba9<>+0(SB), Z6
+	VBROADCASTSS bits3e75fcde<>+0(SB), Z7
+	VBROADCASTSS bits3f317215<>+0(SB), Z8
+	VBROADCASTSS bits3f800000<>+0(SB), Z9
+	VBROADCASTSS bits40000000<>+0(SB), Z10
 	MOVQ         Map_Count+0(AX), BX
 	ANDQ         $-16, BX
 	MOVQ         BX, Map_state+0(AX)
@@ -58132,66 +58633,191 @@ TEXT ·avx512Mish(SB), NOSPLIT, $0-8
 
 row1:
 	MOVQ $+0, DX
-	CMPQ DX, Map_state+0(AX)
-	JEQ  tail3
 
-vector2:
-	VMOVUPS     (CX)(DX*4), Z13
-	VMAXPS      Z13, Z1, Z14
-	VMINPS      Z14, Z0, Z15
-	VMOVAPS     Z3, Z14
-	VFMADD231PS Z2, Z15, Z14
+abreast2:
+	LEAQ        48(DX), SI
+	CMPQ        SI, Map_state+0(AX)
+	JGT         rest3
+	VMOVUPS     (CX)(DX*4), Z11
+	VMOVUPS     64(CX)(DX*4), Z12
+	VMOVUPS     128(CX)(DX*4), Z13
+	VMULPS      Z0, Z11, Z14
+	VMULPS      Z0, Z12, Z11
+	VMULPS      Z0, Z13, Z12
+	VMAXPS      Z14, Z1, Z14
+	VMAXPS      Z11, Z1, Z11
+	VMAXPS      Z12, Z1, Z12
+	VMINPS      Z14, Z2, Z14
+	VMINPS      Z11, Z2, Z11
+	VMINPS      Z12, Z2, Z12
+	VADDPS      Z3, Z14, Z13
+	VADDPS      Z3, Z11, Z15
+	VADDPS      Z3, Z12, Z16
+	VSUBPS      Z3, Z13, Z17
+	VSUBPS      Z3, Z15, Z18
+	VSUBPS      Z3, Z16, Z19
+	VSUBPS      Z17, Z14, Z14
+	VSUBPS      Z18, Z11, Z11
+	VSUBPS      Z19, Z12, Z12
+	VMULPS      Z4, Z14, Z17
+	VMULPS      Z4, Z11, Z18
+	VMULPS      Z4, Z12, Z19
+	VADDPS      Z5, Z17, Z17
+	VADDPS      Z5, Z18, Z18
+	VADDPS      Z5, Z19, Z19
+	VFMADD213PS Z6, Z14, Z17
+	VFMADD213PS Z6, Z11, Z18
+	VFMADD213PS Z6, Z12, Z19
+	VFMADD213PS Z7, Z14, Z17
+	VFMADD213PS Z7, Z11, Z18
+	VFMADD213PS Z7, Z12, Z19
+	VFMADD213PS Z8, Z14, Z17
+	VFMADD213PS Z8, Z11, Z18
+	VFMADD213PS Z8, Z12, Z19
+	VFMADD213PS Z9, Z14, Z17
+	VFMADD213PS Z9, Z11, Z18
+	VFMADD213PS Z9, Z12, Z19
+	VPSLLD      $0x17, Z13, Z11
+	VPSLLD      $0x17, Z15, Z12
+	VPSLLD      $0x17, Z16, Z13
+	VMULPS      Z11, Z17, Z14
+	VMULPS      Z12, Z18, Z11
+	VMULPS      Z13, Z19, Z12
+	VADDPS      Z10, Z14, Z13
+	VADDPS      Z10, Z11, Z15
+	VADDPS      Z10, Z12, Z16
+	VMULPS      Z13, Z14, Z17
+	VMULPS      Z15, Z11, Z13
+	VMULPS      Z16, Z12, Z11
+	VADDPS      Z10, Z17, Z12
+	VADDPS      Z10, Z13, Z14
+	VADDPS      Z10, Z11, Z15
+	VDIVPS      Z12, Z17, Z16
+	VDIVPS      Z14, Z13, Z12
+	VDIVPS      Z15, Z11, Z13
+	VMOVUPS     (CX)(DX*4), Z11
+	VMOVUPS     64(CX)(DX*4), Z14
+	VMOVUPS     128(CX)(DX*4), Z15
+	VMULPS      Z16, Z11, Z17
+	VMULPS      Z12, Z14, Z11
+	VMULPS      Z13, Z15, Z12
+	VMOVUPS     Z17, (BX)(DX*4)
+	VMOVUPS     Z11, 64(BX)(DX*4)
+	VMOVUPS     Z12, 128(BX)(DX*4)
+	LEAQ        48(DX), DX
+	JMP         abreast2
+
+rest3:
+abreast4:
+	LEAQ        32(DX), SI
+	CMPQ        SI, Map_state+0(AX)
+	JGT         rest5
+	VMOVUPS     (CX)(DX*4), Z11
+	VMOVUPS     64(CX)(DX*4), Z12
+	VMULPS      Z0, Z11, Z13
+	VMULPS      Z0, Z12, Z11
+	VMAXPS      Z13, Z1, Z13
+	VMAXPS      Z11, Z1, Z11
+	VMINPS      Z13, Z2, Z13
+	VMINPS      Z11, Z2, Z11
+	VADDPS      Z3, Z13, Z12
+	VADDPS      Z3, Z11, Z14
+	VSUBPS      Z3, Z12, Z15
 	VSUBPS      Z3, Z14, Z16
-	VFMADD231PS Z4, Z16, Z15
-	VFMADD231PS Z5, Z16, Z15
-	VMOVAPS     Z7, Z16
-	VFMADD231PS Z6, Z15, Z16
-	VFMADD213PS Z8, Z15, Z16
-	VFMADD213PS Z9, Z15, Z16
-	VFMADD213PS Z10, Z15, Z16
-	VFMADD213PS Z11, Z15, Z16
-	VFMADD213PS Z11, Z15, Z16
-	VPSLLD      $0x17, Z14, Z15
-	VMULPS      Z15, Z16, Z14
-	VADDPS      Z12, Z14, Z15
-	VMULPS      Z15, Z14, Z16
-	VADDPS      Z12, Z16, Z14
-	VDIVPS      Z14, Z16, Z15
-	VMULPS      Z15, Z13, Z14
-	VMOVUPS     Z14, (BX)(DX*4)
+	VSUBPS      Z15, Z13, Z13
+	VSUBPS      Z16, Z11, Z11
+	VMULPS      Z4, Z13, Z15
+	VMULPS      Z4, Z11, Z16
+	VADDPS      Z5, Z15, Z15
+	VADDPS      Z5, Z16, Z16
+	VFMADD213PS Z6, Z13, Z15
+	VFMADD213PS Z6, Z11, Z16
+	VFMADD213PS Z7, Z13, Z15
+	VFMADD213PS Z7, Z11, Z16
+	VFMADD213PS Z8, Z13, Z15
+	VFMADD213PS Z8, Z11, Z16
+	VFMADD213PS Z9, Z13, Z15
+	VFMADD213PS Z9, Z11, Z16
+	VPSLLD      $0x17, Z12, Z11
+	VPSLLD      $0x17, Z14, Z12
+	VMULPS      Z11, Z15, Z13
+	VMULPS      Z12, Z16, Z11
+	VADDPS      Z10, Z13, Z12
+	VADDPS      Z10, Z11, Z14
+	VMULPS      Z12, Z13, Z15
+	VMULPS      Z14, Z11, Z12
+	VADDPS      Z10, Z15, Z11
+	VADDPS      Z10, Z12, Z13
+	VDIVPS      Z11, Z15, Z14
+	VDIVPS      Z13, Z12, Z11
+	VMOVUPS     (CX)(DX*4), Z12
+	VMOVUPS     64(CX)(DX*4), Z13
+	VMULPS      Z14, Z12, Z15
+	VMULPS      Z11, Z13, Z12
+	VMOVUPS     Z15, (BX)(DX*4)
+	VMOVUPS     Z12, 64(BX)(DX*4)
+	LEAQ        32(DX), DX
+	JMP         abreast4
+
+rest5:
+	CMPQ DX, Map_state+0(AX)
+	JEQ  tail7
+
+vector6:
+	VMOVUPS     (CX)(DX*4), Z11
+	VMULPS      Z0, Z11, Z12
+	VMAXPS      Z12, Z1, Z12
+	VMINPS      Z12, Z2, Z12
+	VADDPS      Z3, Z12, Z11
+	VSUBPS      Z3, Z11, Z13
+	VSUBPS      Z13, Z12, Z12
+	VMULPS      Z4, Z12, Z13
+	VADDPS      Z5, Z13, Z13
+	VFMADD213PS Z6, Z12, Z13
+	VFMADD213PS Z7, Z12, Z13
+	VFMADD213PS Z8, Z12, Z13
+	VFMADD213PS Z9, Z12, Z13
+	VPSLLD      $0x17, Z11, Z12
+	VMULPS      Z12, Z13, Z11
+	VADDPS      Z10, Z11, Z12
+	VMULPS      Z12, Z11, Z13
+	VADDPS      Z10, Z13, Z11
+	VDIVPS      Z11, Z13, Z12
+	VMOVUPS     (CX)(DX*4), Z11
+	VMULPS      Z12, Z11, Z13
+	VMOVUPS     Z13, (BX)(DX*4)
 	LEAQ        16(DX), DX
 	CMPQ        DX, Map_state+0(AX)
-	JLT         vector2
+	JLT         vector6
 
-tail3:
+tail7:
 	MOVQ        Map_state+8(AX), SI
 	TESTQ       SI, SI
-	JEQ         skip4
-	VMOVUPS     (CX)(DX*4), Z13
-	VMAXPS      Z13, Z1, Z14
-	VMINPS      Z14, Z0, Z15
-	VMOVAPS     Z3, Z14
-	VFMADD231PS Z2, Z15, Z14
-	VSUBPS      Z3, Z14, Z16
-	VFMADD231PS Z4, Z16, Z15
-	VFMADD231PS Z5, Z16, Z15
-	VMOVAPS     Z7, Z16
-	VFMADD231PS Z6, Z15, Z16
-	VFMADD213PS Z8, Z15, Z16
-	VFMADD213PS Z9, Z15, Z16
-	VFMADD213PS Z10, Z15, Z16
-	VFMADD213PS Z11, Z15, Z16
-	VFMADD213PS Z11, Z15, Z16
-	VPSLLD      $0x17, Z14, Z15
-	VMULPS      Z15, Z16, Z14
-	VADDPS      Z12, Z14, Z15
-	VMULPS      Z15, Z14, Z16
-	VADDPS      Z12, Z16, Z14
-	VDIVPS      Z14, Z16, Z15
-	VMULPS      Z15, Z13, Z14
-	VMOVUPS     Z14, K1, (BX)(DX*4)
+	JEQ         skip8
+	VMOVUPS     (CX)(DX*4), Z11
+	VMULPS      Z0, Z11, Z12
+	VMAXPS      Z12, Z1, Z12
+	VMINPS      Z12, Z2, Z12
+	VADDPS      Z3, Z12, Z11
+	VSUBPS      Z3, Z11, Z13
+	VSUBPS      Z13, Z12, Z12
+	VMULPS      Z4, Z12, Z13
+	VADDPS      Z5, Z13, Z13
+	VFMADD213PS Z6, Z12, Z13
+	VFMADD213PS Z7, Z12, Z13
+	VFMADD213PS Z8, Z12, Z13
+	VFMADD213PS Z9, Z12, Z13
+	VPSLLD      $0x17, Z11, Z12
+	VMULPS      Z12, Z13, Z11
+	VADDPS      Z10, Z11, Z12
+	VMULPS      Z12, Z11, Z13
+	VADDPS      Z10, Z13, Z11
+	VDIVPS      Z11, Z13, Z12
+	VMOVUPS     (CX)(DX*4), Z11
+	VMULPS      Z12, Z11, Z13
+	VMOVUPS     Z13, K1, (BX)(DX*4)
 
-skip4:
+skip8:
 	MOVQ  Map_Operands+8(AX), DX
 	LEAQ  (BX)(DX*4), BX
 	MOVQ  Map_Operands+24(AX), DX
@@ -58204,27 +58830,28 @@ skip4:
 	VZEROUPPER
 	RET
 
-DATA bits41a00000<>+0(SB)/4, $0x41a00000
-GLOBL bits41a00000<>(SB), RODATA|NOPTR, $4
+DATA bits3fb8aa3b<>+0(SB)/4, $0x3fb8aa3b
+GLOBL bits3fb8aa3b<>(SB), RODATA|NOPTR, $4
+
+DATA bits41e80000<>+0(SB)/4, $0x41e80000
+GLOBL bits41e80000<>(SB), RODATA|NOPTR, $4
 
 // func avx512MishSlope(p *struct{})
 // Requires: AVX, AVX512F, BMI2
 TEXT ·avx512MishSlope(SB), NOSPLIT, $0-8
 	MOVQ         p+0(FP), AX
-	VBROADCASTSS bits41a00000<>+0(SB), Z0
-	VBROADCASTSS bitsc2a00000<>+0(SB), Z1
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z0
+	VBROADCASTSS bitsc2e60000<>+0(SB), Z1
+	VBROADCASTSS bits41e80000<>+0(SB), Z2
 	VBROADCASTSS bits4b40007f<>+0(SB), Z3
-	VBROADCASTSS bitsbf318000<>+0(SB), Z4
-	VBROADCASTSS bits395e8083<>+0(SB), Z5
-	VBROADCASTSS bits3ab60b61<>+0(SB), Z6
-	VBROADCASTSS bits3c088889<>+0(SB), Z7
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Z8
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Z9
-	VBROADCASTSS bits3f000000<>+0(SB), Z10
-	VBROADCASTSS bits3f800000<>+0(SB), Z11
-	VBROADCASTSS bits40000000<>+0(SB), Z12
-	VBROADCASTSS bits40800000<>+0(SB), Z13
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Z4
+	VBROADCASTSS bits3c1e7544<>+0(SB), Z5
+	VBROADCASTSS bits3d635ba9<>+0(SB), Z6
+	VBROADCASTSS bits3e75fcde<>+0(SB), Z7
+	VBROADCASTSS bits3f317215<>+0(SB), Z8
+	VBROADCASTSS bits3f800000<>+0(SB), Z9
+	VBROADCASTSS bits40000000<>+0(SB), Z10
+	VBROADCASTSS bits40800000<>+0(SB), Z11
 	MOVQ         Map_Count+0(AX), BX
 	ANDQ         $-16, BX
 	MOVQ         BX, Map_state+0(AX)
@@ -58246,37 +58873,35 @@ row1:
 	JEQ  tail3
 
 vector2:
-	VMOVUPS     (DX)(SI*4), Z14
-	VMAXPS      Z14, Z1, Z15
-	VMINPS      Z15, Z0, Z16
-	VMOVAPS     Z3, Z15
-	VFMADD231PS Z2, Z16, Z15
-	VSUBPS      Z3, Z15, Z17
-	VFMADD231PS Z4, Z17, Z16
-	VFMADD231PS Z5, Z17, Z16
-	VMOVAPS     Z7, Z17
-	VFMADD231PS Z6, Z16, Z17
-	VFMADD213PS Z8, Z16, Z17
-	VFMADD213PS Z9, Z16, Z17
-	VFMADD213PS Z10, Z16, Z17
-	VFMADD213PS Z11, Z16, Z17
-	VFMADD213PS Z11, Z16, Z17
-	VPSLLD      $0x17, Z15, Z16
-	VMULPS      Z16, Z17, Z15
-	VADDPS      Z12, Z15, Z16
-	VMULPS      Z16, Z15, Z17
-	VADDPS      Z12, Z17, Z16
-	VDIVPS      Z16, Z11, Z18
-	VMOVAPS     Z15, Z16
-	VFMADD231PS Z15, Z15, Z16
-	VMULPS      Z18, Z16, Z15
-	VMULPS      Z13, Z14, Z16
-	VMULPS      Z16, Z15, Z14
-	VMOVUPS     (CX)(SI*4), Z15
-	VADDPS      Z14, Z17, Z16
-	VMULPS      Z18, Z16, Z14
-	VMULPS      Z14, Z15, Z16
-	VMOVUPS     Z16, (BX)(SI*4)
+	VMOVUPS     (DX)(SI*4), Z12
+	VMULPS      Z0, Z12, Z13
+	VMAXPS      Z13, Z1, Z13
+	VMINPS      Z13, Z2, Z13
+	VADDPS      Z3, Z13, Z14
+	VSUBPS      Z3, Z14, Z15
+	VSUBPS      Z15, Z13, Z13
+	VMULPS      Z4, Z13, Z15
+	VADDPS      Z5, Z15, Z15
+	VFMADD213PS Z6, Z13, Z15
+	VFMADD213PS Z7, Z13, Z15
+	VFMADD213PS Z8, Z13, Z15
+	VFMADD213PS Z9, Z13, Z15
+	VPSLLD      $0x17, Z14, Z13
+	VMULPS      Z13, Z15, Z14
+	VADDPS      Z10, Z14, Z13
+	VMULPS      Z13, Z14, Z15
+	VADDPS      Z10, Z15, Z13
+	VDIVPS      Z13, Z9, Z16
+	VMOVAPS     Z14, Z13
+	VFMADD231PS Z14, Z14, Z13
+	VMULPS      Z16, Z13, Z14
+	VMULPS      Z11, Z12, Z13
+	VMULPS      Z13, Z14, Z12
+	VMOVUPS     (CX)(SI*4), Z13
+	VADDPS      Z12, Z15, Z14
+	VMULPS      Z16, Z14, Z12
+	VMULPS      Z12, Z13, Z14
+	VMOVUPS     Z14, (BX)(SI*4)
 	LEAQ        16(SI), SI
 	CMPQ        SI, Map_state+0(AX)
 	JLT         vector2
@@ -58285,37 +58910,35 @@ tail3:
 	MOVQ        Map_state+8(AX), DI
 	TESTQ       DI, DI
 	JEQ         skip4
-	VMOVUPS     (DX)(SI*4), Z14
-	VMAXPS      Z14, Z1, Z15
-	VMINPS      Z15, Z0, Z16
-	VMOVAPS     Z3, Z15
-	VFMADD231PS Z2, Z16, Z15
-	VSUBPS      Z3, Z15, Z17
-	VFMADD231PS Z4, Z17, Z16
-	VFMADD231PS Z5, Z17, Z16
-	VMOVAPS     Z7, Z17
-	VFMADD231PS Z6, Z16, Z17
-	VFMADD213PS Z8, Z16, Z17
-	VFMADD213PS Z9, Z16, Z17
-	VFMADD213PS Z10, Z16, Z17
-	VFMADD213PS Z11, Z16, Z17
-	VFMADD213PS Z11, Z16, Z17
-	VPSLLD      $0x17, Z15, Z16
-	VMULPS      Z16, Z17, Z15
-	VADDPS      Z12, Z15, Z16
-	VMULPS      Z16, Z15, Z17
-	VADDPS      Z12, Z17, Z16
-	VDIVPS      Z16, Z11, Z18
-	VMOVAPS     Z15, Z16
-	VFMADD231PS Z15, Z15, Z16
-	VMULPS      Z18, Z16, Z15
-	VMULPS      Z13, Z14, Z16
-	VMULPS      Z16, Z15, Z14
-	VMOVUPS     (CX)(SI*4), Z15
-	VADDPS      Z14, Z17, Z16
-	VMULPS      Z18, Z16, Z14
-	VMULPS      Z14, Z15, Z16
-	VMOVUPS     Z16, K1, (BX)(SI*4)
+	VMOVUPS     (DX)(SI*4), Z12
+	VMULPS      Z0, Z12, Z13
+	VMAXPS      Z13, Z1, Z13
+	VMINPS      Z13, Z2, Z13
+	VADDPS      Z3, Z13, Z14
+	VSUBPS      Z3, Z14, Z15
+	VSUBPS      Z15, Z13, Z13
+	VMULPS      Z4, Z13, Z15
+	VADDPS      Z5, Z15, Z15
+	VFMADD213PS Z6, Z13, Z15
+	VFMADD213PS Z7, Z13, Z15
+	VFMADD213PS Z8, Z13, Z15
+	VFMADD213PS Z9, Z13, Z15
+	VPSLLD      $0x17, Z14, Z13
+	VMULPS      Z13, Z15, Z14
+	VADDPS      Z10, Z14, Z13
+	VMULPS      Z13, Z14, Z15
+	VADDPS      Z10, Z15, Z13
+	VDIVPS      Z13, Z9, Z16
+	VMOVAPS     Z14, Z13
+	VFMADD231PS Z14, Z14, Z13
+	VMULPS      Z16, Z13, Z14
+	VMULPS      Z11, Z12, Z13
+	VMULPS      Z13, Z14, Z12
+	VMOVUPS     (CX)(SI*4), Z13
+	VADDPS      Z12, Z15, Z14
+	VMULPS      Z16, Z14, Z12
+	VMULPS      Z12, Z13, Z14
+	VMOVUPS     Z14, K1, (BX)(SI*4)
 
 skip4:
 	MOVQ  Map_Operands+8(AX), SI
@@ -58488,10 +59111,127 @@ TEXT ·avx512ExactGELU(SB), NOSPLIT, $0-8
 
 row1:
 	MOVQ $+0, DX
-	CMPQ DX, Map_state+0(AX)
-	JEQ  tail3
 
-vector2:
+abreast2:
+	LEAQ        48(DX), SI
+	CMPQ        SI, Map_state+0(AX)
+	JGT         rest3
+	VMOVUPS     (CX)(DX*4), Z10
+	VMOVUPS     64(CX)(DX*4), Z11
+	VMOVUPS     128(CX)(DX*4), Z12
+	VSUBPS      Z10, Z0, Z13
+	VSUBPS      Z11, Z0, Z14
+	VSUBPS      Z12, Z0, Z15
+	VMAXPS      Z10, Z13, Z16
+	VMAXPS      Z11, Z14, Z13
+	VMAXPS      Z12, Z15, Z14
+	VMINPS      Z16, Z1, Z15
+	VMINPS      Z13, Z1, Z16
+	VMINPS      Z14, Z1, Z13
+	VMOVAPS     Z3, Z14
+	VFMADD231PS Z2, Z15, Z14
+	VMOVAPS     Z3, Z17
+	VFMADD231PS Z2, Z16, Z17
+	VMOVAPS     Z3, Z18
+	VFMADD231PS Z2, Z13, Z18
+	VFMADD213PS Z4, Z15, Z14
+	VFMADD213PS Z4, Z16, Z17
+	VFMADD213PS Z4, Z13, Z18
+	VFMADD213PS Z5, Z15, Z14
+	VFMADD213PS Z5, Z16, Z17
+	VFMADD213PS Z5, Z13, Z18
+	VFMADD213PS Z6, Z15, Z14
+	VFMADD213PS Z6, Z16, Z17
+	VFMADD213PS Z6, Z13, Z18
+	VFMADD213PS Z7, Z15, Z14
+	VFMADD213PS Z7, Z16, Z17
+	VFMADD213PS Z7, Z13, Z18
+	VFMADD213PS Z8, Z15, Z14
+	VFMADD213PS Z8, Z16, Z17
+	VFMADD213PS Z8, Z13, Z18
+	VMULPS      Z14, Z14, Z19
+	VMULPS      Z17, Z17, Z14
+	VMULPS      Z18, Z18, Z17
+	VMULPS      Z19, Z19, Z18
+	VMULPS      Z14, Z14, Z19
+	VMULPS      Z17, Z17, Z14
+	VMULPS      Z18, Z18, Z17
+	VMULPS      Z19, Z19, Z18
+	VMULPS      Z14, Z14, Z19
+	VMULPS      Z17, Z17, Z14
+	VMULPS      Z18, Z18, Z17
+	VMULPS      Z19, Z19, Z18
+	VDIVPS      Z14, Z15, Z19
+	VDIVPS      Z17, Z16, Z14
+	VDIVPS      Z18, Z13, Z15
+	VMAXPS      Z10, Z0, Z13
+	VMAXPS      Z11, Z0, Z10
+	VMAXPS      Z12, Z0, Z11
+	VMOVAPS     Z13, Z12
+	VFMADD231PS Z9, Z19, Z12
+	VMOVAPS     Z10, Z13
+	VFMADD231PS Z9, Z14, Z13
+	VMOVAPS     Z11, Z10
+	VFMADD231PS Z9, Z15, Z10
+	VMOVUPS     Z12, (BX)(DX*4)
+	VMOVUPS     Z13, 64(BX)(DX*4)
+	VMOVUPS     Z10, 128(BX)(DX*4)
+	LEAQ        48(DX), DX
+	JMP         abreast2
+
+rest3:
+abreast4:
+	LEAQ        32(DX), SI
+	CMPQ        SI, Map_state+0(AX)
+	JGT         rest5
+	VMOVUPS     (CX)(DX*4), Z10
+	VMOVUPS     64(CX)(DX*4), Z11
+	VSUBPS      Z10, Z0, Z12
+	VSUBPS      Z11, Z0, Z13
+	VMAXPS      Z10, Z12, Z14
+	VMAXPS      Z11, Z13, Z12
+	VMINPS      Z14, Z1, Z13
+	VMINPS      Z12, Z1, Z14
+	VMOVAPS     Z3, Z12
+	VFMADD231PS Z2, Z13, Z12
+	VMOVAPS     Z3, Z15
+	VFMADD231PS Z2, Z14, Z15
+	VFMADD213PS Z4, Z13, Z12
+	VFMADD213PS Z4, Z14, Z15
+	VFMADD213PS Z5, Z13, Z12
+	VFMADD213PS Z5, Z14, Z15
+	VFMADD213PS Z6, Z13, Z12
+	VFMADD213PS Z6, Z14, Z15
+	VFMADD213PS Z7, Z13, Z12
+	VFMADD213PS Z7, Z14, Z15
+	VFMADD213PS Z8, Z13, Z12
+	VFMADD213PS Z8, Z14, Z15
+	VMULPS      Z12, Z12, Z16
+	VMULPS      Z15, Z15, Z12
+	VMULPS      Z16, Z16, Z15
+	VMULPS      Z12, Z12, Z16
+	VMULPS      Z15, Z15, Z12
+	VMULPS      Z16, Z16, Z15
+	VMULPS      Z12, Z12, Z16
+	VMULPS      Z15, Z15, Z12
+	VDIVPS      Z16, Z13, Z15
+	VDIVPS      Z12, Z14, Z13
+	VMAXPS      Z10, Z0, Z12
+	VMAXPS      Z11, Z0, Z10
+	VMOVAPS     Z12, Z11
+	VFMADD231PS Z9, Z15, Z11
+	VMOVAPS     Z10, Z12
+	VFMADD231PS Z9, Z13, Z12
+	VMOVUPS     Z11, (BX)(DX*4)
+	VMOVUPS     Z12, 64(BX)(DX*4)
+	LEAQ        32(DX), DX
+	JMP         abreast4
+
+rest5:
+	CMPQ DX, Map_state+0(AX)
+	JEQ  tail7
+
+vector6:
 	VMOVUPS     (CX)(DX*4), Z10
 	VSUBPS      Z10, Z0, Z11
 	VMAXPS      Z10, Z11, Z12
@@ -58514,12 +59254,12 @@ vector2:
 	VMOVUPS     Z10, (BX)(DX*4)
 	LEAQ        16(DX), DX
 	CMPQ        DX, Map_state+0(AX)
-	JLT         vector2
+	JLT         vector6
 
-tail3:
+tail7:
 	MOVQ        Map_state+8(AX), SI
 	TESTQ       SI, SI
-	JEQ         skip4
+	JEQ         skip8
 	VMOVUPS     (CX)(DX*4), Z10
 	VSUBPS      Z10, Z0, Z11
 	VMAXPS      Z10, Z11, Z12
@@ -58541,7 +59281,7 @@ tail3:
 	VFMADD231PS Z9, Z13, Z10
 	VMOVUPS     Z10, K1, (BX)(DX*4)
 
-skip4:
+skip8:
 	MOVQ  Map_Operands+8(AX), DX
 	LEAQ  (BX)(DX*4), BX
 	MOVQ  Map_Operands+24(AX), DX
@@ -58677,6 +59417,27 @@ skip4:
 	JGT   row1
 	VZEROUPPER
 	RET
+
+DATA bits42a00000<>+0(SB)/4, $0x42a00000
+GLOBL bits42a00000<>(SB), RODATA|NOPTR, $4
+
+DATA bitsc2a00000<>+0(SB)/4, $0xc2a00000
+GLOBL bitsc2a00000<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbf318000<>+0(SB)/4, $0xbf318000
+GLOBL bitsbf318000<>(SB), RODATA|NOPTR, $4
+
+DATA bits395e8083<>+0(SB)/4, $0x395e8083
+GLOBL bits395e8083<>(SB), RODATA|NOPTR, $4
+
+DATA bits3ab60b61<>+0(SB)/4, $0x3ab60b61
+GLOBL bits3ab60b61<>(SB), RODATA|NOPTR, $4
+
+DATA bits3c088889<>+0(SB)/4, $0x3c088889
+GLOBL bits3c088889<>(SB), RODATA|NOPTR, $4
+
+DATA bits3d2aaaab<>+0(SB)/4, $0x3d2aaaab
+GLOBL bits3d2aaaab<>(SB), RODATA|NOPTR, $4
 
 // func avx512Power(p *struct{})
 // Requires: AVX, AVX512F, BMI2
@@ -59270,16 +60031,18 @@ TEXT ·avx2Multiply8(SB), NOSPLIT, $0-8
 	LEAQ    tailMasks<>+0(SB), R14
 	NEGQ    BX
 	VMOVUPS 32(R14)(BX*4), Y15
-	MOVQ    $+0, BX
-	MOVQ    Product_BStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+56(AX)
-	MOVQ    Product_CStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+64(AX)
-	MOVQ    Product_ResidualStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+72(AX)
+	MOVQ    Product_BStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+56(AX)
+	MOVQ    Product_CStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+64(AX)
+	MOVQ    Product_ResidualStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+72(AX)
 	MOVQ    Product_Depth+0(AX), BX
 	ANDQ    $-4, BX
 	MOVQ    Product_BStride+0(AX), CX
@@ -60653,16 +61416,18 @@ TEXT ·avx2Depthwise8(SB), NOSPLIT, $0-8
 	LEAQ    tailMasks<>+0(SB), R14
 	NEGQ    BX
 	VMOVUPS 32(R14)(BX*4), Y15
-	MOVQ    $+0, BX
-	MOVQ    Product_BStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+56(AX)
-	MOVQ    Product_CStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+64(AX)
-	MOVQ    Product_ResidualStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+72(AX)
+	MOVQ    Product_BStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+56(AX)
+	MOVQ    Product_CStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+64(AX)
+	MOVQ    Product_ResidualStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+72(AX)
 	MOVQ    Product_Depth+0(AX), BX
 	ANDQ    $-4, BX
 	MOVQ    Product_BStride+0(AX), CX
@@ -61900,16 +62665,18 @@ TEXT ·avx2multiplyQuadsVNNI8(SB), NOSPLIT, $0-8
 	LEAQ    tailMasks<>+0(SB), R14
 	NEGQ    BX
 	VMOVUPS 32(R14)(BX*4), Y15
-	MOVQ    $+0, BX
-	MOVQ    Product_BStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+56(AX)
-	MOVQ    Product_CStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+64(AX)
-	MOVQ    Product_ResidualStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+72(AX)
+	MOVQ    Product_BStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+56(AX)
+	MOVQ    Product_CStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+64(AX)
+	MOVQ    Product_ResidualStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+72(AX)
 	MOVQ    Product_Depth+0(AX), BX
 	ANDQ    $-4, BX
 	MOVQ    Product_BStride+0(AX), CX
@@ -63499,16 +64266,18 @@ TEXT ·avx2MultiplyQuads8(SB), NOSPLIT, $0-8
 	LEAQ    tailMasks<>+0(SB), R14
 	NEGQ    BX
 	VMOVUPS 32(R14)(BX*4), Y15
-	MOVQ    $+0, BX
-	MOVQ    Product_BStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+56(AX)
-	MOVQ    Product_CStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+64(AX)
-	MOVQ    Product_ResidualStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+72(AX)
+	MOVQ    Product_BStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+56(AX)
+	MOVQ    Product_CStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+64(AX)
+	MOVQ    Product_ResidualStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+72(AX)
 	MOVQ    Product_Depth+0(AX), BX
 	ANDQ    $-4, BX
 	MOVQ    Product_BStride+0(AX), CX
@@ -65040,16 +65809,18 @@ TEXT ·avx2Multiply16(SB), NOSPLIT, $0-8
 	LEAQ    tailMasks<>+0(SB), R14
 	NEGQ    BX
 	VMOVUPS 32(R14)(BX*4), Y15
-	MOVQ    $+0, BX
-	MOVQ    Product_BStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+56(AX)
-	MOVQ    Product_CStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+64(AX)
-	MOVQ    Product_ResidualStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+72(AX)
+	MOVQ    Product_BStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+56(AX)
+	MOVQ    Product_CStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+64(AX)
+	MOVQ    Product_ResidualStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+72(AX)
 	MOVQ    Product_Depth+0(AX), BX
 	ANDQ    $-4, BX
 	MOVQ    Product_BStride+0(AX), CX
@@ -66754,16 +67525,18 @@ TEXT ·avx2Depthwise16(SB), NOSPLIT, $0-8
 	LEAQ    tailMasks<>+0(SB), R14
 	NEGQ    BX
 	VMOVUPS 32(R14)(BX*4), Y15
-	MOVQ    $+0, BX
-	MOVQ    Product_BStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+56(AX)
-	MOVQ    Product_CStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+64(AX)
-	MOVQ    Product_ResidualStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+72(AX)
+	MOVQ    Product_BStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+56(AX)
+	MOVQ    Product_CStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+64(AX)
+	MOVQ    Product_ResidualStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+72(AX)
 	MOVQ    Product_Depth+0(AX), BX
 	ANDQ    $-4, BX
 	MOVQ    Product_BStride+0(AX), CX
@@ -68298,16 +69071,18 @@ TEXT ·avx2multiplyQuadsVNNI16(SB), NOSPLIT, $0-8
 	LEAQ    tailMasks<>+0(SB), R14
 	NEGQ    BX
 	VMOVUPS 32(R14)(BX*4), Y15
-	MOVQ    $+0, BX
-	MOVQ    Product_BStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+56(AX)
-	MOVQ    Product_CStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+64(AX)
-	MOVQ    Product_ResidualStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+72(AX)
+	MOVQ    Product_BStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+56(AX)
+	MOVQ    Product_CStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+64(AX)
+	MOVQ    Product_ResidualStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+72(AX)
 	MOVQ    Product_Depth+0(AX), BX
 	ANDQ    $-4, BX
 	MOVQ    Product_BStride+0(AX), CX
@@ -70380,16 +71155,18 @@ TEXT ·avx2MultiplyQuads16(SB), NOSPLIT, $0-8
 	LEAQ    tailMasks<>+0(SB), R14
 	NEGQ    BX
 	VMOVUPS 32(R14)(BX*4), Y15
-	MOVQ    $+0, BX
-	MOVQ    Product_BStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+56(AX)
-	MOVQ    Product_CStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+64(AX)
-	MOVQ    Product_ResidualStride+0(AX), CX
-	LEAQ    (BX)(CX*4), DX
-	MOVQ    DX, Product_state+72(AX)
+	MOVQ    Product_BStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+56(AX)
+	MOVQ    Product_CStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+64(AX)
+	MOVQ    Product_ResidualStride+0(AX), BX
+	MOVQ    $+0, CX
+	LEAQ    (CX)(BX*4), CX
+	MOVQ    CX, Product_state+72(AX)
 	MOVQ    Product_Depth+0(AX), BX
 	ANDQ    $-4, BX
 	MOVQ    Product_BStride+0(AX), CX
@@ -79705,9 +80482,11 @@ TEXT ·avx2Slide3By1For10(SB), NOSPLIT, $0-8
 	MOVQ    BX, Slide_state+8(AX)
 	MOVQ    Slide_Spans+0(AX), BX
 	MOVQ    Slide_InStride+0(AX), CX
+	MOVQ    $+0, DX
+	LEAQ    (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -79728,7 +80507,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -79743,55 +80522,55 @@ row3:
 	VFMADD231PS Y10, Y13, Y0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y13
 	VFMADD231PS Y11, Y13, Y0
 	VFMADD231PS Y10, Y13, Y1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y13
 	VFMADD231PS Y12, Y13, Y0
 	VFMADD231PS Y11, Y13, Y1
 	VFMADD231PS Y10, Y13, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y13
 	VFMADD231PS Y12, Y13, Y1
 	VFMADD231PS Y11, Y13, Y2
 	VFMADD231PS Y10, Y13, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y13
 	VFMADD231PS Y12, Y13, Y2
 	VFMADD231PS Y11, Y13, Y3
 	VFMADD231PS Y10, Y13, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y13
 	VFMADD231PS Y12, Y13, Y3
 	VFMADD231PS Y11, Y13, Y4
 	VFMADD231PS Y10, Y13, Y5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y13
 	VFMADD231PS Y12, Y13, Y4
 	VFMADD231PS Y11, Y13, Y5
 	VFMADD231PS Y10, Y13, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y13
 	VFMADD231PS Y12, Y13, Y5
 	VFMADD231PS Y11, Y13, Y6
 	VFMADD231PS Y10, Y13, Y7
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y13
 	VFMADD231PS Y12, Y13, Y6
 	VFMADD231PS Y11, Y13, Y7
 	VFMADD231PS Y10, Y13, Y8
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y13
 	VFMADD231PS Y12, Y13, Y7
 	VFMADD231PS Y11, Y13, Y8
 	VFMADD231PS Y10, Y13, Y9
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y12, Y10, Y8
 	VFMADD231PS Y11, Y10, Y9
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+12
 	JLT         skip5
 	VMOVUPS     (R13), Y10
@@ -79804,7 +80583,7 @@ skip5:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip6
@@ -79878,63 +80657,65 @@ skip6:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    8(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail9
 	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y7, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y8, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y9, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored10
 
 tail9:
 	VMASKMOVPS Y0, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y1, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y2, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y3, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y4, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y5, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y6, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y7, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y8, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y9, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 
 stored10:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -79953,9 +80734,11 @@ TEXT ·avx2Slide3By1For8(SB), NOSPLIT, $0-8
 	MOVQ    BX, Slide_state+8(AX)
 	MOVQ    Slide_Spans+0(AX), BX
 	MOVQ    Slide_InStride+0(AX), CX
+	MOVQ    $+0, DX
+	LEAQ    (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -79974,7 +80757,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -79989,45 +80772,45 @@ row3:
 	VFMADD231PS Y8, Y11, Y0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y9, Y11, Y0
 	VFMADD231PS Y8, Y11, Y1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y10, Y11, Y0
 	VFMADD231PS Y9, Y11, Y1
 	VFMADD231PS Y8, Y11, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y10, Y11, Y1
 	VFMADD231PS Y9, Y11, Y2
 	VFMADD231PS Y8, Y11, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y10, Y11, Y2
 	VFMADD231PS Y9, Y11, Y3
 	VFMADD231PS Y8, Y11, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y10, Y11, Y3
 	VFMADD231PS Y9, Y11, Y4
 	VFMADD231PS Y8, Y11, Y5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y10, Y11, Y4
 	VFMADD231PS Y9, Y11, Y5
 	VFMADD231PS Y8, Y11, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y10, Y11, Y5
 	VFMADD231PS Y9, Y11, Y6
 	VFMADD231PS Y8, Y11, Y7
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y8
 	VFMADD231PS Y10, Y8, Y6
 	VFMADD231PS Y9, Y8, Y7
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+10
 	JLT         skip5
 	VMOVUPS     (R13), Y8
@@ -80040,7 +80823,7 @@ skip5:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip6
@@ -80104,55 +80887,57 @@ skip6:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    8(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail9
 	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y7, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored10
 
 tail9:
 	VMASKMOVPS Y0, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y1, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y2, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y3, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y4, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y5, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y6, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y7, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 
 stored10:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -80171,9 +80956,11 @@ TEXT ·avx2Slide3By1For7(SB), NOSPLIT, $0-8
 	MOVQ    BX, Slide_state+8(AX)
 	MOVQ    Slide_Spans+0(AX), BX
 	MOVQ    Slide_InStride+0(AX), CX
+	MOVQ    $+0, DX
+	LEAQ    (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -80191,7 +80978,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -80206,40 +80993,40 @@ row3:
 	VFMADD231PS Y7, Y10, Y0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y8, Y10, Y0
 	VFMADD231PS Y7, Y10, Y1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y9, Y10, Y0
 	VFMADD231PS Y8, Y10, Y1
 	VFMADD231PS Y7, Y10, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y9, Y10, Y1
 	VFMADD231PS Y8, Y10, Y2
 	VFMADD231PS Y7, Y10, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y9, Y10, Y2
 	VFMADD231PS Y8, Y10, Y3
 	VFMADD231PS Y7, Y10, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y9, Y10, Y3
 	VFMADD231PS Y8, Y10, Y4
 	VFMADD231PS Y7, Y10, Y5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y9, Y10, Y4
 	VFMADD231PS Y8, Y10, Y5
 	VFMADD231PS Y7, Y10, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y7
 	VFMADD231PS Y9, Y7, Y5
 	VFMADD231PS Y8, Y7, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+9
 	JLT         skip5
 	VMOVUPS     (R13), Y7
@@ -80252,7 +81039,7 @@ skip5:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip6
@@ -80311,51 +81098,53 @@ skip6:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    8(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail9
 	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored10
 
 tail9:
 	VMASKMOVPS Y0, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y1, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y2, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y3, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y4, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y5, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y6, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 
 stored10:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -80374,9 +81163,11 @@ TEXT ·avx2Slide3By1For5(SB), NOSPLIT, $0-8
 	MOVQ    BX, Slide_state+8(AX)
 	MOVQ    Slide_Spans+0(AX), BX
 	MOVQ    Slide_InStride+0(AX), CX
+	MOVQ    $+0, DX
+	LEAQ    (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -80392,7 +81183,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -80407,30 +81198,30 @@ row3:
 	VFMADD231PS Y5, Y8, Y0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y8
 	VFMADD231PS Y6, Y8, Y0
 	VFMADD231PS Y5, Y8, Y1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y8
 	VFMADD231PS Y7, Y8, Y0
 	VFMADD231PS Y6, Y8, Y1
 	VFMADD231PS Y5, Y8, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y8
 	VFMADD231PS Y7, Y8, Y1
 	VFMADD231PS Y6, Y8, Y2
 	VFMADD231PS Y5, Y8, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y8
 	VFMADD231PS Y7, Y8, Y2
 	VFMADD231PS Y6, Y8, Y3
 	VFMADD231PS Y5, Y8, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y5
 	VFMADD231PS Y7, Y5, Y3
 	VFMADD231PS Y6, Y5, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+7
 	JLT         skip5
 	VMOVUPS     (R13), Y5
@@ -80443,7 +81234,7 @@ skip5:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip6
@@ -80492,43 +81283,45 @@ skip6:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    8(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail9
 	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored10
 
 tail9:
 	VMASKMOVPS Y0, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y1, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y2, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y3, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y4, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 
 stored10:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -80547,9 +81340,11 @@ TEXT ·avx2Slide3By2For8(SB), NOSPLIT, $0-8
 	MOVQ    BX, Slide_state+8(AX)
 	MOVQ    Slide_Spans+0(AX), BX
 	MOVQ    Slide_InStride+0(AX), CX
+	MOVQ    $+0, DX
+	LEAQ    (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -80568,7 +81363,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -80583,59 +81378,59 @@ row3:
 	VFMADD231PS Y8, Y11, Y0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y9, Y11, Y0
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y10, Y11, Y0
 	VFMADD231PS Y8, Y11, Y1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y9, Y11, Y1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y10, Y11, Y1
 	VFMADD231PS Y8, Y11, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y9, Y11, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y10, Y11, Y2
 	VFMADD231PS Y8, Y11, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y9, Y11, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y10, Y11, Y3
 	VFMADD231PS Y8, Y11, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y9, Y11, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y10, Y11, Y4
 	VFMADD231PS Y8, Y11, Y5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y9, Y11, Y5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y10, Y11, Y5
 	VFMADD231PS Y8, Y11, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y9, Y11, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y11
 	VFMADD231PS Y10, Y11, Y6
 	VFMADD231PS Y8, Y11, Y7
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y8
 	VFMADD231PS Y9, Y8, Y7
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+17
 	JLT         skip5
 	VMOVUPS     (R13), Y8
@@ -80648,7 +81443,7 @@ skip5:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip6
@@ -80712,55 +81507,57 @@ skip6:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    8(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail9
 	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y7, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored10
 
 tail9:
 	VMASKMOVPS Y0, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y1, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y2, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y3, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y4, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y5, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y6, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y7, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 
 stored10:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -80779,9 +81576,11 @@ TEXT ·avx2Slide3By2For7(SB), NOSPLIT, $0-8
 	MOVQ    BX, Slide_state+8(AX)
 	MOVQ    Slide_Spans+0(AX), BX
 	MOVQ    Slide_InStride+0(AX), CX
+	MOVQ    $+0, DX
+	LEAQ    (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -80799,7 +81598,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -80814,52 +81613,52 @@ row3:
 	VFMADD231PS Y7, Y10, Y0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y8, Y10, Y0
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y9, Y10, Y0
 	VFMADD231PS Y7, Y10, Y1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y8, Y10, Y1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y9, Y10, Y1
 	VFMADD231PS Y7, Y10, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y8, Y10, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y9, Y10, Y2
 	VFMADD231PS Y7, Y10, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y8, Y10, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y9, Y10, Y3
 	VFMADD231PS Y7, Y10, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y8, Y10, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y9, Y10, Y4
 	VFMADD231PS Y7, Y10, Y5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y8, Y10, Y5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y9, Y10, Y5
 	VFMADD231PS Y7, Y10, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y7
 	VFMADD231PS Y8, Y7, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+15
 	JLT         skip5
 	VMOVUPS     (R13), Y7
@@ -80872,7 +81671,7 @@ skip5:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip6
@@ -80931,51 +81730,53 @@ skip6:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    8(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail9
 	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored10
 
 tail9:
 	VMASKMOVPS Y0, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y1, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y2, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y3, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y4, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y5, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y6, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 
 stored10:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -80994,9 +81795,11 @@ TEXT ·avx2Slide3By2For5(SB), NOSPLIT, $0-8
 	MOVQ    BX, Slide_state+8(AX)
 	MOVQ    Slide_Spans+0(AX), BX
 	MOVQ    Slide_InStride+0(AX), CX
+	MOVQ    $+0, DX
+	LEAQ    (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -81012,7 +81815,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -81027,38 +81830,38 @@ row3:
 	VFMADD231PS Y5, Y8, Y0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y8
 	VFMADD231PS Y6, Y8, Y0
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y8
 	VFMADD231PS Y7, Y8, Y0
 	VFMADD231PS Y5, Y8, Y1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y8
 	VFMADD231PS Y6, Y8, Y1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y8
 	VFMADD231PS Y7, Y8, Y1
 	VFMADD231PS Y5, Y8, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y8
 	VFMADD231PS Y6, Y8, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y8
 	VFMADD231PS Y7, Y8, Y2
 	VFMADD231PS Y5, Y8, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y8
 	VFMADD231PS Y6, Y8, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y8
 	VFMADD231PS Y7, Y8, Y3
 	VFMADD231PS Y5, Y8, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y5
 	VFMADD231PS Y6, Y5, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+11
 	JLT         skip5
 	VMOVUPS     (R13), Y5
@@ -81071,7 +81874,7 @@ skip5:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip6
@@ -81120,43 +81923,45 @@ skip6:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    8(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail9
 	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored10
 
 tail9:
 	VMASKMOVPS Y0, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y1, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y2, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y3, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y4, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 
 stored10:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -81175,9 +81980,11 @@ TEXT ·avx2Slide5By1For8(SB), NOSPLIT, $0-8
 	MOVQ    BX, Slide_state+8(AX)
 	MOVQ    Slide_Spans+0(AX), BX
 	MOVQ    Slide_InStride+0(AX), CX
+	MOVQ    $+0, DX
+	LEAQ    (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -81196,7 +82003,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -81213,7 +82020,7 @@ row3:
 	VFMADD231PS Y8, Y13, Y0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+1
 	JGT         skip5
 	VMOVUPS     (R13), Y13
@@ -81221,57 +82028,57 @@ skip4:
 	VFMADD231PS Y8, Y13, Y1
 
 skip5:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y13
 	VFMADD231PS Y10, Y13, Y0
 	VFMADD231PS Y9, Y13, Y1
 	VFMADD231PS Y8, Y13, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y13
 	VFMADD231PS Y11, Y13, Y0
 	VFMADD231PS Y10, Y13, Y1
 	VFMADD231PS Y9, Y13, Y2
 	VFMADD231PS Y8, Y13, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y13
 	VFMADD231PS Y12, Y13, Y0
 	VFMADD231PS Y11, Y13, Y1
 	VFMADD231PS Y10, Y13, Y2
 	VFMADD231PS Y9, Y13, Y3
 	VFMADD231PS Y8, Y13, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y13
 	VFMADD231PS Y12, Y13, Y1
 	VFMADD231PS Y11, Y13, Y2
 	VFMADD231PS Y10, Y13, Y3
 	VFMADD231PS Y9, Y13, Y4
 	VFMADD231PS Y8, Y13, Y5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y13
 	VFMADD231PS Y12, Y13, Y2
 	VFMADD231PS Y11, Y13, Y3
 	VFMADD231PS Y10, Y13, Y4
 	VFMADD231PS Y9, Y13, Y5
 	VFMADD231PS Y8, Y13, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y13
 	VFMADD231PS Y12, Y13, Y3
 	VFMADD231PS Y11, Y13, Y4
 	VFMADD231PS Y10, Y13, Y5
 	VFMADD231PS Y9, Y13, Y6
 	VFMADD231PS Y8, Y13, Y7
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y8
 	VFMADD231PS Y12, Y8, Y4
 	VFMADD231PS Y11, Y8, Y5
 	VFMADD231PS Y10, Y8, Y6
 	VFMADD231PS Y9, Y8, Y7
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y8
 	VFMADD231PS Y12, Y8, Y5
 	VFMADD231PS Y11, Y8, Y6
 	VFMADD231PS Y10, Y8, Y7
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+11
 	JLT         skip6
 	VMOVUPS     (R13), Y8
@@ -81279,7 +82086,7 @@ skip5:
 	VFMADD231PS Y11, Y8, Y7
 
 skip6:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+12
 	JLT         skip7
 	VMOVUPS     (R13), Y8
@@ -81292,7 +82099,7 @@ skip7:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip8
@@ -81356,55 +82163,57 @@ skip8:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    8(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail11
 	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y7, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored12
 
 tail11:
 	VMASKMOVPS Y0, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y1, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y2, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y3, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y4, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y5, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y6, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y7, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 
 stored12:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -81423,9 +82232,11 @@ TEXT ·avx2Slide5By1For7(SB), NOSPLIT, $0-8
 	MOVQ    BX, Slide_state+8(AX)
 	MOVQ    Slide_Spans+0(AX), BX
 	MOVQ    Slide_InStride+0(AX), CX
+	MOVQ    $+0, DX
+	LEAQ    (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -81443,7 +82254,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -81460,7 +82271,7 @@ row3:
 	VFMADD231PS Y7, Y12, Y0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+1
 	JGT         skip5
 	VMOVUPS     (R13), Y12
@@ -81468,50 +82279,50 @@ skip4:
 	VFMADD231PS Y7, Y12, Y1
 
 skip5:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y9, Y12, Y0
 	VFMADD231PS Y8, Y12, Y1
 	VFMADD231PS Y7, Y12, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y10, Y12, Y0
 	VFMADD231PS Y9, Y12, Y1
 	VFMADD231PS Y8, Y12, Y2
 	VFMADD231PS Y7, Y12, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y11, Y12, Y0
 	VFMADD231PS Y10, Y12, Y1
 	VFMADD231PS Y9, Y12, Y2
 	VFMADD231PS Y8, Y12, Y3
 	VFMADD231PS Y7, Y12, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y11, Y12, Y1
 	VFMADD231PS Y10, Y12, Y2
 	VFMADD231PS Y9, Y12, Y3
 	VFMADD231PS Y8, Y12, Y4
 	VFMADD231PS Y7, Y12, Y5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y11, Y12, Y2
 	VFMADD231PS Y10, Y12, Y3
 	VFMADD231PS Y9, Y12, Y4
 	VFMADD231PS Y8, Y12, Y5
 	VFMADD231PS Y7, Y12, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y7
 	VFMADD231PS Y11, Y7, Y3
 	VFMADD231PS Y10, Y7, Y4
 	VFMADD231PS Y9, Y7, Y5
 	VFMADD231PS Y8, Y7, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y7
 	VFMADD231PS Y11, Y7, Y4
 	VFMADD231PS Y10, Y7, Y5
 	VFMADD231PS Y9, Y7, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+10
 	JLT         skip6
 	VMOVUPS     (R13), Y7
@@ -81519,7 +82330,7 @@ skip5:
 	VFMADD231PS Y10, Y7, Y6
 
 skip6:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+11
 	JLT         skip7
 	VMOVUPS     (R13), Y7
@@ -81532,7 +82343,7 @@ skip7:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip8
@@ -81591,51 +82402,53 @@ skip8:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    8(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail11
 	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored12
 
 tail11:
 	VMASKMOVPS Y0, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y1, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y2, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y3, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y4, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y5, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y6, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 
 stored12:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -81654,9 +82467,11 @@ TEXT ·avx2Slide5By1For5(SB), NOSPLIT, $0-8
 	MOVQ    BX, Slide_state+8(AX)
 	MOVQ    Slide_Spans+0(AX), BX
 	MOVQ    Slide_InStride+0(AX), CX
+	MOVQ    $+0, DX
+	LEAQ    (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -81672,7 +82487,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -81689,7 +82504,7 @@ row3:
 	VFMADD231PS Y5, Y10, Y0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+1
 	JGT         skip5
 	VMOVUPS     (R13), Y10
@@ -81697,36 +82512,36 @@ skip4:
 	VFMADD231PS Y5, Y10, Y1
 
 skip5:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y7, Y10, Y0
 	VFMADD231PS Y6, Y10, Y1
 	VFMADD231PS Y5, Y10, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y8, Y10, Y0
 	VFMADD231PS Y7, Y10, Y1
 	VFMADD231PS Y6, Y10, Y2
 	VFMADD231PS Y5, Y10, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y9, Y10, Y0
 	VFMADD231PS Y8, Y10, Y1
 	VFMADD231PS Y7, Y10, Y2
 	VFMADD231PS Y6, Y10, Y3
 	VFMADD231PS Y5, Y10, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y5
 	VFMADD231PS Y9, Y5, Y1
 	VFMADD231PS Y8, Y5, Y2
 	VFMADD231PS Y7, Y5, Y3
 	VFMADD231PS Y6, Y5, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y5
 	VFMADD231PS Y9, Y5, Y2
 	VFMADD231PS Y8, Y5, Y3
 	VFMADD231PS Y7, Y5, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+8
 	JLT         skip6
 	VMOVUPS     (R13), Y5
@@ -81734,7 +82549,7 @@ skip5:
 	VFMADD231PS Y8, Y5, Y4
 
 skip6:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+9
 	JLT         skip7
 	VMOVUPS     (R13), Y5
@@ -81747,7 +82562,7 @@ skip7:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip8
@@ -81796,43 +82611,45 @@ skip8:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    8(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail11
 	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored12
 
 tail11:
 	VMASKMOVPS Y0, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y1, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y2, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y3, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y4, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 
 stored12:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -81851,9 +82668,11 @@ TEXT ·avx2Slide5By2For7(SB), NOSPLIT, $0-8
 	MOVQ    BX, Slide_state+8(AX)
 	MOVQ    Slide_Spans+0(AX), BX
 	MOVQ    Slide_InStride+0(AX), CX
+	MOVQ    $+0, DX
+	LEAQ    (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -81871,7 +82690,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -81888,78 +82707,78 @@ row3:
 	VFMADD231PS Y7, Y12, Y0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+1
 	JGT         skip5
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y8, Y12, Y0
 
 skip5:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y9, Y12, Y0
 	VFMADD231PS Y7, Y12, Y1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y10, Y12, Y0
 	VFMADD231PS Y8, Y12, Y1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y11, Y12, Y0
 	VFMADD231PS Y9, Y12, Y1
 	VFMADD231PS Y7, Y12, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y10, Y12, Y1
 	VFMADD231PS Y8, Y12, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y11, Y12, Y1
 	VFMADD231PS Y9, Y12, Y2
 	VFMADD231PS Y7, Y12, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y10, Y12, Y2
 	VFMADD231PS Y8, Y12, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y11, Y12, Y2
 	VFMADD231PS Y9, Y12, Y3
 	VFMADD231PS Y7, Y12, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y10, Y12, Y3
 	VFMADD231PS Y8, Y12, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y11, Y12, Y3
 	VFMADD231PS Y9, Y12, Y4
 	VFMADD231PS Y7, Y12, Y5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y10, Y12, Y4
 	VFMADD231PS Y8, Y12, Y5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y11, Y12, Y4
 	VFMADD231PS Y9, Y12, Y5
 	VFMADD231PS Y7, Y12, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y7
 	VFMADD231PS Y10, Y7, Y5
 	VFMADD231PS Y8, Y7, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y7
 	VFMADD231PS Y11, Y7, Y5
 	VFMADD231PS Y9, Y7, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+16
 	JLT         skip6
 	VMOVUPS     (R13), Y7
 	VFMADD231PS Y10, Y7, Y6
 
 skip6:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+17
 	JLT         skip7
 	VMOVUPS     (R13), Y7
@@ -81972,7 +82791,7 @@ skip7:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip8
@@ -82031,51 +82850,53 @@ skip8:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    8(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail11
 	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored12
 
 tail11:
 	VMASKMOVPS Y0, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y1, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y2, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y3, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y4, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y5, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y6, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 
 stored12:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -82094,9 +82915,11 @@ TEXT ·avx2Slide5By2For5(SB), NOSPLIT, $0-8
 	MOVQ    BX, Slide_state+8(AX)
 	MOVQ    Slide_Spans+0(AX), BX
 	MOVQ    Slide_InStride+0(AX), CX
+	MOVQ    $+0, DX
+	LEAQ    (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -82112,7 +82935,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -82129,60 +82952,60 @@ row3:
 	VFMADD231PS Y5, Y10, Y0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+1
 	JGT         skip5
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y6, Y10, Y0
 
 skip5:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y7, Y10, Y0
 	VFMADD231PS Y5, Y10, Y1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y8, Y10, Y0
 	VFMADD231PS Y6, Y10, Y1
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y9, Y10, Y0
 	VFMADD231PS Y7, Y10, Y1
 	VFMADD231PS Y5, Y10, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y8, Y10, Y1
 	VFMADD231PS Y6, Y10, Y2
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y9, Y10, Y1
 	VFMADD231PS Y7, Y10, Y2
 	VFMADD231PS Y5, Y10, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y8, Y10, Y2
 	VFMADD231PS Y6, Y10, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y10
 	VFMADD231PS Y9, Y10, Y2
 	VFMADD231PS Y7, Y10, Y3
 	VFMADD231PS Y5, Y10, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y5
 	VFMADD231PS Y8, Y5, Y3
 	VFMADD231PS Y6, Y5, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y5
 	VFMADD231PS Y9, Y5, Y3
 	VFMADD231PS Y7, Y5, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+12
 	JLT         skip6
 	VMOVUPS     (R13), Y5
 	VFMADD231PS Y8, Y5, Y4
 
 skip6:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+13
 	JLT         skip7
 	VMOVUPS     (R13), Y5
@@ -82195,7 +83018,7 @@ skip7:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip8
@@ -82244,43 +83067,45 @@ skip8:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    8(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail11
 	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored12
 
 tail11:
 	VMASKMOVPS Y0, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y1, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y2, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y3, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y4, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 
 stored12:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -82299,9 +83124,11 @@ TEXT ·avx2Slide7By1For7(SB), NOSPLIT, $0-8
 	MOVQ    BX, Slide_state+8(AX)
 	MOVQ    Slide_Spans+0(AX), BX
 	MOVQ    Slide_InStride+0(AX), CX
+	MOVQ    $+0, DX
+	LEAQ    (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -82319,7 +83146,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -82338,7 +83165,7 @@ row3:
 	VFMADD231PS Y7, Y14, Y0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+1
 	JGT         skip5
 	VMOVUPS     (R13), Y14
@@ -82346,7 +83173,7 @@ skip4:
 	VFMADD231PS Y7, Y14, Y1
 
 skip5:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+2
 	JGT         skip6
 	VMOVUPS     (R13), Y14
@@ -82355,20 +83182,20 @@ skip5:
 	VFMADD231PS Y7, Y14, Y2
 
 skip6:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y14
 	VFMADD231PS Y10, Y14, Y0
 	VFMADD231PS Y9, Y14, Y1
 	VFMADD231PS Y8, Y14, Y2
 	VFMADD231PS Y7, Y14, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y14
 	VFMADD231PS Y11, Y14, Y0
 	VFMADD231PS Y10, Y14, Y1
 	VFMADD231PS Y9, Y14, Y2
 	VFMADD231PS Y8, Y14, Y3
 	VFMADD231PS Y7, Y14, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y14
 	VFMADD231PS Y12, Y14, Y0
 	VFMADD231PS Y11, Y14, Y1
@@ -82376,7 +83203,7 @@ skip6:
 	VFMADD231PS Y9, Y14, Y3
 	VFMADD231PS Y8, Y14, Y4
 	VFMADD231PS Y7, Y14, Y5
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y14
 	VFMADD231PS Y13, Y14, Y0
 	VFMADD231PS Y12, Y14, Y1
@@ -82385,7 +83212,7 @@ skip6:
 	VFMADD231PS Y9, Y14, Y4
 	VFMADD231PS Y8, Y14, Y5
 	VFMADD231PS Y7, Y14, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y7
 	VFMADD231PS Y13, Y7, Y1
 	VFMADD231PS Y12, Y7, Y2
@@ -82393,20 +83220,20 @@ skip6:
 	VFMADD231PS Y10, Y7, Y4
 	VFMADD231PS Y9, Y7, Y5
 	VFMADD231PS Y8, Y7, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y7
 	VFMADD231PS Y13, Y7, Y2
 	VFMADD231PS Y12, Y7, Y3
 	VFMADD231PS Y11, Y7, Y4
 	VFMADD231PS Y10, Y7, Y5
 	VFMADD231PS Y9, Y7, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y7
 	VFMADD231PS Y13, Y7, Y3
 	VFMADD231PS Y12, Y7, Y4
 	VFMADD231PS Y11, Y7, Y5
 	VFMADD231PS Y10, Y7, Y6
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+11
 	JLT         skip7
 	VMOVUPS     (R13), Y7
@@ -82415,7 +83242,7 @@ skip6:
 	VFMADD231PS Y11, Y7, Y6
 
 skip7:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+12
 	JLT         skip8
 	VMOVUPS     (R13), Y7
@@ -82423,7 +83250,7 @@ skip7:
 	VFMADD231PS Y12, Y7, Y6
 
 skip8:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+13
 	JLT         skip9
 	VMOVUPS     (R13), Y7
@@ -82436,7 +83263,7 @@ skip9:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip10
@@ -82495,51 +83322,53 @@ skip10:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    8(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail13
 	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y5, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y6, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored14
 
 tail13:
 	VMASKMOVPS Y0, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y1, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y2, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y3, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y4, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y5, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y6, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 
 stored14:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -82558,9 +83387,11 @@ TEXT ·avx2Slide7By1For5(SB), NOSPLIT, $0-8
 	MOVQ    BX, Slide_state+8(AX)
 	MOVQ    Slide_Spans+0(AX), BX
 	MOVQ    Slide_InStride+0(AX), CX
+	MOVQ    $+0, DX
+	LEAQ    (DX)(CX*4), DX
 
 span1:
-	MOVQ Slide_Weights+0(AX), DX
+	MOVQ Slide_Weights+0(AX), CX
 	MOVQ $+0, SI
 
 vector2:
@@ -82576,7 +83407,7 @@ vector2:
 	MOVLQSX 8(BX), DI
 	MOVLQSX 12(BX), R9
 	LEAQ    Slide_RowOffsets+0(AX), R10
-	LEAQ    (DX), R11
+	LEAQ    (CX), R11
 	MOVQ    Slide_Rows+0(AX), R12
 
 row3:
@@ -82595,7 +83426,7 @@ row3:
 	VFMADD231PS Y5, Y12, Y0
 
 skip4:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+1
 	JGT         skip5
 	VMOVUPS     (R13), Y12
@@ -82603,7 +83434,7 @@ skip4:
 	VFMADD231PS Y5, Y12, Y1
 
 skip5:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        DI, $+2
 	JGT         skip6
 	VMOVUPS     (R13), Y12
@@ -82612,40 +83443,40 @@ skip5:
 	VFMADD231PS Y5, Y12, Y2
 
 skip6:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y8, Y12, Y0
 	VFMADD231PS Y7, Y12, Y1
 	VFMADD231PS Y6, Y12, Y2
 	VFMADD231PS Y5, Y12, Y3
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y12
 	VFMADD231PS Y9, Y12, Y0
 	VFMADD231PS Y8, Y12, Y1
 	VFMADD231PS Y7, Y12, Y2
 	VFMADD231PS Y6, Y12, Y3
 	VFMADD231PS Y5, Y12, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y5
 	VFMADD231PS Y10, Y5, Y0
 	VFMADD231PS Y9, Y5, Y1
 	VFMADD231PS Y8, Y5, Y2
 	VFMADD231PS Y7, Y5, Y3
 	VFMADD231PS Y6, Y5, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y5
 	VFMADD231PS Y11, Y5, Y0
 	VFMADD231PS Y10, Y5, Y1
 	VFMADD231PS Y9, Y5, Y2
 	VFMADD231PS Y8, Y5, Y3
 	VFMADD231PS Y7, Y5, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	VMOVUPS     (R13), Y5
 	VFMADD231PS Y11, Y5, Y1
 	VFMADD231PS Y10, Y5, Y2
 	VFMADD231PS Y9, Y5, Y3
 	VFMADD231PS Y8, Y5, Y4
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+9
 	JLT         skip7
 	VMOVUPS     (R13), Y5
@@ -82654,7 +83485,7 @@ skip6:
 	VFMADD231PS Y9, Y5, Y4
 
 skip7:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+10
 	JLT         skip8
 	VMOVUPS     (R13), Y5
@@ -82662,7 +83493,7 @@ skip7:
 	VFMADD231PS Y10, Y5, Y4
 
 skip8:
-	LEAQ        (R13)(CX*4), R13
+	ADDQ        DX, R13
 	CMPQ        R9, $+11
 	JLT         skip9
 	VMOVUPS     (R13), Y5
@@ -82675,7 +83506,7 @@ skip9:
 	TESTQ        R12, R12
 	JGT          row3
 	MOVQ         Slide_WeightStride+0(AX), DI
-	LEAQ         (DX)(DI*4), DX
+	LEAQ         (CX)(DI*4), CX
 	MOVQ         Slide_Epilogue+Epilogue_Scale+0(AX), DI
 	TESTQ        DI, DI
 	JEQ          skip10
@@ -82724,43 +83555,45 @@ skip10:
 	MOVQ    Slide_Out+0(AX), DI
 	LEAQ    (DI)(SI*4), R8
 	MOVQ    Slide_OutStride+0(AX), DI
-	MOVLQSX 4(BX), R9
-	LEAQ    (R8)(R9*4), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9)(DI*4), R9
+	MOVLQSX 4(BX), DI
+	LEAQ    (R8)(DI*4), R8
 	LEAQ    8(SI), SI
 	CMPQ    SI, Slide_Count+0(AX)
 	JGT     tail13
 	VMOVUPS Y0, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y1, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y2, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y3, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	VMOVUPS Y4, (R8)
-	LEAQ    (R8)(DI*4), R8
+	ADDQ    R9, R8
 	CMPQ    SI, Slide_Count+0(AX)
 	JLT     vector2
 	JMP     stored14
 
 tail13:
 	VMASKMOVPS Y0, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y1, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y2, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y3, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 	VMASKMOVPS Y4, Y15, (R8)
-	LEAQ       (R8)(DI*4), R8
+	ADDQ       R9, R8
 
 stored14:
 	LEAQ  16(BX), BX
-	MOVQ  Slide_state+8(AX), DX
-	LEAQ  -1(DX), DX
-	MOVQ  DX, Slide_state+8(AX)
-	TESTQ DX, DX
+	MOVQ  Slide_state+8(AX), CX
+	LEAQ  -1(CX), CX
+	MOVQ  CX, Slide_state+8(AX)
+	TESTQ CX, CX
 	JGT   span1
 	VZEROUPPER
 	RET
@@ -84584,48 +85417,189 @@ TEXT ·avx2Sigmoid(SB), NOSPLIT, $0-8
 
 row1:
 	MOVQ $+0, DX
-	CMPQ DX, Map_state+0(AX)
-	JEQ  tail3
 
-vector2:
+abreast2:
+	LEAQ         24(DX), SI
+	CMPQ         SI, Map_state+0(AX)
+	JGT          rest3
+	VMOVUPS      (CX)(DX*4), Y0
+	VMOVUPS      32(CX)(DX*4), Y1
+	VMOVUPS      64(CX)(DX*4), Y2
+	VBROADCASTSS Map_Scalars+0(AX), Y3
+	VMULPS       Y3, Y0, Y4
+	VMULPS       Y3, Y1, Y0
+	VMULPS       Y3, Y2, Y1
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y4, Y3
+	VMULPS       Y2, Y0, Y4
+	VMULPS       Y2, Y1, Y0
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y1
+	VMAXPS       Y3, Y1, Y3
+	VMAXPS       Y4, Y1, Y4
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS bits42e60000<>+0(SB), Y1
+	VMINPS       Y3, Y1, Y3
+	VMINPS       Y4, Y1, Y4
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS bits4b40007f<>+0(SB), Y1
+	VADDPS       Y1, Y3, Y2
+	VADDPS       Y1, Y4, Y5
+	VADDPS       Y1, Y0, Y6
+	VBROADCASTSS bits4b40007f<>+0(SB), Y1
+	VSUBPS       Y1, Y2, Y7
+	VSUBPS       Y1, Y5, Y8
+	VSUBPS       Y1, Y6, Y9
+	VSUBPS       Y7, Y3, Y3
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y9, Y0, Y0
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y1
+	VMULPS       Y1, Y3, Y7
+	VMULPS       Y1, Y4, Y8
+	VMULPS       Y1, Y0, Y9
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y1
+	VADDPS       Y1, Y7, Y7
+	VADDPS       Y1, Y8, Y8
+	VADDPS       Y1, Y9, Y9
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y1
+	VFMADD213PS  Y1, Y3, Y7
+	VFMADD213PS  Y1, Y4, Y8
+	VFMADD213PS  Y1, Y0, Y9
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y1
+	VFMADD213PS  Y1, Y3, Y7
+	VFMADD213PS  Y1, Y4, Y8
+	VFMADD213PS  Y1, Y0, Y9
+	VBROADCASTSS bits3f317215<>+0(SB), Y1
+	VFMADD213PS  Y1, Y3, Y7
+	VFMADD213PS  Y1, Y4, Y8
+	VFMADD213PS  Y1, Y0, Y9
+	VBROADCASTSS bits3f800000<>+0(SB), Y1
+	VFMADD213PS  Y1, Y3, Y7
+	VFMADD213PS  Y1, Y4, Y8
+	VFMADD213PS  Y1, Y0, Y9
+	VPSLLD       $0x17, Y2, Y0
+	VPSLLD       $0x17, Y5, Y1
+	VPSLLD       $0x17, Y6, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y7
+	VFMADD213PS  Y3, Y1, Y8
+	VFMADD213PS  Y3, Y2, Y9
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VDIVPS       Y7, Y0, Y1
+	VDIVPS       Y8, Y0, Y2
+	VDIVPS       Y9, Y0, Y3
+	VBROADCASTSS Map_Scalars+4(AX), Y0
+	VBROADCASTSS Map_Scalars+8(AX), Y4
+	VMOVAPS      Y4, Y5
+	VFMADD231PS  Y0, Y1, Y5
+	VMOVAPS      Y4, Y1
+	VFMADD231PS  Y0, Y2, Y1
+	VMOVAPS      Y4, Y2
+	VFMADD231PS  Y0, Y3, Y2
+	VMOVUPS      Y5, (BX)(DX*4)
+	VMOVUPS      Y1, 32(BX)(DX*4)
+	VMOVUPS      Y2, 64(BX)(DX*4)
+	LEAQ         24(DX), DX
+	JMP          abreast2
+
+rest3:
+abreast4:
+	LEAQ         16(DX), SI
+	CMPQ         SI, Map_state+0(AX)
+	JGT          rest5
+	VMOVUPS      (CX)(DX*4), Y0
+	VMOVUPS      32(CX)(DX*4), Y1
+	VBROADCASTSS Map_Scalars+0(AX), Y2
+	VMULPS       Y2, Y0, Y3
+	VMULPS       Y2, Y1, Y0
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Y1
+	VMULPS       Y1, Y3, Y2
+	VMULPS       Y1, Y0, Y3
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y0
+	VMAXPS       Y2, Y0, Y2
+	VMAXPS       Y3, Y0, Y3
+	VBROADCASTSS bits42e60000<>+0(SB), Y0
+	VMINPS       Y2, Y0, Y2
+	VMINPS       Y3, Y0, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VADDPS       Y0, Y2, Y1
+	VADDPS       Y0, Y3, Y4
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VSUBPS       Y0, Y1, Y5
+	VSUBPS       Y0, Y4, Y6
+	VSUBPS       Y5, Y2, Y2
+	VSUBPS       Y6, Y3, Y3
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y0
+	VMULPS       Y0, Y2, Y5
+	VMULPS       Y0, Y3, Y6
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y0
+	VADDPS       Y0, Y5, Y5
+	VADDPS       Y0, Y6, Y6
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y5
+	VFMADD213PS  Y0, Y3, Y6
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y5
+	VFMADD213PS  Y0, Y3, Y6
+	VBROADCASTSS bits3f317215<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y5
+	VFMADD213PS  Y0, Y3, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y5
+	VFMADD213PS  Y0, Y3, Y6
+	VPSLLD       $0x17, Y1, Y0
+	VPSLLD       $0x17, Y4, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VFMADD213PS  Y2, Y0, Y5
+	VFMADD213PS  Y2, Y1, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VDIVPS       Y5, Y0, Y1
+	VDIVPS       Y6, Y0, Y2
+	VBROADCASTSS Map_Scalars+4(AX), Y0
+	VBROADCASTSS Map_Scalars+8(AX), Y3
+	VMOVAPS      Y3, Y4
+	VFMADD231PS  Y0, Y1, Y4
+	VMOVAPS      Y3, Y1
+	VFMADD231PS  Y0, Y2, Y1
+	VMOVUPS      Y4, (BX)(DX*4)
+	VMOVUPS      Y1, 32(BX)(DX*4)
+	LEAQ         16(DX), DX
+	JMP          abreast4
+
+rest5:
+	CMPQ DX, Map_state+0(AX)
+	JEQ  tail7
+
+vector6:
 	VMOVUPS      (CX)(DX*4), Y0
 	VBROADCASTSS Map_Scalars+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
-	VXORPS       Y0, Y0, Y0
-	VSUBPS       Y2, Y0, Y1
-	VBROADCASTSS bits42a00000<>+0(SB), Y0
-	VBROADCASTSS bitsc2a00000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y3
-	VMINPS       Y3, Y0, Y1
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y0
-	VBROADCASTSS bits4b40007f<>+0(SB), Y2
-	VMOVAPS      Y2, Y3
-	VFMADD231PS  Y0, Y1, Y3
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Y0
+	VMULPS       Y0, Y2, Y1
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y0
+	VMAXPS       Y1, Y0, Y1
+	VBROADCASTSS bits42e60000<>+0(SB), Y0
+	VMINPS       Y1, Y0, Y1
 	VBROADCASTSS bits4b40007f<>+0(SB), Y0
-	VSUBPS       Y0, Y3, Y2
-	VBROADCASTSS bitsbf318000<>+0(SB), Y0
-	VFMADD231PS  Y0, Y2, Y1
-	VBROADCASTSS bits395e8083<>+0(SB), Y0
-	VFMADD231PS  Y0, Y2, Y1
-	VBROADCASTSS bits3ab60b61<>+0(SB), Y0
-	VBROADCASTSS bits3c088889<>+0(SB), Y2
-	VMOVAPS      Y2, Y4
-	VFMADD231PS  Y0, Y1, Y4
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
-	VBROADCASTSS bits3f000000<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
+	VADDPS       Y0, Y1, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VSUBPS       Y0, Y2, Y3
+	VSUBPS       Y3, Y1, Y1
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y0
+	VMULPS       Y0, Y1, Y3
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y0
+	VADDPS       Y0, Y3, Y3
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y0
+	VFMADD213PS  Y0, Y1, Y3
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y0
+	VFMADD213PS  Y0, Y1, Y3
+	VBROADCASTSS bits3f317215<>+0(SB), Y0
+	VFMADD213PS  Y0, Y1, Y3
 	VBROADCASTSS bits3f800000<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
+	VFMADD213PS  Y0, Y1, Y3
+	VPSLLD       $0x17, Y2, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y1
+	VFMADD213PS  Y1, Y0, Y3
 	VBROADCASTSS bits3f800000<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
-	VPSLLD       $0x17, Y3, Y0
-	VMULPS       Y0, Y4, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y0
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VADDPS       Y2, Y1, Y3
 	VDIVPS       Y3, Y0, Y1
 	VBROADCASTSS Map_Scalars+4(AX), Y0
 	VBROADCASTSS Map_Scalars+8(AX), Y2
@@ -84634,50 +85608,42 @@ vector2:
 	VMOVUPS      Y3, (BX)(DX*4)
 	LEAQ         8(DX), DX
 	CMPQ         DX, Map_state+0(AX)
-	JLT          vector2
+	JLT          vector6
 
-tail3:
+tail7:
 	MOVQ         Map_state+8(AX), SI
 	TESTQ        SI, SI
-	JEQ          skip4
+	JEQ          skip8
 	VMOVUPS      (CX)(DX*4), Y0
 	VBROADCASTSS Map_Scalars+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
-	VXORPS       Y0, Y0, Y0
-	VSUBPS       Y2, Y0, Y1
-	VBROADCASTSS bits42a00000<>+0(SB), Y0
-	VBROADCASTSS bitsc2a00000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y3
-	VMINPS       Y3, Y0, Y1
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y0
-	VBROADCASTSS bits4b40007f<>+0(SB), Y2
-	VMOVAPS      Y2, Y3
-	VFMADD231PS  Y0, Y1, Y3
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Y0
+	VMULPS       Y0, Y2, Y1
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y0
+	VMAXPS       Y1, Y0, Y1
+	VBROADCASTSS bits42e60000<>+0(SB), Y0
+	VMINPS       Y1, Y0, Y1
 	VBROADCASTSS bits4b40007f<>+0(SB), Y0
-	VSUBPS       Y0, Y3, Y2
-	VBROADCASTSS bitsbf318000<>+0(SB), Y0
-	VFMADD231PS  Y0, Y2, Y1
-	VBROADCASTSS bits395e8083<>+0(SB), Y0
-	VFMADD231PS  Y0, Y2, Y1
-	VBROADCASTSS bits3ab60b61<>+0(SB), Y0
-	VBROADCASTSS bits3c088889<>+0(SB), Y2
-	VMOVAPS      Y2, Y4
-	VFMADD231PS  Y0, Y1, Y4
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
-	VBROADCASTSS bits3f000000<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
+	VADDPS       Y0, Y1, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VSUBPS       Y0, Y2, Y3
+	VSUBPS       Y3, Y1, Y1
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y0
+	VMULPS       Y0, Y1, Y3
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y0
+	VADDPS       Y0, Y3, Y3
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y0
+	VFMADD213PS  Y0, Y1, Y3
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y0
+	VFMADD213PS  Y0, Y1, Y3
+	VBROADCASTSS bits3f317215<>+0(SB), Y0
+	VFMADD213PS  Y0, Y1, Y3
 	VBROADCASTSS bits3f800000<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
+	VFMADD213PS  Y0, Y1, Y3
+	VPSLLD       $0x17, Y2, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y1
+	VFMADD213PS  Y1, Y0, Y3
 	VBROADCASTSS bits3f800000<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
-	VPSLLD       $0x17, Y3, Y0
-	VMULPS       Y0, Y4, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y0
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VADDPS       Y2, Y1, Y3
 	VDIVPS       Y3, Y0, Y1
 	VBROADCASTSS Map_Scalars+4(AX), Y0
 	VBROADCASTSS Map_Scalars+8(AX), Y2
@@ -84685,7 +85651,7 @@ tail3:
 	VFMADD231PS  Y0, Y1, Y3
 	VMASKMOVPS   Y3, Y15, (BX)(DX*4)
 
-skip4:
+skip8:
 	MOVQ  Map_Operands+8(AX), DX
 	LEAQ  (BX)(DX*4), BX
 	MOVQ  Map_Operands+24(AX), DX
@@ -84726,41 +85692,33 @@ vector2:
 	VMOVUPS      (DX)(SI*4), Y0
 	VBROADCASTSS Map_Scalars+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
-	VXORPS       Y0, Y0, Y0
-	VSUBPS       Y2, Y0, Y1
-	VBROADCASTSS bits42a00000<>+0(SB), Y0
-	VBROADCASTSS bitsc2a00000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y3
-	VMINPS       Y3, Y0, Y1
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y0
-	VBROADCASTSS bits4b40007f<>+0(SB), Y2
-	VMOVAPS      Y2, Y3
-	VFMADD231PS  Y0, Y1, Y3
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Y0
+	VMULPS       Y0, Y2, Y1
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y0
+	VMAXPS       Y1, Y0, Y1
+	VBROADCASTSS bits42e60000<>+0(SB), Y0
+	VMINPS       Y1, Y0, Y1
 	VBROADCASTSS bits4b40007f<>+0(SB), Y0
-	VSUBPS       Y0, Y3, Y2
-	VBROADCASTSS bitsbf318000<>+0(SB), Y0
-	VFMADD231PS  Y0, Y2, Y1
-	VBROADCASTSS bits395e8083<>+0(SB), Y0
-	VFMADD231PS  Y0, Y2, Y1
-	VBROADCASTSS bits3ab60b61<>+0(SB), Y0
-	VBROADCASTSS bits3c088889<>+0(SB), Y2
-	VMOVAPS      Y2, Y4
-	VFMADD231PS  Y0, Y1, Y4
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
-	VBROADCASTSS bits3f000000<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
+	VADDPS       Y0, Y1, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VSUBPS       Y0, Y2, Y3
+	VSUBPS       Y3, Y1, Y1
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y0
+	VMULPS       Y0, Y1, Y3
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y0
+	VADDPS       Y0, Y3, Y3
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y0
+	VFMADD213PS  Y0, Y1, Y3
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y0
+	VFMADD213PS  Y0, Y1, Y3
+	VBROADCASTSS bits3f317215<>+0(SB), Y0
+	VFMADD213PS  Y0, Y1, Y3
 	VBROADCASTSS bits3f800000<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
+	VFMADD213PS  Y0, Y1, Y3
+	VPSLLD       $0x17, Y2, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y1
+	VFMADD213PS  Y1, Y0, Y3
 	VBROADCASTSS bits3f800000<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
-	VPSLLD       $0x17, Y3, Y0
-	VMULPS       Y0, Y4, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y0
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VADDPS       Y2, Y1, Y3
 	VDIVPS       Y3, Y0, Y1
 	VMOVUPS      (CX)(SI*4), Y0
 	VBROADCASTSS Map_Scalars+0(AX), Y2
@@ -84783,41 +85741,33 @@ tail3:
 	VMOVUPS      (DX)(SI*4), Y0
 	VBROADCASTSS Map_Scalars+0(AX), Y1
 	VMULPS       Y1, Y0, Y2
-	VXORPS       Y0, Y0, Y0
-	VSUBPS       Y2, Y0, Y1
-	VBROADCASTSS bits42a00000<>+0(SB), Y0
-	VBROADCASTSS bitsc2a00000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y3
-	VMINPS       Y3, Y0, Y1
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y0
-	VBROADCASTSS bits4b40007f<>+0(SB), Y2
-	VMOVAPS      Y2, Y3
-	VFMADD231PS  Y0, Y1, Y3
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Y0
+	VMULPS       Y0, Y2, Y1
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y0
+	VMAXPS       Y1, Y0, Y1
+	VBROADCASTSS bits42e60000<>+0(SB), Y0
+	VMINPS       Y1, Y0, Y1
 	VBROADCASTSS bits4b40007f<>+0(SB), Y0
-	VSUBPS       Y0, Y3, Y2
-	VBROADCASTSS bitsbf318000<>+0(SB), Y0
-	VFMADD231PS  Y0, Y2, Y1
-	VBROADCASTSS bits395e8083<>+0(SB), Y0
-	VFMADD231PS  Y0, Y2, Y1
-	VBROADCASTSS bits3ab60b61<>+0(SB), Y0
-	VBROADCASTSS bits3c088889<>+0(SB), Y2
-	VMOVAPS      Y2, Y4
-	VFMADD231PS  Y0, Y1, Y4
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
-	VBROADCASTSS bits3f000000<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
+	VADDPS       Y0, Y1, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VSUBPS       Y0, Y2, Y3
+	VSUBPS       Y3, Y1, Y1
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y0
+	VMULPS       Y0, Y1, Y3
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y0
+	VADDPS       Y0, Y3, Y3
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y0
+	VFMADD213PS  Y0, Y1, Y3
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y0
+	VFMADD213PS  Y0, Y1, Y3
+	VBROADCASTSS bits3f317215<>+0(SB), Y0
+	VFMADD213PS  Y0, Y1, Y3
 	VBROADCASTSS bits3f800000<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
+	VFMADD213PS  Y0, Y1, Y3
+	VPSLLD       $0x17, Y2, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y1
+	VFMADD213PS  Y1, Y0, Y3
 	VBROADCASTSS bits3f800000<>+0(SB), Y0
-	VFMADD213PS  Y0, Y1, Y4
-	VPSLLD       $0x17, Y3, Y0
-	VMULPS       Y0, Y4, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y0
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VADDPS       Y2, Y1, Y3
 	VDIVPS       Y3, Y0, Y1
 	VMOVUPS      (CX)(SI*4), Y0
 	VBROADCASTSS Map_Scalars+0(AX), Y2
@@ -84845,6 +85795,243 @@ skip4:
 	VZEROUPPER
 	RET
 
+// func avx2Swish(p *struct{})
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Swish(SB), NOSPLIT, $0-8
+	MOVQ    p+0(FP), AX
+	MOVQ    Map_Count+0(AX), BX
+	ANDQ    $-8, BX
+	MOVQ    BX, Map_state+0(AX)
+	MOVQ    Map_Count+0(AX), BX
+	ANDQ    $+7, BX
+	MOVQ    BX, Map_state+8(AX)
+	LEAQ    tailMasks<>+0(SB), R14
+	NEGQ    BX
+	VMOVUPS 32(R14)(BX*4), Y15
+	MOVQ    Map_Rows+0(AX), BX
+	MOVQ    BX, Map_state+16(AX)
+	MOVQ    Map_Operands+0(AX), BX
+	MOVQ    Map_Operands+16(AX), CX
+
+row1:
+	MOVQ $+0, DX
+
+abreast2:
+	LEAQ         24(DX), SI
+	CMPQ         SI, Map_state+0(AX)
+	JGT          rest3
+	VMOVUPS      (CX)(DX*4), Y0
+	VMOVUPS      32(CX)(DX*4), Y1
+	VMOVUPS      64(CX)(DX*4), Y2
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y0, Y4
+	VMULPS       Y3, Y1, Y0
+	VMULPS       Y3, Y2, Y1
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y2
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y0, Y2, Y0
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS bits42e60000<>+0(SB), Y2
+	VMINPS       Y4, Y2, Y4
+	VMINPS       Y0, Y2, Y0
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS bits4b40007f<>+0(SB), Y2
+	VADDPS       Y2, Y4, Y3
+	VADDPS       Y2, Y0, Y5
+	VADDPS       Y2, Y1, Y6
+	VBROADCASTSS bits4b40007f<>+0(SB), Y2
+	VSUBPS       Y2, Y3, Y7
+	VSUBPS       Y2, Y5, Y8
+	VSUBPS       Y2, Y6, Y9
+	VSUBPS       Y7, Y4, Y4
+	VSUBPS       Y8, Y0, Y0
+	VSUBPS       Y9, Y1, Y1
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y2
+	VMULPS       Y2, Y4, Y7
+	VMULPS       Y2, Y0, Y8
+	VMULPS       Y2, Y1, Y9
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y2
+	VADDPS       Y2, Y7, Y7
+	VADDPS       Y2, Y8, Y8
+	VADDPS       Y2, Y9, Y9
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y2
+	VFMADD213PS  Y2, Y4, Y7
+	VFMADD213PS  Y2, Y0, Y8
+	VFMADD213PS  Y2, Y1, Y9
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y2
+	VFMADD213PS  Y2, Y4, Y7
+	VFMADD213PS  Y2, Y0, Y8
+	VFMADD213PS  Y2, Y1, Y9
+	VBROADCASTSS bits3f317215<>+0(SB), Y2
+	VFMADD213PS  Y2, Y4, Y7
+	VFMADD213PS  Y2, Y0, Y8
+	VFMADD213PS  Y2, Y1, Y9
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VFMADD213PS  Y2, Y4, Y7
+	VFMADD213PS  Y2, Y0, Y8
+	VFMADD213PS  Y2, Y1, Y9
+	VPSLLD       $0x17, Y3, Y0
+	VPSLLD       $0x17, Y5, Y1
+	VPSLLD       $0x17, Y6, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y7
+	VFMADD213PS  Y3, Y1, Y8
+	VFMADD213PS  Y3, Y2, Y9
+	VMOVUPS      (CX)(DX*4), Y0
+	VMOVUPS      32(CX)(DX*4), Y1
+	VMOVUPS      64(CX)(DX*4), Y2
+	VDIVPS       Y7, Y0, Y3
+	VDIVPS       Y8, Y1, Y0
+	VDIVPS       Y9, Y2, Y1
+	VMOVUPS      Y3, (BX)(DX*4)
+	VMOVUPS      Y0, 32(BX)(DX*4)
+	VMOVUPS      Y1, 64(BX)(DX*4)
+	LEAQ         24(DX), DX
+	JMP          abreast2
+
+rest3:
+abreast4:
+	LEAQ         16(DX), SI
+	CMPQ         SI, Map_state+0(AX)
+	JGT          rest5
+	VMOVUPS      (CX)(DX*4), Y0
+	VMOVUPS      32(CX)(DX*4), Y1
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y0, Y3
+	VMULPS       Y2, Y1, Y0
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y1
+	VMAXPS       Y3, Y1, Y3
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS bits42e60000<>+0(SB), Y1
+	VMINPS       Y3, Y1, Y3
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS bits4b40007f<>+0(SB), Y1
+	VADDPS       Y1, Y3, Y2
+	VADDPS       Y1, Y0, Y4
+	VBROADCASTSS bits4b40007f<>+0(SB), Y1
+	VSUBPS       Y1, Y2, Y5
+	VSUBPS       Y1, Y4, Y6
+	VSUBPS       Y5, Y3, Y3
+	VSUBPS       Y6, Y0, Y0
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y1
+	VMULPS       Y1, Y3, Y5
+	VMULPS       Y1, Y0, Y6
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y1
+	VADDPS       Y1, Y5, Y5
+	VADDPS       Y1, Y6, Y6
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y1
+	VFMADD213PS  Y1, Y3, Y5
+	VFMADD213PS  Y1, Y0, Y6
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y1
+	VFMADD213PS  Y1, Y3, Y5
+	VFMADD213PS  Y1, Y0, Y6
+	VBROADCASTSS bits3f317215<>+0(SB), Y1
+	VFMADD213PS  Y1, Y3, Y5
+	VFMADD213PS  Y1, Y0, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y1
+	VFMADD213PS  Y1, Y3, Y5
+	VFMADD213PS  Y1, Y0, Y6
+	VPSLLD       $0x17, Y2, Y0
+	VPSLLD       $0x17, Y4, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VFMADD213PS  Y2, Y0, Y5
+	VFMADD213PS  Y2, Y1, Y6
+	VMOVUPS      (CX)(DX*4), Y0
+	VMOVUPS      32(CX)(DX*4), Y1
+	VDIVPS       Y5, Y0, Y2
+	VDIVPS       Y6, Y1, Y0
+	VMOVUPS      Y2, (BX)(DX*4)
+	VMOVUPS      Y0, 32(BX)(DX*4)
+	LEAQ         16(DX), DX
+	JMP          abreast4
+
+rest5:
+	CMPQ DX, Map_state+0(AX)
+	JEQ  tail7
+
+vector6:
+	VMOVUPS      (CX)(DX*4), Y0
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y2
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y0
+	VMAXPS       Y2, Y0, Y2
+	VBROADCASTSS bits42e60000<>+0(SB), Y0
+	VMINPS       Y2, Y0, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VADDPS       Y0, Y2, Y1
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VSUBPS       Y0, Y1, Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y0
+	VMULPS       Y0, Y2, Y3
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y0
+	VADDPS       Y0, Y3, Y3
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3f317215<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VPSLLD       $0x17, Y1, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y1
+	VFMADD213PS  Y1, Y0, Y3
+	VMOVUPS      (CX)(DX*4), Y0
+	VDIVPS       Y3, Y0, Y1
+	VMOVUPS      Y1, (BX)(DX*4)
+	LEAQ         8(DX), DX
+	CMPQ         DX, Map_state+0(AX)
+	JLT          vector6
+
+tail7:
+	MOVQ         Map_state+8(AX), SI
+	TESTQ        SI, SI
+	JEQ          skip8
+	VMOVUPS      (CX)(DX*4), Y0
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y2
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y0
+	VMAXPS       Y2, Y0, Y2
+	VBROADCASTSS bits42e60000<>+0(SB), Y0
+	VMINPS       Y2, Y0, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VADDPS       Y0, Y2, Y1
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VSUBPS       Y0, Y1, Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y0
+	VMULPS       Y0, Y2, Y3
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y0
+	VADDPS       Y0, Y3, Y3
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3f317215<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VPSLLD       $0x17, Y1, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y1
+	VFMADD213PS  Y1, Y0, Y3
+	VMOVUPS      (CX)(DX*4), Y0
+	VDIVPS       Y3, Y0, Y1
+	VMASKMOVPS   Y1, Y15, (BX)(DX*4)
+
+skip8:
+	MOVQ  Map_Operands+8(AX), DX
+	LEAQ  (BX)(DX*4), BX
+	MOVQ  Map_Operands+24(AX), DX
+	LEAQ  (CX)(DX*4), CX
+	MOVQ  Map_state+16(AX), DX
+	LEAQ  -1(DX), DX
+	MOVQ  DX, Map_state+16(AX)
+	TESTQ DX, DX
+	JGT   row1
+	VZEROUPPER
+	RET
+
 // func avx2Gated(p *struct{})
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2Gated(SB), NOSPLIT, $0-8
@@ -84865,10 +86052,165 @@ TEXT ·avx2Gated(SB), NOSPLIT, $0-8
 
 row1:
 	MOVQ $+0, DX
-	CMPQ DX, Map_state+0(AX)
-	JEQ  tail3
 
-vector2:
+abreast2:
+	LEAQ         24(DX), SI
+	CMPQ         SI, Map_state+0(AX)
+	JGT          rest3
+	VMOVUPS      (CX)(DX*4), Y0
+	VMOVUPS      32(CX)(DX*4), Y1
+	VMOVUPS      64(CX)(DX*4), Y2
+	VMULPS       Y0, Y0, Y3
+	VMULPS       Y1, Y1, Y4
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS Map_Scalars+4(AX), Y6
+	VBROADCASTSS Map_Scalars+0(AX), Y7
+	VMOVAPS      Y7, Y8
+	VFMADD231PS  Y6, Y3, Y8
+	VMOVAPS      Y7, Y3
+	VFMADD231PS  Y6, Y4, Y3
+	VMOVAPS      Y7, Y4
+	VFMADD231PS  Y6, Y5, Y4
+	VMULPS       Y8, Y0, Y5
+	VMULPS       Y3, Y1, Y0
+	VMULPS       Y4, Y2, Y1
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y5, Y3
+	VMULPS       Y2, Y0, Y4
+	VMULPS       Y2, Y1, Y0
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y1
+	VMAXPS       Y3, Y1, Y3
+	VMAXPS       Y4, Y1, Y4
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS bits42e60000<>+0(SB), Y1
+	VMINPS       Y3, Y1, Y3
+	VMINPS       Y4, Y1, Y4
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS bits4b40007f<>+0(SB), Y1
+	VADDPS       Y1, Y3, Y2
+	VADDPS       Y1, Y4, Y5
+	VADDPS       Y1, Y0, Y6
+	VBROADCASTSS bits4b40007f<>+0(SB), Y1
+	VSUBPS       Y1, Y2, Y7
+	VSUBPS       Y1, Y5, Y8
+	VSUBPS       Y1, Y6, Y9
+	VSUBPS       Y7, Y3, Y3
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y9, Y0, Y0
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y1
+	VMULPS       Y1, Y3, Y7
+	VMULPS       Y1, Y4, Y8
+	VMULPS       Y1, Y0, Y9
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y1
+	VADDPS       Y1, Y7, Y7
+	VADDPS       Y1, Y8, Y8
+	VADDPS       Y1, Y9, Y9
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y1
+	VFMADD213PS  Y1, Y3, Y7
+	VFMADD213PS  Y1, Y4, Y8
+	VFMADD213PS  Y1, Y0, Y9
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y1
+	VFMADD213PS  Y1, Y3, Y7
+	VFMADD213PS  Y1, Y4, Y8
+	VFMADD213PS  Y1, Y0, Y9
+	VBROADCASTSS bits3f317215<>+0(SB), Y1
+	VFMADD213PS  Y1, Y3, Y7
+	VFMADD213PS  Y1, Y4, Y8
+	VFMADD213PS  Y1, Y0, Y9
+	VBROADCASTSS bits3f800000<>+0(SB), Y1
+	VFMADD213PS  Y1, Y3, Y7
+	VFMADD213PS  Y1, Y4, Y8
+	VFMADD213PS  Y1, Y0, Y9
+	VPSLLD       $0x17, Y2, Y0
+	VPSLLD       $0x17, Y5, Y1
+	VPSLLD       $0x17, Y6, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y7
+	VFMADD213PS  Y3, Y1, Y8
+	VFMADD213PS  Y3, Y2, Y9
+	VMOVUPS      (CX)(DX*4), Y0
+	VMOVUPS      32(CX)(DX*4), Y1
+	VMOVUPS      64(CX)(DX*4), Y2
+	VDIVPS       Y7, Y0, Y3
+	VDIVPS       Y8, Y1, Y0
+	VDIVPS       Y9, Y2, Y1
+	VMOVUPS      Y3, (BX)(DX*4)
+	VMOVUPS      Y0, 32(BX)(DX*4)
+	VMOVUPS      Y1, 64(BX)(DX*4)
+	LEAQ         24(DX), DX
+	JMP          abreast2
+
+rest3:
+abreast4:
+	LEAQ         16(DX), SI
+	CMPQ         SI, Map_state+0(AX)
+	JGT          rest5
+	VMOVUPS      (CX)(DX*4), Y0
+	VMOVUPS      32(CX)(DX*4), Y1
+	VMULPS       Y0, Y0, Y2
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS Map_Scalars+4(AX), Y4
+	VBROADCASTSS Map_Scalars+0(AX), Y5
+	VMOVAPS      Y5, Y6
+	VFMADD231PS  Y4, Y2, Y6
+	VMOVAPS      Y5, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	VMULPS       Y6, Y0, Y3
+	VMULPS       Y2, Y1, Y0
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Y1
+	VMULPS       Y1, Y3, Y2
+	VMULPS       Y1, Y0, Y3
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y0
+	VMAXPS       Y2, Y0, Y2
+	VMAXPS       Y3, Y0, Y3
+	VBROADCASTSS bits42e60000<>+0(SB), Y0
+	VMINPS       Y2, Y0, Y2
+	VMINPS       Y3, Y0, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VADDPS       Y0, Y2, Y1
+	VADDPS       Y0, Y3, Y4
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VSUBPS       Y0, Y1, Y5
+	VSUBPS       Y0, Y4, Y6
+	VSUBPS       Y5, Y2, Y2
+	VSUBPS       Y6, Y3, Y3
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y0
+	VMULPS       Y0, Y2, Y5
+	VMULPS       Y0, Y3, Y6
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y0
+	VADDPS       Y0, Y5, Y5
+	VADDPS       Y0, Y6, Y6
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y5
+	VFMADD213PS  Y0, Y3, Y6
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y5
+	VFMADD213PS  Y0, Y3, Y6
+	VBROADCASTSS bits3f317215<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y5
+	VFMADD213PS  Y0, Y3, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y5
+	VFMADD213PS  Y0, Y3, Y6
+	VPSLLD       $0x17, Y1, Y0
+	VPSLLD       $0x17, Y4, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VFMADD213PS  Y2, Y0, Y5
+	VFMADD213PS  Y2, Y1, Y6
+	VMOVUPS      (CX)(DX*4), Y0
+	VMOVUPS      32(CX)(DX*4), Y1
+	VDIVPS       Y5, Y0, Y2
+	VDIVPS       Y6, Y1, Y0
+	VMOVUPS      Y2, (BX)(DX*4)
+	VMOVUPS      Y0, 32(BX)(DX*4)
+	LEAQ         16(DX), DX
+	JMP          abreast4
+
+rest5:
+	CMPQ DX, Map_state+0(AX)
+	JEQ  tail7
+
+vector6:
 	VMOVUPS      (CX)(DX*4), Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS Map_Scalars+4(AX), Y2
@@ -84876,52 +86218,43 @@ vector2:
 	VMOVAPS      Y3, Y4
 	VFMADD231PS  Y2, Y1, Y4
 	VMULPS       Y4, Y0, Y1
-	VXORPS       Y2, Y2, Y2
-	VSUBPS       Y1, Y2, Y3
-	VBROADCASTSS bits42a00000<>+0(SB), Y1
-	VBROADCASTSS bitsc2a00000<>+0(SB), Y2
-	VMAXPS       Y3, Y2, Y4
-	VMINPS       Y4, Y1, Y2
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y1
-	VBROADCASTSS bits4b40007f<>+0(SB), Y3
-	VMOVAPS      Y3, Y4
-	VFMADD231PS  Y1, Y2, Y4
-	VBROADCASTSS bits4b40007f<>+0(SB), Y1
-	VSUBPS       Y1, Y4, Y3
-	VBROADCASTSS bitsbf318000<>+0(SB), Y1
-	VFMADD231PS  Y1, Y3, Y2
-	VBROADCASTSS bits395e8083<>+0(SB), Y1
-	VFMADD231PS  Y1, Y3, Y2
-	VBROADCASTSS bits3ab60b61<>+0(SB), Y1
-	VBROADCASTSS bits3c088889<>+0(SB), Y3
-	VMOVAPS      Y3, Y5
-	VFMADD231PS  Y1, Y2, Y5
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3f000000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Y0
+	VMULPS       Y0, Y1, Y2
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y0
+	VMAXPS       Y2, Y0, Y2
+	VBROADCASTSS bits42e60000<>+0(SB), Y0
+	VMINPS       Y2, Y0, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VADDPS       Y0, Y2, Y1
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VSUBPS       Y0, Y1, Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y0
+	VMULPS       Y0, Y2, Y3
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y0
+	VADDPS       Y0, Y3, Y3
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3f317215<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VPSLLD       $0x17, Y1, Y0
 	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VPSLLD       $0x17, Y4, Y1
-	VMULPS       Y1, Y5, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VADDPS       Y3, Y2, Y4
-	VDIVPS       Y4, Y1, Y2
-	VMULPS       Y2, Y0, Y1
+	VFMADD213PS  Y1, Y0, Y3
+	VMOVUPS      (CX)(DX*4), Y0
+	VDIVPS       Y3, Y0, Y1
 	VMOVUPS      Y1, (BX)(DX*4)
 	LEAQ         8(DX), DX
 	CMPQ         DX, Map_state+0(AX)
-	JLT          vector2
+	JLT          vector6
 
-tail3:
+tail7:
 	MOVQ         Map_state+8(AX), SI
 	TESTQ        SI, SI
-	JEQ          skip4
+	JEQ          skip8
 	VMOVUPS      (CX)(DX*4), Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS Map_Scalars+4(AX), Y2
@@ -84929,46 +86262,37 @@ tail3:
 	VMOVAPS      Y3, Y4
 	VFMADD231PS  Y2, Y1, Y4
 	VMULPS       Y4, Y0, Y1
-	VXORPS       Y2, Y2, Y2
-	VSUBPS       Y1, Y2, Y3
-	VBROADCASTSS bits42a00000<>+0(SB), Y1
-	VBROADCASTSS bitsc2a00000<>+0(SB), Y2
-	VMAXPS       Y3, Y2, Y4
-	VMINPS       Y4, Y1, Y2
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y1
-	VBROADCASTSS bits4b40007f<>+0(SB), Y3
-	VMOVAPS      Y3, Y4
-	VFMADD231PS  Y1, Y2, Y4
-	VBROADCASTSS bits4b40007f<>+0(SB), Y1
-	VSUBPS       Y1, Y4, Y3
-	VBROADCASTSS bitsbf318000<>+0(SB), Y1
-	VFMADD231PS  Y1, Y3, Y2
-	VBROADCASTSS bits395e8083<>+0(SB), Y1
-	VFMADD231PS  Y1, Y3, Y2
-	VBROADCASTSS bits3ab60b61<>+0(SB), Y1
-	VBROADCASTSS bits3c088889<>+0(SB), Y3
-	VMOVAPS      Y3, Y5
-	VFMADD231PS  Y1, Y2, Y5
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3f000000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Y0
+	VMULPS       Y0, Y1, Y2
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y0
+	VMAXPS       Y2, Y0, Y2
+	VBROADCASTSS bits42e60000<>+0(SB), Y0
+	VMINPS       Y2, Y0, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VADDPS       Y0, Y2, Y1
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VSUBPS       Y0, Y1, Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y0
+	VMULPS       Y0, Y2, Y3
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y0
+	VADDPS       Y0, Y3, Y3
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3f317215<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VPSLLD       $0x17, Y1, Y0
 	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VPSLLD       $0x17, Y4, Y1
-	VMULPS       Y1, Y5, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VADDPS       Y3, Y2, Y4
-	VDIVPS       Y4, Y1, Y2
-	VMULPS       Y2, Y0, Y1
+	VFMADD213PS  Y1, Y0, Y3
+	VMOVUPS      (CX)(DX*4), Y0
+	VDIVPS       Y3, Y0, Y1
 	VMASKMOVPS   Y1, Y15, (BX)(DX*4)
 
-skip4:
+skip8:
 	MOVQ  Map_Operands+8(AX), DX
 	LEAQ  (BX)(DX*4), BX
 	MOVQ  Map_Operands+24(AX), DX
@@ -85013,41 +86337,33 @@ vector2:
 	VBROADCASTSS Map_Scalars+0(AX), Y1
 	VADDPS       Y1, Y3, Y2
 	VMULPS       Y2, Y0, Y1
-	VXORPS       Y2, Y2, Y2
-	VSUBPS       Y1, Y2, Y4
-	VBROADCASTSS bits42a00000<>+0(SB), Y1
-	VBROADCASTSS bitsc2a00000<>+0(SB), Y2
-	VMAXPS       Y4, Y2, Y5
-	VMINPS       Y5, Y1, Y2
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y1
-	VBROADCASTSS bits4b40007f<>+0(SB), Y4
-	VMOVAPS      Y4, Y5
-	VFMADD231PS  Y1, Y2, Y5
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y4
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y1
+	VMAXPS       Y4, Y1, Y4
+	VBROADCASTSS bits42e60000<>+0(SB), Y1
+	VMINPS       Y4, Y1, Y4
 	VBROADCASTSS bits4b40007f<>+0(SB), Y1
-	VSUBPS       Y1, Y5, Y4
-	VBROADCASTSS bitsbf318000<>+0(SB), Y1
-	VFMADD231PS  Y1, Y4, Y2
-	VBROADCASTSS bits395e8083<>+0(SB), Y1
-	VFMADD231PS  Y1, Y4, Y2
-	VBROADCASTSS bits3ab60b61<>+0(SB), Y1
-	VBROADCASTSS bits3c088889<>+0(SB), Y4
-	VMOVAPS      Y4, Y6
-	VFMADD231PS  Y1, Y2, Y6
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y6
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y6
-	VBROADCASTSS bits3f000000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y6
+	VADDPS       Y1, Y4, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y1
+	VSUBPS       Y1, Y2, Y5
+	VSUBPS       Y5, Y4, Y4
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y1
+	VMULPS       Y1, Y4, Y5
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y1
+	VADDPS       Y1, Y5, Y5
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y1
+	VFMADD213PS  Y1, Y4, Y5
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y1
+	VFMADD213PS  Y1, Y4, Y5
+	VBROADCASTSS bits3f317215<>+0(SB), Y1
+	VFMADD213PS  Y1, Y4, Y5
 	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y6
+	VFMADD213PS  Y1, Y4, Y5
+	VPSLLD       $0x17, Y2, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y6
-	VPSLLD       $0x17, Y5, Y1
-	VMULPS       Y1, Y6, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y4
-	VADDPS       Y4, Y2, Y5
 	VDIVPS       Y5, Y1, Y2
 	VBROADCASTSS bits40400000<>+0(SB), Y1
 	VBROADCASTSS Map_Scalars+0(AX), Y4
@@ -85077,41 +86393,33 @@ tail3:
 	VBROADCASTSS Map_Scalars+0(AX), Y1
 	VADDPS       Y1, Y3, Y2
 	VMULPS       Y2, Y0, Y1
-	VXORPS       Y2, Y2, Y2
-	VSUBPS       Y1, Y2, Y4
-	VBROADCASTSS bits42a00000<>+0(SB), Y1
-	VBROADCASTSS bitsc2a00000<>+0(SB), Y2
-	VMAXPS       Y4, Y2, Y5
-	VMINPS       Y5, Y1, Y2
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y1
-	VBROADCASTSS bits4b40007f<>+0(SB), Y4
-	VMOVAPS      Y4, Y5
-	VFMADD231PS  Y1, Y2, Y5
+	VBROADCASTSS bitsbfb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y4
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y1
+	VMAXPS       Y4, Y1, Y4
+	VBROADCASTSS bits42e60000<>+0(SB), Y1
+	VMINPS       Y4, Y1, Y4
 	VBROADCASTSS bits4b40007f<>+0(SB), Y1
-	VSUBPS       Y1, Y5, Y4
-	VBROADCASTSS bitsbf318000<>+0(SB), Y1
-	VFMADD231PS  Y1, Y4, Y2
-	VBROADCASTSS bits395e8083<>+0(SB), Y1
-	VFMADD231PS  Y1, Y4, Y2
-	VBROADCASTSS bits3ab60b61<>+0(SB), Y1
-	VBROADCASTSS bits3c088889<>+0(SB), Y4
-	VMOVAPS      Y4, Y6
-	VFMADD231PS  Y1, Y2, Y6
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y6
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y6
-	VBROADCASTSS bits3f000000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y6
+	VADDPS       Y1, Y4, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y1
+	VSUBPS       Y1, Y2, Y5
+	VSUBPS       Y5, Y4, Y4
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y1
+	VMULPS       Y1, Y4, Y5
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y1
+	VADDPS       Y1, Y5, Y5
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y1
+	VFMADD213PS  Y1, Y4, Y5
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y1
+	VFMADD213PS  Y1, Y4, Y5
+	VBROADCASTSS bits3f317215<>+0(SB), Y1
+	VFMADD213PS  Y1, Y4, Y5
 	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y6
+	VFMADD213PS  Y1, Y4, Y5
+	VPSLLD       $0x17, Y2, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VFMADD213PS  Y2, Y1, Y5
 	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y6
-	VPSLLD       $0x17, Y5, Y1
-	VMULPS       Y1, Y6, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y4
-	VADDPS       Y4, Y2, Y5
 	VDIVPS       Y5, Y1, Y2
 	VBROADCASTSS bits40400000<>+0(SB), Y1
 	VBROADCASTSS Map_Scalars+0(AX), Y4
@@ -85162,98 +86470,243 @@ TEXT ·avx2Mish(SB), NOSPLIT, $0-8
 
 row1:
 	MOVQ $+0, DX
-	CMPQ DX, Map_state+0(AX)
-	JEQ  tail3
 
-vector2:
+abreast2:
+	LEAQ         24(DX), SI
+	CMPQ         SI, Map_state+0(AX)
+	JGT          rest3
 	VMOVUPS      (CX)(DX*4), Y0
-	VBROADCASTSS bits41a00000<>+0(SB), Y1
-	VBROADCASTSS bitsc2a00000<>+0(SB), Y2
-	VMAXPS       Y0, Y2, Y3
-	VMINPS       Y3, Y1, Y2
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y1
-	VBROADCASTSS bits4b40007f<>+0(SB), Y3
-	VMOVAPS      Y3, Y4
-	VFMADD231PS  Y1, Y2, Y4
+	VMOVUPS      32(CX)(DX*4), Y1
+	VMOVUPS      64(CX)(DX*4), Y2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y0, Y4
+	VMULPS       Y3, Y1, Y0
+	VMULPS       Y3, Y2, Y1
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y2
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y0, Y2, Y0
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS bits41e80000<>+0(SB), Y2
+	VMINPS       Y4, Y2, Y4
+	VMINPS       Y0, Y2, Y0
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS bits4b40007f<>+0(SB), Y2
+	VADDPS       Y2, Y4, Y3
+	VADDPS       Y2, Y0, Y5
+	VADDPS       Y2, Y1, Y6
+	VBROADCASTSS bits4b40007f<>+0(SB), Y2
+	VSUBPS       Y2, Y3, Y7
+	VSUBPS       Y2, Y5, Y8
+	VSUBPS       Y2, Y6, Y9
+	VSUBPS       Y7, Y4, Y4
+	VSUBPS       Y8, Y0, Y0
+	VSUBPS       Y9, Y1, Y1
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y2
+	VMULPS       Y2, Y4, Y7
+	VMULPS       Y2, Y0, Y8
+	VMULPS       Y2, Y1, Y9
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y2
+	VADDPS       Y2, Y7, Y7
+	VADDPS       Y2, Y8, Y8
+	VADDPS       Y2, Y9, Y9
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y2
+	VFMADD213PS  Y2, Y4, Y7
+	VFMADD213PS  Y2, Y0, Y8
+	VFMADD213PS  Y2, Y1, Y9
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y2
+	VFMADD213PS  Y2, Y4, Y7
+	VFMADD213PS  Y2, Y0, Y8
+	VFMADD213PS  Y2, Y1, Y9
+	VBROADCASTSS bits3f317215<>+0(SB), Y2
+	VFMADD213PS  Y2, Y4, Y7
+	VFMADD213PS  Y2, Y0, Y8
+	VFMADD213PS  Y2, Y1, Y9
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VFMADD213PS  Y2, Y4, Y7
+	VFMADD213PS  Y2, Y0, Y8
+	VFMADD213PS  Y2, Y1, Y9
+	VPSLLD       $0x17, Y3, Y0
+	VPSLLD       $0x17, Y5, Y1
+	VPSLLD       $0x17, Y6, Y2
+	VMULPS       Y0, Y7, Y3
+	VMULPS       Y1, Y8, Y0
+	VMULPS       Y2, Y9, Y1
+	VBROADCASTSS bits40000000<>+0(SB), Y2
+	VADDPS       Y2, Y3, Y4
+	VADDPS       Y2, Y0, Y5
+	VADDPS       Y2, Y1, Y6
+	VMULPS       Y4, Y3, Y2
+	VMULPS       Y5, Y0, Y3
+	VMULPS       Y6, Y1, Y0
+	VBROADCASTSS bits40000000<>+0(SB), Y1
+	VADDPS       Y1, Y2, Y4
+	VADDPS       Y1, Y3, Y5
+	VADDPS       Y1, Y0, Y6
+	VDIVPS       Y4, Y2, Y1
+	VDIVPS       Y5, Y3, Y2
+	VDIVPS       Y6, Y0, Y3
+	VMOVUPS      (CX)(DX*4), Y0
+	VMOVUPS      32(CX)(DX*4), Y4
+	VMOVUPS      64(CX)(DX*4), Y5
+	VMULPS       Y1, Y0, Y6
+	VMULPS       Y2, Y4, Y0
+	VMULPS       Y3, Y5, Y1
+	VMOVUPS      Y6, (BX)(DX*4)
+	VMOVUPS      Y0, 32(BX)(DX*4)
+	VMOVUPS      Y1, 64(BX)(DX*4)
+	LEAQ         24(DX), DX
+	JMP          abreast2
+
+rest3:
+abreast4:
+	LEAQ         16(DX), SI
+	CMPQ         SI, Map_state+0(AX)
+	JGT          rest5
+	VMOVUPS      (CX)(DX*4), Y0
+	VMOVUPS      32(CX)(DX*4), Y1
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y0, Y3
+	VMULPS       Y2, Y1, Y0
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y1
+	VMAXPS       Y3, Y1, Y3
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS bits41e80000<>+0(SB), Y1
+	VMINPS       Y3, Y1, Y3
+	VMINPS       Y0, Y1, Y0
 	VBROADCASTSS bits4b40007f<>+0(SB), Y1
-	VSUBPS       Y1, Y4, Y3
-	VBROADCASTSS bitsbf318000<>+0(SB), Y1
-	VFMADD231PS  Y1, Y3, Y2
-	VBROADCASTSS bits395e8083<>+0(SB), Y1
-	VFMADD231PS  Y1, Y3, Y2
-	VBROADCASTSS bits3ab60b61<>+0(SB), Y1
-	VBROADCASTSS bits3c088889<>+0(SB), Y3
-	VMOVAPS      Y3, Y5
-	VFMADD231PS  Y1, Y2, Y5
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3f000000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
+	VADDPS       Y1, Y3, Y2
+	VADDPS       Y1, Y0, Y4
+	VBROADCASTSS bits4b40007f<>+0(SB), Y1
+	VSUBPS       Y1, Y2, Y5
+	VSUBPS       Y1, Y4, Y6
+	VSUBPS       Y5, Y3, Y3
+	VSUBPS       Y6, Y0, Y0
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y1
+	VMULPS       Y1, Y3, Y5
+	VMULPS       Y1, Y0, Y6
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y1
+	VADDPS       Y1, Y5, Y5
+	VADDPS       Y1, Y6, Y6
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y1
+	VFMADD213PS  Y1, Y3, Y5
+	VFMADD213PS  Y1, Y0, Y6
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y1
+	VFMADD213PS  Y1, Y3, Y5
+	VFMADD213PS  Y1, Y0, Y6
+	VBROADCASTSS bits3f317215<>+0(SB), Y1
+	VFMADD213PS  Y1, Y3, Y5
+	VFMADD213PS  Y1, Y0, Y6
 	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
+	VFMADD213PS  Y1, Y3, Y5
+	VFMADD213PS  Y1, Y0, Y6
+	VPSLLD       $0x17, Y2, Y0
 	VPSLLD       $0x17, Y4, Y1
-	VMULPS       Y1, Y5, Y2
+	VMULPS       Y0, Y5, Y2
+	VMULPS       Y1, Y6, Y0
 	VBROADCASTSS bits40000000<>+0(SB), Y1
 	VADDPS       Y1, Y2, Y3
+	VADDPS       Y1, Y0, Y4
 	VMULPS       Y3, Y2, Y1
-	VBROADCASTSS bits40000000<>+0(SB), Y2
-	VADDPS       Y2, Y1, Y3
-	VDIVPS       Y3, Y1, Y2
-	VMULPS       Y2, Y0, Y1
-	VMOVUPS      Y1, (BX)(DX*4)
+	VMULPS       Y4, Y0, Y2
+	VBROADCASTSS bits40000000<>+0(SB), Y0
+	VADDPS       Y0, Y1, Y3
+	VADDPS       Y0, Y2, Y4
+	VDIVPS       Y3, Y1, Y0
+	VDIVPS       Y4, Y2, Y1
+	VMOVUPS      (CX)(DX*4), Y2
+	VMOVUPS      32(CX)(DX*4), Y3
+	VMULPS       Y0, Y2, Y4
+	VMULPS       Y1, Y3, Y0
+	VMOVUPS      Y4, (BX)(DX*4)
+	VMOVUPS      Y0, 32(BX)(DX*4)
+	LEAQ         16(DX), DX
+	JMP          abreast4
+
+rest5:
+	CMPQ DX, Map_state+0(AX)
+	JEQ  tail7
+
+vector6:
+	VMOVUPS      (CX)(DX*4), Y0
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y2
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y0
+	VMAXPS       Y2, Y0, Y2
+	VBROADCASTSS bits41e80000<>+0(SB), Y0
+	VMINPS       Y2, Y0, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VADDPS       Y0, Y2, Y1
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VSUBPS       Y0, Y1, Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y0
+	VMULPS       Y0, Y2, Y3
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y0
+	VADDPS       Y0, Y3, Y3
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3f317215<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VPSLLD       $0x17, Y1, Y0
+	VMULPS       Y0, Y3, Y1
+	VBROADCASTSS bits40000000<>+0(SB), Y0
+	VADDPS       Y0, Y1, Y2
+	VMULPS       Y2, Y1, Y0
+	VBROADCASTSS bits40000000<>+0(SB), Y1
+	VADDPS       Y1, Y0, Y2
+	VDIVPS       Y2, Y0, Y1
+	VMOVUPS      (CX)(DX*4), Y0
+	VMULPS       Y1, Y0, Y2
+	VMOVUPS      Y2, (BX)(DX*4)
 	LEAQ         8(DX), DX
 	CMPQ         DX, Map_state+0(AX)
-	JLT          vector2
+	JLT          vector6
 
-tail3:
+tail7:
 	MOVQ         Map_state+8(AX), SI
 	TESTQ        SI, SI
-	JEQ          skip4
+	JEQ          skip8
 	VMOVUPS      (CX)(DX*4), Y0
-	VBROADCASTSS bits41a00000<>+0(SB), Y1
-	VBROADCASTSS bitsc2a00000<>+0(SB), Y2
-	VMAXPS       Y0, Y2, Y3
-	VMINPS       Y3, Y1, Y2
 	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y1
-	VBROADCASTSS bits4b40007f<>+0(SB), Y3
-	VMOVAPS      Y3, Y4
-	VFMADD231PS  Y1, Y2, Y4
-	VBROADCASTSS bits4b40007f<>+0(SB), Y1
-	VSUBPS       Y1, Y4, Y3
-	VBROADCASTSS bitsbf318000<>+0(SB), Y1
-	VFMADD231PS  Y1, Y3, Y2
-	VBROADCASTSS bits395e8083<>+0(SB), Y1
-	VFMADD231PS  Y1, Y3, Y2
-	VBROADCASTSS bits3ab60b61<>+0(SB), Y1
-	VBROADCASTSS bits3c088889<>+0(SB), Y3
-	VMOVAPS      Y3, Y5
-	VFMADD231PS  Y1, Y2, Y5
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3f000000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VPSLLD       $0x17, Y4, Y1
-	VMULPS       Y1, Y5, Y2
+	VMULPS       Y1, Y0, Y2
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y0
+	VMAXPS       Y2, Y0, Y2
+	VBROADCASTSS bits41e80000<>+0(SB), Y0
+	VMINPS       Y2, Y0, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VADDPS       Y0, Y2, Y1
+	VBROADCASTSS bits4b40007f<>+0(SB), Y0
+	VSUBPS       Y0, Y1, Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y0
+	VMULPS       Y0, Y2, Y3
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y0
+	VADDPS       Y0, Y3, Y3
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3f317215<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y0
+	VFMADD213PS  Y0, Y2, Y3
+	VPSLLD       $0x17, Y1, Y0
+	VMULPS       Y0, Y3, Y1
+	VBROADCASTSS bits40000000<>+0(SB), Y0
+	VADDPS       Y0, Y1, Y2
+	VMULPS       Y2, Y1, Y0
 	VBROADCASTSS bits40000000<>+0(SB), Y1
-	VADDPS       Y1, Y2, Y3
-	VMULPS       Y3, Y2, Y1
-	VBROADCASTSS bits40000000<>+0(SB), Y2
-	VADDPS       Y2, Y1, Y3
-	VDIVPS       Y3, Y1, Y2
-	VMULPS       Y2, Y0, Y1
-	VMASKMOVPS   Y1, Y15, (BX)(DX*4)
+	VADDPS       Y1, Y0, Y2
+	VDIVPS       Y2, Y0, Y1
+	VMOVUPS      (CX)(DX*4), Y0
+	VMULPS       Y1, Y0, Y2
+	VMASKMOVPS   Y2, Y15, (BX)(DX*4)
 
-skip4:
+skip8:
 	MOVQ  Map_Operands+8(AX), DX
 	LEAQ  (BX)(DX*4), BX
 	MOVQ  Map_Operands+24(AX), DX
@@ -85292,36 +86745,31 @@ row1:
 
 vector2:
 	VMOVUPS      (DX)(SI*4), Y0
-	VBROADCASTSS bits41a00000<>+0(SB), Y1
-	VBROADCASTSS bitsc2a00000<>+0(SB), Y2
-	VMAXPS       Y0, Y2, Y3
-	VMINPS       Y3, Y1, Y2
 	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y1
-	VBROADCASTSS bits4b40007f<>+0(SB), Y3
-	VMOVAPS      Y3, Y4
-	VFMADD231PS  Y1, Y2, Y4
+	VMULPS       Y1, Y0, Y2
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y1
+	VMAXPS       Y2, Y1, Y2
+	VBROADCASTSS bits41e80000<>+0(SB), Y1
+	VMINPS       Y2, Y1, Y2
 	VBROADCASTSS bits4b40007f<>+0(SB), Y1
-	VSUBPS       Y1, Y4, Y3
-	VBROADCASTSS bitsbf318000<>+0(SB), Y1
-	VFMADD231PS  Y1, Y3, Y2
-	VBROADCASTSS bits395e8083<>+0(SB), Y1
-	VFMADD231PS  Y1, Y3, Y2
-	VBROADCASTSS bits3ab60b61<>+0(SB), Y1
-	VBROADCASTSS bits3c088889<>+0(SB), Y3
-	VMOVAPS      Y3, Y5
-	VFMADD231PS  Y1, Y2, Y5
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3f000000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
+	VADDPS       Y1, Y2, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y1
+	VSUBPS       Y1, Y3, Y4
+	VSUBPS       Y4, Y2, Y2
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y1
+	VMULPS       Y1, Y2, Y4
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y1
+	VADDPS       Y1, Y4, Y4
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y1
+	VFMADD213PS  Y1, Y2, Y4
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y1
+	VFMADD213PS  Y1, Y2, Y4
+	VBROADCASTSS bits3f317215<>+0(SB), Y1
+	VFMADD213PS  Y1, Y2, Y4
 	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VPSLLD       $0x17, Y4, Y1
-	VMULPS       Y1, Y5, Y2
+	VFMADD213PS  Y1, Y2, Y4
+	VPSLLD       $0x17, Y3, Y1
+	VMULPS       Y1, Y4, Y2
 	VBROADCASTSS bits40000000<>+0(SB), Y1
 	VADDPS       Y1, Y2, Y3
 	VMULPS       Y3, Y2, Y1
@@ -85349,36 +86797,31 @@ tail3:
 	TESTQ        DI, DI
 	JEQ          skip4
 	VMOVUPS      (DX)(SI*4), Y0
-	VBROADCASTSS bits41a00000<>+0(SB), Y1
-	VBROADCASTSS bitsc2a00000<>+0(SB), Y2
-	VMAXPS       Y0, Y2, Y3
-	VMINPS       Y3, Y1, Y2
 	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y1
-	VBROADCASTSS bits4b40007f<>+0(SB), Y3
-	VMOVAPS      Y3, Y4
-	VFMADD231PS  Y1, Y2, Y4
+	VMULPS       Y1, Y0, Y2
+	VBROADCASTSS bitsc2e60000<>+0(SB), Y1
+	VMAXPS       Y2, Y1, Y2
+	VBROADCASTSS bits41e80000<>+0(SB), Y1
+	VMINPS       Y2, Y1, Y2
 	VBROADCASTSS bits4b40007f<>+0(SB), Y1
-	VSUBPS       Y1, Y4, Y3
-	VBROADCASTSS bitsbf318000<>+0(SB), Y1
-	VFMADD231PS  Y1, Y3, Y2
-	VBROADCASTSS bits395e8083<>+0(SB), Y1
-	VFMADD231PS  Y1, Y3, Y2
-	VBROADCASTSS bits3ab60b61<>+0(SB), Y1
-	VBROADCASTSS bits3c088889<>+0(SB), Y3
-	VMOVAPS      Y3, Y5
-	VFMADD231PS  Y1, Y2, Y5
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3f000000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
+	VADDPS       Y1, Y2, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y1
+	VSUBPS       Y1, Y3, Y4
+	VSUBPS       Y4, Y2, Y2
+	VBROADCASTSS bits3aaddd0a<>+0(SB), Y1
+	VMULPS       Y1, Y2, Y4
+	VBROADCASTSS bits3c1e7544<>+0(SB), Y1
+	VADDPS       Y1, Y4, Y4
+	VBROADCASTSS bits3d635ba9<>+0(SB), Y1
+	VFMADD213PS  Y1, Y2, Y4
+	VBROADCASTSS bits3e75fcde<>+0(SB), Y1
+	VFMADD213PS  Y1, Y2, Y4
+	VBROADCASTSS bits3f317215<>+0(SB), Y1
+	VFMADD213PS  Y1, Y2, Y4
 	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VBROADCASTSS bits3f800000<>+0(SB), Y1
-	VFMADD213PS  Y1, Y2, Y5
-	VPSLLD       $0x17, Y4, Y1
-	VMULPS       Y1, Y5, Y2
+	VFMADD213PS  Y1, Y2, Y4
+	VPSLLD       $0x17, Y3, Y1
+	VMULPS       Y1, Y4, Y2
 	VBROADCASTSS bits40000000<>+0(SB), Y1
 	VADDPS       Y1, Y2, Y3
 	VMULPS       Y3, Y2, Y1
@@ -85567,10 +87010,147 @@ TEXT ·avx2ExactGELU(SB), NOSPLIT, $0-8
 
 row1:
 	MOVQ $+0, DX
-	CMPQ DX, Map_state+0(AX)
-	JEQ  tail3
 
-vector2:
+abreast2:
+	LEAQ         24(DX), SI
+	CMPQ         SI, Map_state+0(AX)
+	JGT          rest3
+	VMOVUPS      (CX)(DX*4), Y0
+	VMOVUPS      32(CX)(DX*4), Y1
+	VMOVUPS      64(CX)(DX*4), Y2
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSS bits41000000<>+0(SB), Y4
+	VSUBPS       Y0, Y3, Y5
+	VSUBPS       Y1, Y3, Y6
+	VSUBPS       Y2, Y3, Y7
+	VMAXPS       Y0, Y5, Y8
+	VMAXPS       Y1, Y6, Y5
+	VMAXPS       Y2, Y7, Y6
+	VMINPS       Y8, Y4, Y7
+	VMINPS       Y5, Y4, Y8
+	VMINPS       Y6, Y4, Y5
+	VBROADCASTSS bits36b49f9e<>+0(SB), Y4
+	VBROADCASTSS bits384d0fe2<>+0(SB), Y6
+	VMOVAPS      Y6, Y9
+	VFMADD231PS  Y4, Y7, Y9
+	VMOVAPS      Y6, Y10
+	VFMADD231PS  Y4, Y8, Y10
+	VMOVAPS      Y6, Y11
+	VFMADD231PS  Y4, Y5, Y11
+	VBROADCASTSS bits381f660e<>+0(SB), Y4
+	VFMADD213PS  Y4, Y7, Y9
+	VFMADD213PS  Y4, Y8, Y10
+	VFMADD213PS  Y4, Y5, Y11
+	VBROADCASTSS bits3b56cd72<>+0(SB), Y4
+	VFMADD213PS  Y4, Y7, Y9
+	VFMADD213PS  Y4, Y8, Y10
+	VFMADD213PS  Y4, Y5, Y11
+	VBROADCASTSS bits3cad2fe7<>+0(SB), Y4
+	VFMADD213PS  Y4, Y7, Y9
+	VFMADD213PS  Y4, Y8, Y10
+	VFMADD213PS  Y4, Y5, Y11
+	VBROADCASTSS bits3d4c41b4<>+0(SB), Y4
+	VFMADD213PS  Y4, Y7, Y9
+	VFMADD213PS  Y4, Y8, Y10
+	VFMADD213PS  Y4, Y5, Y11
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y7, Y9
+	VFMADD213PS  Y4, Y8, Y10
+	VFMADD213PS  Y4, Y5, Y11
+	VMULPS       Y9, Y9, Y4
+	VMULPS       Y10, Y10, Y6
+	VMULPS       Y11, Y11, Y9
+	VMULPS       Y4, Y4, Y10
+	VMULPS       Y6, Y6, Y4
+	VMULPS       Y9, Y9, Y6
+	VMULPS       Y10, Y10, Y9
+	VMULPS       Y4, Y4, Y10
+	VMULPS       Y6, Y6, Y4
+	VMULPS       Y9, Y9, Y6
+	VMULPS       Y10, Y10, Y9
+	VMULPS       Y4, Y4, Y10
+	VDIVPS       Y6, Y7, Y4
+	VDIVPS       Y9, Y8, Y6
+	VDIVPS       Y10, Y5, Y7
+	VBROADCASTSS bitsbf000000<>+0(SB), Y5
+	VMAXPS       Y0, Y3, Y8
+	VMAXPS       Y1, Y3, Y0
+	VMAXPS       Y2, Y3, Y1
+	VMOVAPS      Y8, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVAPS      Y0, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VMOVAPS      Y1, Y0
+	VFMADD231PS  Y5, Y7, Y0
+	VMOVUPS      Y2, (BX)(DX*4)
+	VMOVUPS      Y3, 32(BX)(DX*4)
+	VMOVUPS      Y0, 64(BX)(DX*4)
+	LEAQ         24(DX), DX
+	JMP          abreast2
+
+rest3:
+abreast4:
+	LEAQ         16(DX), SI
+	CMPQ         SI, Map_state+0(AX)
+	JGT          rest5
+	VMOVUPS      (CX)(DX*4), Y0
+	VMOVUPS      32(CX)(DX*4), Y1
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS bits41000000<>+0(SB), Y3
+	VSUBPS       Y0, Y2, Y4
+	VSUBPS       Y1, Y2, Y5
+	VMAXPS       Y0, Y4, Y6
+	VMAXPS       Y1, Y5, Y4
+	VMINPS       Y6, Y3, Y5
+	VMINPS       Y4, Y3, Y6
+	VBROADCASTSS bits36b49f9e<>+0(SB), Y3
+	VBROADCASTSS bits384d0fe2<>+0(SB), Y4
+	VMOVAPS      Y4, Y7
+	VFMADD231PS  Y3, Y5, Y7
+	VMOVAPS      Y4, Y8
+	VFMADD231PS  Y3, Y6, Y8
+	VBROADCASTSS bits381f660e<>+0(SB), Y3
+	VFMADD213PS  Y3, Y5, Y7
+	VFMADD213PS  Y3, Y6, Y8
+	VBROADCASTSS bits3b56cd72<>+0(SB), Y3
+	VFMADD213PS  Y3, Y5, Y7
+	VFMADD213PS  Y3, Y6, Y8
+	VBROADCASTSS bits3cad2fe7<>+0(SB), Y3
+	VFMADD213PS  Y3, Y5, Y7
+	VFMADD213PS  Y3, Y6, Y8
+	VBROADCASTSS bits3d4c41b4<>+0(SB), Y3
+	VFMADD213PS  Y3, Y5, Y7
+	VFMADD213PS  Y3, Y6, Y8
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VFMADD213PS  Y3, Y5, Y7
+	VFMADD213PS  Y3, Y6, Y8
+	VMULPS       Y7, Y7, Y3
+	VMULPS       Y8, Y8, Y4
+	VMULPS       Y3, Y3, Y7
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y7, Y7, Y4
+	VMULPS       Y3, Y3, Y7
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y7, Y7, Y4
+	VDIVPS       Y3, Y5, Y7
+	VDIVPS       Y4, Y6, Y3
+	VBROADCASTSS bitsbf000000<>+0(SB), Y4
+	VMAXPS       Y0, Y2, Y5
+	VMAXPS       Y1, Y2, Y0
+	VMOVAPS      Y5, Y1
+	VFMADD231PS  Y4, Y7, Y1
+	VMOVAPS      Y0, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	VMOVUPS      Y1, (BX)(DX*4)
+	VMOVUPS      Y2, 32(BX)(DX*4)
+	LEAQ         16(DX), DX
+	JMP          abreast4
+
+rest5:
+	CMPQ DX, Map_state+0(AX)
+	JEQ  tail7
+
+vector6:
 	VMOVUPS      (CX)(DX*4), Y0
 	VXORPS       Y1, Y1, Y1
 	VBROADCASTSS bits41000000<>+0(SB), Y2
@@ -85603,12 +87183,12 @@ vector2:
 	VMOVUPS      Y0, (BX)(DX*4)
 	LEAQ         8(DX), DX
 	CMPQ         DX, Map_state+0(AX)
-	JLT          vector2
+	JLT          vector6
 
-tail3:
+tail7:
 	MOVQ         Map_state+8(AX), SI
 	TESTQ        SI, SI
-	JEQ          skip4
+	JEQ          skip8
 	VMOVUPS      (CX)(DX*4), Y0
 	VXORPS       Y1, Y1, Y1
 	VBROADCASTSS bits41000000<>+0(SB), Y2
@@ -85640,7 +87220,7 @@ tail3:
 	VFMADD231PS  Y3, Y2, Y0
 	VMASKMOVPS   Y0, Y15, (BX)(DX*4)
 
-skip4:
+skip8:
 	MOVQ  Map_Operands+8(AX), DX
 	LEAQ  (BX)(DX*4), BX
 	MOVQ  Map_Operands+24(AX), DX

@@ -71,6 +71,7 @@ var neon = Set{
 		BoundedSlope:   neonBoundedSlope,
 		Sigmoid:        neonSigmoid,
 		SigmoidSlope:   neonSigmoidSlope,
+		Swish:          neonSwish,
 		Gated:          neonGated,
 		GatedSlope:     neonGatedSlope,
 		Mish:           neonMish,
@@ -270,6 +271,9 @@ func neonSigmoid(p *Map)
 
 //go:noescape
 func neonSigmoidSlope(p *Map)
+
+//go:noescape
+func neonSwish(p *Map)
 
 //go:noescape
 func neonGated(p *Map)

@@ -27,16 +27,18 @@ TEXT ·neonMultiply4(SB), NOSPLIT, $0-8
 	AND $3, R1
 	MOVD R1, (Product_state+48)(R0)
 	MOVD R1, R21
-	MOVD $0, R1
-	MOVD (Product_BStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+56)(R0)
-	MOVD (Product_CStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+64)(R0)
-	MOVD (Product_ResidualStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_BStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+56)(R0)
+	MOVD (Product_CStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+64)(R0)
+	MOVD (Product_ResidualStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+72)(R0)
 	MOVD (Product_Depth+0)(R0), R1
 	AND $-4, R1
 	MOVD (Product_BStride+0)(R0), R2
@@ -1507,16 +1509,18 @@ TEXT ·neonDepthwise4(SB), NOSPLIT, $0-8
 	AND $3, R1
 	MOVD R1, (Product_state+48)(R0)
 	MOVD R1, R21
-	MOVD $0, R1
-	MOVD (Product_BStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+56)(R0)
-	MOVD (Product_CStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+64)(R0)
-	MOVD (Product_ResidualStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_BStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+56)(R0)
+	MOVD (Product_CStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+64)(R0)
+	MOVD (Product_ResidualStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+72)(R0)
 	MOVD (Product_Depth+0)(R0), R1
 	AND $-4, R1
 	MOVD (Product_BStride+0)(R0), R2
@@ -2867,16 +2871,18 @@ TEXT ·neonMultiplyQuads4(SB), NOSPLIT, $0-8
 	AND $3, R1
 	MOVD R1, (Product_state+48)(R0)
 	MOVD R1, R21
-	MOVD $0, R1
-	MOVD (Product_BStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+56)(R0)
-	MOVD (Product_CStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+64)(R0)
-	MOVD (Product_ResidualStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_BStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+56)(R0)
+	MOVD (Product_CStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+64)(R0)
+	MOVD (Product_ResidualStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+72)(R0)
 	MOVD (Product_Depth+0)(R0), R1
 	AND $-4, R1
 	MOVD (Product_BStride+0)(R0), R2
@@ -4365,16 +4371,18 @@ TEXT ·neonMultiply8(SB), NOSPLIT, $0-8
 	AND $3, R1
 	MOVD R1, (Product_state+48)(R0)
 	MOVD R1, R21
-	MOVD $0, R1
-	MOVD (Product_BStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+56)(R0)
-	MOVD (Product_CStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+64)(R0)
-	MOVD (Product_ResidualStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_BStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+56)(R0)
+	MOVD (Product_CStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+64)(R0)
+	MOVD (Product_ResidualStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+72)(R0)
 	MOVD (Product_Depth+0)(R0), R1
 	AND $-4, R1
 	MOVD (Product_BStride+0)(R0), R2
@@ -6222,16 +6230,18 @@ TEXT ·neonDepthwise8(SB), NOSPLIT, $0-8
 	AND $3, R1
 	MOVD R1, (Product_state+48)(R0)
 	MOVD R1, R21
-	MOVD $0, R1
-	MOVD (Product_BStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+56)(R0)
-	MOVD (Product_CStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+64)(R0)
-	MOVD (Product_ResidualStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_BStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+56)(R0)
+	MOVD (Product_CStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+64)(R0)
+	MOVD (Product_ResidualStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+72)(R0)
 	MOVD (Product_Depth+0)(R0), R1
 	AND $-4, R1
 	MOVD (Product_BStride+0)(R0), R2
@@ -7939,16 +7949,18 @@ TEXT ·neonMultiplyQuads8(SB), NOSPLIT, $0-8
 	AND $3, R1
 	MOVD R1, (Product_state+48)(R0)
 	MOVD R1, R21
-	MOVD $0, R1
-	MOVD (Product_BStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+56)(R0)
-	MOVD (Product_CStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+64)(R0)
-	MOVD (Product_ResidualStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_BStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+56)(R0)
+	MOVD (Product_CStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+64)(R0)
+	MOVD (Product_ResidualStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+72)(R0)
 	MOVD (Product_Depth+0)(R0), R1
 	AND $-4, R1
 	MOVD (Product_BStride+0)(R0), R2
@@ -9832,16 +9844,18 @@ TEXT ·neonMultiply12(SB), NOSPLIT, $0-8
 	AND $3, R1
 	MOVD R1, (Product_state+48)(R0)
 	MOVD R1, R21
-	MOVD $0, R1
-	MOVD (Product_BStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+56)(R0)
-	MOVD (Product_CStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+64)(R0)
-	MOVD (Product_ResidualStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_BStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+56)(R0)
+	MOVD (Product_CStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+64)(R0)
+	MOVD (Product_ResidualStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+72)(R0)
 	MOVD (Product_Depth+0)(R0), R1
 	AND $-4, R1
 	MOVD (Product_BStride+0)(R0), R2
@@ -12066,16 +12080,18 @@ TEXT ·neonDepthwise12(SB), NOSPLIT, $0-8
 	AND $3, R1
 	MOVD R1, (Product_state+48)(R0)
 	MOVD R1, R21
-	MOVD $0, R1
-	MOVD (Product_BStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+56)(R0)
-	MOVD (Product_CStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+64)(R0)
-	MOVD (Product_ResidualStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_BStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+56)(R0)
+	MOVD (Product_CStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+64)(R0)
+	MOVD (Product_ResidualStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+72)(R0)
 	MOVD (Product_Depth+0)(R0), R1
 	AND $-4, R1
 	MOVD (Product_BStride+0)(R0), R2
@@ -14140,16 +14156,18 @@ TEXT ·neonMultiplyQuads12(SB), NOSPLIT, $0-8
 	AND $3, R1
 	MOVD R1, (Product_state+48)(R0)
 	MOVD R1, R21
-	MOVD $0, R1
-	MOVD (Product_BStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+56)(R0)
-	MOVD (Product_CStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+64)(R0)
-	MOVD (Product_ResidualStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_BStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+56)(R0)
+	MOVD (Product_CStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+64)(R0)
+	MOVD (Product_ResidualStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+72)(R0)
 	MOVD (Product_Depth+0)(R0), R1
 	AND $-4, R1
 	MOVD (Product_BStride+0)(R0), R2
@@ -16428,16 +16446,18 @@ TEXT ·neonMultiply16(SB), NOSPLIT, $0-8
 	AND $3, R1
 	MOVD R1, (Product_state+48)(R0)
 	MOVD R1, R21
-	MOVD $0, R1
-	MOVD (Product_BStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+56)(R0)
-	MOVD (Product_CStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+64)(R0)
-	MOVD (Product_ResidualStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_BStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+56)(R0)
+	MOVD (Product_CStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+64)(R0)
+	MOVD (Product_ResidualStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+72)(R0)
 	MOVD (Product_Depth+0)(R0), R1
 	AND $-4, R1
 	MOVD (Product_BStride+0)(R0), R2
@@ -18926,16 +18946,18 @@ TEXT ·neonDepthwise16(SB), NOSPLIT, $0-8
 	AND $3, R1
 	MOVD R1, (Product_state+48)(R0)
 	MOVD R1, R21
-	MOVD $0, R1
-	MOVD (Product_BStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+56)(R0)
-	MOVD (Product_CStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+64)(R0)
-	MOVD (Product_ResidualStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_BStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+56)(R0)
+	MOVD (Product_CStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+64)(R0)
+	MOVD (Product_ResidualStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+72)(R0)
 	MOVD (Product_Depth+0)(R0), R1
 	AND $-4, R1
 	MOVD (Product_BStride+0)(R0), R2
@@ -21243,16 +21265,18 @@ TEXT ·neonMultiplyQuads16(SB), NOSPLIT, $0-8
 	AND $3, R1
 	MOVD R1, (Product_state+48)(R0)
 	MOVD R1, R21
-	MOVD $0, R1
-	MOVD (Product_BStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+56)(R0)
-	MOVD (Product_CStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+64)(R0)
-	MOVD (Product_ResidualStride+0)(R0), R2
-	ADD R2<<2, R1, R3
-	MOVD R3, (Product_state+72)(R0)
+	MOVD (Product_BStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+56)(R0)
+	MOVD (Product_CStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+64)(R0)
+	MOVD (Product_ResidualStride+0)(R0), R1
+	MOVD $0, R2
+	ADD R1<<2, R2, R2
+	MOVD R2, (Product_state+72)(R0)
 	MOVD (Product_Depth+0)(R0), R1
 	AND $-4, R1
 	MOVD (Product_BStride+0)(R0), R2
@@ -32311,9 +32335,11 @@ TEXT ·neonSlide3By1For10(SB), NOSPLIT, $0-8
 	MOVD R1, (Slide_state+8)(R0)
 	MOVD (Slide_Spans+0)(R0), R1
 	MOVD (Slide_InStride+0)(R0), R2
+	MOVD $0, R3
+	ADD R2<<2, R3, R3
 
 span1:
-	MOVD (Slide_Weights+0)(R0), R3
+	MOVD (Slide_Weights+0)(R0), R2
 	MOVD $0, R4
 
 vector2:
@@ -32334,7 +32360,7 @@ vector2:
 	MOVW 8(R1), R5
 	MOVW 12(R1), R7
 	MOVD $(Slide_RowOffsets+0)(R0), R8
-	MOVD $0(R3), R9
+	MOVD $0(R2), R9
 	MOVD (Slide_Rows+0)(R0), R10
 
 row3:
@@ -32349,55 +32375,55 @@ row3:
 	VFMLA V10.S4, V13.S4, V0.S4
 
 skip4:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F13
 	VFMLA V11.S4, V13.S4, V0.S4
 	VFMLA V10.S4, V13.S4, V1.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F13
 	VFMLA V12.S4, V13.S4, V0.S4
 	VFMLA V11.S4, V13.S4, V1.S4
 	VFMLA V10.S4, V13.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F13
 	VFMLA V12.S4, V13.S4, V1.S4
 	VFMLA V11.S4, V13.S4, V2.S4
 	VFMLA V10.S4, V13.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F13
 	VFMLA V12.S4, V13.S4, V2.S4
 	VFMLA V11.S4, V13.S4, V3.S4
 	VFMLA V10.S4, V13.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F13
 	VFMLA V12.S4, V13.S4, V3.S4
 	VFMLA V11.S4, V13.S4, V4.S4
 	VFMLA V10.S4, V13.S4, V5.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F13
 	VFMLA V12.S4, V13.S4, V4.S4
 	VFMLA V11.S4, V13.S4, V5.S4
 	VFMLA V10.S4, V13.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F13
 	VFMLA V12.S4, V13.S4, V5.S4
 	VFMLA V11.S4, V13.S4, V6.S4
 	VFMLA V10.S4, V13.S4, V7.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F13
 	VFMLA V12.S4, V13.S4, V6.S4
 	VFMLA V11.S4, V13.S4, V7.S4
 	VFMLA V10.S4, V13.S4, V8.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F13
 	VFMLA V12.S4, V13.S4, V7.S4
 	VFMLA V11.S4, V13.S4, V8.S4
 	VFMLA V10.S4, V13.S4, V9.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V12.S4, V10.S4, V8.S4
 	VFMLA V11.S4, V10.S4, V9.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $12, R7
 	BLT skip5
 	FMOVQ 0(R11), F10
@@ -32410,7 +32436,7 @@ skip5:
 	CMP $0, R10
 	BGT row3
 	MOVD (Slide_WeightStride+0)(R0), R5
-	ADD R5<<2, R3, R3
+	ADD R5<<2, R2, R2
 	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
 	CMP $0, R5
 	BEQ skip6
@@ -32509,32 +32535,34 @@ skip6:
 	MOVD (Slide_Out+0)(R0), R5
 	ADD R4<<2, R5, R6
 	MOVD (Slide_OutStride+0)(R0), R5
-	MOVW 4(R1), R7
-	ADD R7<<2, R6, R6
+	MOVD $0, R7
+	ADD R5<<2, R7, R7
+	MOVW 4(R1), R5
+	ADD R5<<2, R6, R6
 	MOVD $4(R4), R4
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BGT tail9
 	FMOVQ F0, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F1, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F2, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F3, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F4, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F5, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F6, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F7, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F8, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F9, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BLT vector2
@@ -32547,77 +32575,77 @@ tail9:
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V5.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V6.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V6.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V6.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V7.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V8.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V8.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V8.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V9.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V9.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V9.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 
 stored10:
 	MOVD $16(R1), R1
-	MOVD (Slide_state+8)(R0), R3
-	MOVD $-1(R3), R3
-	MOVD R3, (Slide_state+8)(R0)
-	CMP $0, R3
+	MOVD (Slide_state+8)(R0), R2
+	MOVD $-1(R2), R2
+	MOVD R2, (Slide_state+8)(R0)
+	CMP $0, R2
 	BGT span1
 	RET
 
@@ -32631,9 +32659,11 @@ TEXT ·neonSlide3By1For8(SB), NOSPLIT, $0-8
 	MOVD R1, (Slide_state+8)(R0)
 	MOVD (Slide_Spans+0)(R0), R1
 	MOVD (Slide_InStride+0)(R0), R2
+	MOVD $0, R3
+	ADD R2<<2, R3, R3
 
 span1:
-	MOVD (Slide_Weights+0)(R0), R3
+	MOVD (Slide_Weights+0)(R0), R2
 	MOVD $0, R4
 
 vector2:
@@ -32652,7 +32682,7 @@ vector2:
 	MOVW 8(R1), R5
 	MOVW 12(R1), R7
 	MOVD $(Slide_RowOffsets+0)(R0), R8
-	MOVD $0(R3), R9
+	MOVD $0(R2), R9
 	MOVD (Slide_Rows+0)(R0), R10
 
 row3:
@@ -32667,45 +32697,45 @@ row3:
 	VFMLA V8.S4, V11.S4, V0.S4
 
 skip4:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V9.S4, V11.S4, V0.S4
 	VFMLA V8.S4, V11.S4, V1.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V10.S4, V11.S4, V0.S4
 	VFMLA V9.S4, V11.S4, V1.S4
 	VFMLA V8.S4, V11.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V10.S4, V11.S4, V1.S4
 	VFMLA V9.S4, V11.S4, V2.S4
 	VFMLA V8.S4, V11.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V10.S4, V11.S4, V2.S4
 	VFMLA V9.S4, V11.S4, V3.S4
 	VFMLA V8.S4, V11.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V10.S4, V11.S4, V3.S4
 	VFMLA V9.S4, V11.S4, V4.S4
 	VFMLA V8.S4, V11.S4, V5.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V10.S4, V11.S4, V4.S4
 	VFMLA V9.S4, V11.S4, V5.S4
 	VFMLA V8.S4, V11.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V10.S4, V11.S4, V5.S4
 	VFMLA V9.S4, V11.S4, V6.S4
 	VFMLA V8.S4, V11.S4, V7.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F8
 	VFMLA V10.S4, V8.S4, V6.S4
 	VFMLA V9.S4, V8.S4, V7.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $10, R7
 	BLT skip5
 	FMOVQ 0(R11), F8
@@ -32718,7 +32748,7 @@ skip5:
 	CMP $0, R10
 	BGT row3
 	MOVD (Slide_WeightStride+0)(R0), R5
-	ADD R5<<2, R3, R3
+	ADD R5<<2, R2, R2
 	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
 	CMP $0, R5
 	BEQ skip6
@@ -32803,28 +32833,30 @@ skip6:
 	MOVD (Slide_Out+0)(R0), R5
 	ADD R4<<2, R5, R6
 	MOVD (Slide_OutStride+0)(R0), R5
-	MOVW 4(R1), R7
-	ADD R7<<2, R6, R6
+	MOVD $0, R7
+	ADD R5<<2, R7, R7
+	MOVW 4(R1), R5
+	ADD R5<<2, R6, R6
 	MOVD $4(R4), R4
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BGT tail9
 	FMOVQ F0, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F1, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F2, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F3, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F4, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F5, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F6, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F7, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BLT vector2
@@ -32837,63 +32869,63 @@ tail9:
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V5.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V6.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V6.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V6.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V7.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 
 stored10:
 	MOVD $16(R1), R1
-	MOVD (Slide_state+8)(R0), R3
-	MOVD $-1(R3), R3
-	MOVD R3, (Slide_state+8)(R0)
-	CMP $0, R3
+	MOVD (Slide_state+8)(R0), R2
+	MOVD $-1(R2), R2
+	MOVD R2, (Slide_state+8)(R0)
+	CMP $0, R2
 	BGT span1
 	RET
 
@@ -32907,9 +32939,11 @@ TEXT ·neonSlide3By1For7(SB), NOSPLIT, $0-8
 	MOVD R1, (Slide_state+8)(R0)
 	MOVD (Slide_Spans+0)(R0), R1
 	MOVD (Slide_InStride+0)(R0), R2
+	MOVD $0, R3
+	ADD R2<<2, R3, R3
 
 span1:
-	MOVD (Slide_Weights+0)(R0), R3
+	MOVD (Slide_Weights+0)(R0), R2
 	MOVD $0, R4
 
 vector2:
@@ -32927,7 +32961,7 @@ vector2:
 	MOVW 8(R1), R5
 	MOVW 12(R1), R7
 	MOVD $(Slide_RowOffsets+0)(R0), R8
-	MOVD $0(R3), R9
+	MOVD $0(R2), R9
 	MOVD (Slide_Rows+0)(R0), R10
 
 row3:
@@ -32942,40 +32976,40 @@ row3:
 	VFMLA V7.S4, V10.S4, V0.S4
 
 skip4:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V8.S4, V10.S4, V0.S4
 	VFMLA V7.S4, V10.S4, V1.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V9.S4, V10.S4, V0.S4
 	VFMLA V8.S4, V10.S4, V1.S4
 	VFMLA V7.S4, V10.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V9.S4, V10.S4, V1.S4
 	VFMLA V8.S4, V10.S4, V2.S4
 	VFMLA V7.S4, V10.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V9.S4, V10.S4, V2.S4
 	VFMLA V8.S4, V10.S4, V3.S4
 	VFMLA V7.S4, V10.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V9.S4, V10.S4, V3.S4
 	VFMLA V8.S4, V10.S4, V4.S4
 	VFMLA V7.S4, V10.S4, V5.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V9.S4, V10.S4, V4.S4
 	VFMLA V8.S4, V10.S4, V5.S4
 	VFMLA V7.S4, V10.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F7
 	VFMLA V9.S4, V7.S4, V5.S4
 	VFMLA V8.S4, V7.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $9, R7
 	BLT skip5
 	FMOVQ 0(R11), F7
@@ -32988,7 +33022,7 @@ skip5:
 	CMP $0, R10
 	BGT row3
 	MOVD (Slide_WeightStride+0)(R0), R5
-	ADD R5<<2, R3, R3
+	ADD R5<<2, R2, R2
 	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
 	CMP $0, R5
 	BEQ skip6
@@ -33066,26 +33100,28 @@ skip6:
 	MOVD (Slide_Out+0)(R0), R5
 	ADD R4<<2, R5, R6
 	MOVD (Slide_OutStride+0)(R0), R5
-	MOVW 4(R1), R7
-	ADD R7<<2, R6, R6
+	MOVD $0, R7
+	ADD R5<<2, R7, R7
+	MOVW 4(R1), R5
+	ADD R5<<2, R6, R6
 	MOVD $4(R4), R4
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BGT tail9
 	FMOVQ F0, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F1, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F2, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F3, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F4, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F5, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F6, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BLT vector2
@@ -33098,56 +33134,56 @@ tail9:
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V5.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V6.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V6.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V6.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 
 stored10:
 	MOVD $16(R1), R1
-	MOVD (Slide_state+8)(R0), R3
-	MOVD $-1(R3), R3
-	MOVD R3, (Slide_state+8)(R0)
-	CMP $0, R3
+	MOVD (Slide_state+8)(R0), R2
+	MOVD $-1(R2), R2
+	MOVD R2, (Slide_state+8)(R0)
+	CMP $0, R2
 	BGT span1
 	RET
 
@@ -33161,9 +33197,11 @@ TEXT ·neonSlide3By1For5(SB), NOSPLIT, $0-8
 	MOVD R1, (Slide_state+8)(R0)
 	MOVD (Slide_Spans+0)(R0), R1
 	MOVD (Slide_InStride+0)(R0), R2
+	MOVD $0, R3
+	ADD R2<<2, R3, R3
 
 span1:
-	MOVD (Slide_Weights+0)(R0), R3
+	MOVD (Slide_Weights+0)(R0), R2
 	MOVD $0, R4
 
 vector2:
@@ -33179,7 +33217,7 @@ vector2:
 	MOVW 8(R1), R5
 	MOVW 12(R1), R7
 	MOVD $(Slide_RowOffsets+0)(R0), R8
-	MOVD $0(R3), R9
+	MOVD $0(R2), R9
 	MOVD (Slide_Rows+0)(R0), R10
 
 row3:
@@ -33194,30 +33232,30 @@ row3:
 	VFMLA V5.S4, V8.S4, V0.S4
 
 skip4:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F8
 	VFMLA V6.S4, V8.S4, V0.S4
 	VFMLA V5.S4, V8.S4, V1.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F8
 	VFMLA V7.S4, V8.S4, V0.S4
 	VFMLA V6.S4, V8.S4, V1.S4
 	VFMLA V5.S4, V8.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F8
 	VFMLA V7.S4, V8.S4, V1.S4
 	VFMLA V6.S4, V8.S4, V2.S4
 	VFMLA V5.S4, V8.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F8
 	VFMLA V7.S4, V8.S4, V2.S4
 	VFMLA V6.S4, V8.S4, V3.S4
 	VFMLA V5.S4, V8.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F5
 	VFMLA V7.S4, V5.S4, V3.S4
 	VFMLA V6.S4, V5.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $7, R7
 	BLT skip5
 	FMOVQ 0(R11), F5
@@ -33230,7 +33268,7 @@ skip5:
 	CMP $0, R10
 	BGT row3
 	MOVD (Slide_WeightStride+0)(R0), R5
-	ADD R5<<2, R3, R3
+	ADD R5<<2, R2, R2
 	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
 	CMP $0, R5
 	BEQ skip6
@@ -33294,22 +33332,24 @@ skip6:
 	MOVD (Slide_Out+0)(R0), R5
 	ADD R4<<2, R5, R6
 	MOVD (Slide_OutStride+0)(R0), R5
-	MOVW 4(R1), R7
-	ADD R7<<2, R6, R6
+	MOVD $0, R7
+	ADD R5<<2, R7, R7
+	MOVW 4(R1), R5
+	ADD R5<<2, R6, R6
 	MOVD $4(R4), R4
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BGT tail9
 	FMOVQ F0, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F1, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F2, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F3, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F4, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BLT vector2
@@ -33322,42 +33362,42 @@ tail9:
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 
 stored10:
 	MOVD $16(R1), R1
-	MOVD (Slide_state+8)(R0), R3
-	MOVD $-1(R3), R3
-	MOVD R3, (Slide_state+8)(R0)
-	CMP $0, R3
+	MOVD (Slide_state+8)(R0), R2
+	MOVD $-1(R2), R2
+	MOVD R2, (Slide_state+8)(R0)
+	CMP $0, R2
 	BGT span1
 	RET
 
@@ -33371,9 +33411,11 @@ TEXT ·neonSlide3By2For8(SB), NOSPLIT, $0-8
 	MOVD R1, (Slide_state+8)(R0)
 	MOVD (Slide_Spans+0)(R0), R1
 	MOVD (Slide_InStride+0)(R0), R2
+	MOVD $0, R3
+	ADD R2<<2, R3, R3
 
 span1:
-	MOVD (Slide_Weights+0)(R0), R3
+	MOVD (Slide_Weights+0)(R0), R2
 	MOVD $0, R4
 
 vector2:
@@ -33392,7 +33434,7 @@ vector2:
 	MOVW 8(R1), R5
 	MOVW 12(R1), R7
 	MOVD $(Slide_RowOffsets+0)(R0), R8
-	MOVD $0(R3), R9
+	MOVD $0(R2), R9
 	MOVD (Slide_Rows+0)(R0), R10
 
 row3:
@@ -33407,59 +33449,59 @@ row3:
 	VFMLA V8.S4, V11.S4, V0.S4
 
 skip4:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V9.S4, V11.S4, V0.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V10.S4, V11.S4, V0.S4
 	VFMLA V8.S4, V11.S4, V1.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V9.S4, V11.S4, V1.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V10.S4, V11.S4, V1.S4
 	VFMLA V8.S4, V11.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V9.S4, V11.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V10.S4, V11.S4, V2.S4
 	VFMLA V8.S4, V11.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V9.S4, V11.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V10.S4, V11.S4, V3.S4
 	VFMLA V8.S4, V11.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V9.S4, V11.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V10.S4, V11.S4, V4.S4
 	VFMLA V8.S4, V11.S4, V5.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V9.S4, V11.S4, V5.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V10.S4, V11.S4, V5.S4
 	VFMLA V8.S4, V11.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V9.S4, V11.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F11
 	VFMLA V10.S4, V11.S4, V6.S4
 	VFMLA V8.S4, V11.S4, V7.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F8
 	VFMLA V9.S4, V8.S4, V7.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $17, R7
 	BLT skip5
 	FMOVQ 0(R11), F8
@@ -33472,7 +33514,7 @@ skip5:
 	CMP $0, R10
 	BGT row3
 	MOVD (Slide_WeightStride+0)(R0), R5
-	ADD R5<<2, R3, R3
+	ADD R5<<2, R2, R2
 	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
 	CMP $0, R5
 	BEQ skip6
@@ -33557,28 +33599,30 @@ skip6:
 	MOVD (Slide_Out+0)(R0), R5
 	ADD R4<<2, R5, R6
 	MOVD (Slide_OutStride+0)(R0), R5
-	MOVW 4(R1), R7
-	ADD R7<<2, R6, R6
+	MOVD $0, R7
+	ADD R5<<2, R7, R7
+	MOVW 4(R1), R5
+	ADD R5<<2, R6, R6
 	MOVD $4(R4), R4
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BGT tail9
 	FMOVQ F0, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F1, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F2, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F3, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F4, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F5, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F6, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F7, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BLT vector2
@@ -33591,63 +33635,63 @@ tail9:
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V5.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V6.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V6.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V6.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V7.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 
 stored10:
 	MOVD $16(R1), R1
-	MOVD (Slide_state+8)(R0), R3
-	MOVD $-1(R3), R3
-	MOVD R3, (Slide_state+8)(R0)
-	CMP $0, R3
+	MOVD (Slide_state+8)(R0), R2
+	MOVD $-1(R2), R2
+	MOVD R2, (Slide_state+8)(R0)
+	CMP $0, R2
 	BGT span1
 	RET
 
@@ -33661,9 +33705,11 @@ TEXT ·neonSlide3By2For7(SB), NOSPLIT, $0-8
 	MOVD R1, (Slide_state+8)(R0)
 	MOVD (Slide_Spans+0)(R0), R1
 	MOVD (Slide_InStride+0)(R0), R2
+	MOVD $0, R3
+	ADD R2<<2, R3, R3
 
 span1:
-	MOVD (Slide_Weights+0)(R0), R3
+	MOVD (Slide_Weights+0)(R0), R2
 	MOVD $0, R4
 
 vector2:
@@ -33681,7 +33727,7 @@ vector2:
 	MOVW 8(R1), R5
 	MOVW 12(R1), R7
 	MOVD $(Slide_RowOffsets+0)(R0), R8
-	MOVD $0(R3), R9
+	MOVD $0(R2), R9
 	MOVD (Slide_Rows+0)(R0), R10
 
 row3:
@@ -33696,52 +33742,52 @@ row3:
 	VFMLA V7.S4, V10.S4, V0.S4
 
 skip4:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V8.S4, V10.S4, V0.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V9.S4, V10.S4, V0.S4
 	VFMLA V7.S4, V10.S4, V1.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V8.S4, V10.S4, V1.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V9.S4, V10.S4, V1.S4
 	VFMLA V7.S4, V10.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V8.S4, V10.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V9.S4, V10.S4, V2.S4
 	VFMLA V7.S4, V10.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V8.S4, V10.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V9.S4, V10.S4, V3.S4
 	VFMLA V7.S4, V10.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V8.S4, V10.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V9.S4, V10.S4, V4.S4
 	VFMLA V7.S4, V10.S4, V5.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V8.S4, V10.S4, V5.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V9.S4, V10.S4, V5.S4
 	VFMLA V7.S4, V10.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F7
 	VFMLA V8.S4, V7.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $15, R7
 	BLT skip5
 	FMOVQ 0(R11), F7
@@ -33754,7 +33800,7 @@ skip5:
 	CMP $0, R10
 	BGT row3
 	MOVD (Slide_WeightStride+0)(R0), R5
-	ADD R5<<2, R3, R3
+	ADD R5<<2, R2, R2
 	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
 	CMP $0, R5
 	BEQ skip6
@@ -33832,26 +33878,28 @@ skip6:
 	MOVD (Slide_Out+0)(R0), R5
 	ADD R4<<2, R5, R6
 	MOVD (Slide_OutStride+0)(R0), R5
-	MOVW 4(R1), R7
-	ADD R7<<2, R6, R6
+	MOVD $0, R7
+	ADD R5<<2, R7, R7
+	MOVW 4(R1), R5
+	ADD R5<<2, R6, R6
 	MOVD $4(R4), R4
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BGT tail9
 	FMOVQ F0, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F1, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F2, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F3, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F4, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F5, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F6, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BLT vector2
@@ -33864,56 +33912,56 @@ tail9:
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V5.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V6.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V6.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V6.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 
 stored10:
 	MOVD $16(R1), R1
-	MOVD (Slide_state+8)(R0), R3
-	MOVD $-1(R3), R3
-	MOVD R3, (Slide_state+8)(R0)
-	CMP $0, R3
+	MOVD (Slide_state+8)(R0), R2
+	MOVD $-1(R2), R2
+	MOVD R2, (Slide_state+8)(R0)
+	CMP $0, R2
 	BGT span1
 	RET
 
@@ -33927,9 +33975,11 @@ TEXT ·neonSlide3By2For5(SB), NOSPLIT, $0-8
 	MOVD R1, (Slide_state+8)(R0)
 	MOVD (Slide_Spans+0)(R0), R1
 	MOVD (Slide_InStride+0)(R0), R2
+	MOVD $0, R3
+	ADD R2<<2, R3, R3
 
 span1:
-	MOVD (Slide_Weights+0)(R0), R3
+	MOVD (Slide_Weights+0)(R0), R2
 	MOVD $0, R4
 
 vector2:
@@ -33945,7 +33995,7 @@ vector2:
 	MOVW 8(R1), R5
 	MOVW 12(R1), R7
 	MOVD $(Slide_RowOffsets+0)(R0), R8
-	MOVD $0(R3), R9
+	MOVD $0(R2), R9
 	MOVD (Slide_Rows+0)(R0), R10
 
 row3:
@@ -33960,38 +34010,38 @@ row3:
 	VFMLA V5.S4, V8.S4, V0.S4
 
 skip4:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F8
 	VFMLA V6.S4, V8.S4, V0.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F8
 	VFMLA V7.S4, V8.S4, V0.S4
 	VFMLA V5.S4, V8.S4, V1.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F8
 	VFMLA V6.S4, V8.S4, V1.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F8
 	VFMLA V7.S4, V8.S4, V1.S4
 	VFMLA V5.S4, V8.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F8
 	VFMLA V6.S4, V8.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F8
 	VFMLA V7.S4, V8.S4, V2.S4
 	VFMLA V5.S4, V8.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F8
 	VFMLA V6.S4, V8.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F8
 	VFMLA V7.S4, V8.S4, V3.S4
 	VFMLA V5.S4, V8.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F5
 	VFMLA V6.S4, V5.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $11, R7
 	BLT skip5
 	FMOVQ 0(R11), F5
@@ -34004,7 +34054,7 @@ skip5:
 	CMP $0, R10
 	BGT row3
 	MOVD (Slide_WeightStride+0)(R0), R5
-	ADD R5<<2, R3, R3
+	ADD R5<<2, R2, R2
 	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
 	CMP $0, R5
 	BEQ skip6
@@ -34068,22 +34118,24 @@ skip6:
 	MOVD (Slide_Out+0)(R0), R5
 	ADD R4<<2, R5, R6
 	MOVD (Slide_OutStride+0)(R0), R5
-	MOVW 4(R1), R7
-	ADD R7<<2, R6, R6
+	MOVD $0, R7
+	ADD R5<<2, R7, R7
+	MOVW 4(R1), R5
+	ADD R5<<2, R6, R6
 	MOVD $4(R4), R4
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BGT tail9
 	FMOVQ F0, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F1, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F2, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F3, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F4, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BLT vector2
@@ -34096,42 +34148,42 @@ tail9:
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 
 stored10:
 	MOVD $16(R1), R1
-	MOVD (Slide_state+8)(R0), R3
-	MOVD $-1(R3), R3
-	MOVD R3, (Slide_state+8)(R0)
-	CMP $0, R3
+	MOVD (Slide_state+8)(R0), R2
+	MOVD $-1(R2), R2
+	MOVD R2, (Slide_state+8)(R0)
+	CMP $0, R2
 	BGT span1
 	RET
 
@@ -34145,9 +34197,11 @@ TEXT ·neonSlide5By1For8(SB), NOSPLIT, $0-8
 	MOVD R1, (Slide_state+8)(R0)
 	MOVD (Slide_Spans+0)(R0), R1
 	MOVD (Slide_InStride+0)(R0), R2
+	MOVD $0, R3
+	ADD R2<<2, R3, R3
 
 span1:
-	MOVD (Slide_Weights+0)(R0), R3
+	MOVD (Slide_Weights+0)(R0), R2
 	MOVD $0, R4
 
 vector2:
@@ -34166,7 +34220,7 @@ vector2:
 	MOVW 8(R1), R5
 	MOVW 12(R1), R7
 	MOVD $(Slide_RowOffsets+0)(R0), R8
-	MOVD $0(R3), R9
+	MOVD $0(R2), R9
 	MOVD (Slide_Rows+0)(R0), R10
 
 row3:
@@ -34183,7 +34237,7 @@ row3:
 	VFMLA V8.S4, V13.S4, V0.S4
 
 skip4:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $1, R5
 	BGT skip5
 	FMOVQ 0(R11), F13
@@ -34191,57 +34245,57 @@ skip4:
 	VFMLA V8.S4, V13.S4, V1.S4
 
 skip5:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F13
 	VFMLA V10.S4, V13.S4, V0.S4
 	VFMLA V9.S4, V13.S4, V1.S4
 	VFMLA V8.S4, V13.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F13
 	VFMLA V11.S4, V13.S4, V0.S4
 	VFMLA V10.S4, V13.S4, V1.S4
 	VFMLA V9.S4, V13.S4, V2.S4
 	VFMLA V8.S4, V13.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F13
 	VFMLA V12.S4, V13.S4, V0.S4
 	VFMLA V11.S4, V13.S4, V1.S4
 	VFMLA V10.S4, V13.S4, V2.S4
 	VFMLA V9.S4, V13.S4, V3.S4
 	VFMLA V8.S4, V13.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F13
 	VFMLA V12.S4, V13.S4, V1.S4
 	VFMLA V11.S4, V13.S4, V2.S4
 	VFMLA V10.S4, V13.S4, V3.S4
 	VFMLA V9.S4, V13.S4, V4.S4
 	VFMLA V8.S4, V13.S4, V5.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F13
 	VFMLA V12.S4, V13.S4, V2.S4
 	VFMLA V11.S4, V13.S4, V3.S4
 	VFMLA V10.S4, V13.S4, V4.S4
 	VFMLA V9.S4, V13.S4, V5.S4
 	VFMLA V8.S4, V13.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F13
 	VFMLA V12.S4, V13.S4, V3.S4
 	VFMLA V11.S4, V13.S4, V4.S4
 	VFMLA V10.S4, V13.S4, V5.S4
 	VFMLA V9.S4, V13.S4, V6.S4
 	VFMLA V8.S4, V13.S4, V7.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F8
 	VFMLA V12.S4, V8.S4, V4.S4
 	VFMLA V11.S4, V8.S4, V5.S4
 	VFMLA V10.S4, V8.S4, V6.S4
 	VFMLA V9.S4, V8.S4, V7.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F8
 	VFMLA V12.S4, V8.S4, V5.S4
 	VFMLA V11.S4, V8.S4, V6.S4
 	VFMLA V10.S4, V8.S4, V7.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $11, R7
 	BLT skip6
 	FMOVQ 0(R11), F8
@@ -34249,7 +34303,7 @@ skip5:
 	VFMLA V11.S4, V8.S4, V7.S4
 
 skip6:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $12, R7
 	BLT skip7
 	FMOVQ 0(R11), F8
@@ -34262,7 +34316,7 @@ skip7:
 	CMP $0, R10
 	BGT row3
 	MOVD (Slide_WeightStride+0)(R0), R5
-	ADD R5<<2, R3, R3
+	ADD R5<<2, R2, R2
 	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
 	CMP $0, R5
 	BEQ skip8
@@ -34347,28 +34401,30 @@ skip8:
 	MOVD (Slide_Out+0)(R0), R5
 	ADD R4<<2, R5, R6
 	MOVD (Slide_OutStride+0)(R0), R5
-	MOVW 4(R1), R7
-	ADD R7<<2, R6, R6
+	MOVD $0, R7
+	ADD R5<<2, R7, R7
+	MOVW 4(R1), R5
+	ADD R5<<2, R6, R6
 	MOVD $4(R4), R4
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BGT tail11
 	FMOVQ F0, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F1, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F2, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F3, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F4, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F5, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F6, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F7, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BLT vector2
@@ -34381,63 +34437,63 @@ tail11:
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V5.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V6.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V6.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V6.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V7.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V7.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V7.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 
 stored12:
 	MOVD $16(R1), R1
-	MOVD (Slide_state+8)(R0), R3
-	MOVD $-1(R3), R3
-	MOVD R3, (Slide_state+8)(R0)
-	CMP $0, R3
+	MOVD (Slide_state+8)(R0), R2
+	MOVD $-1(R2), R2
+	MOVD R2, (Slide_state+8)(R0)
+	CMP $0, R2
 	BGT span1
 	RET
 
@@ -34451,9 +34507,11 @@ TEXT ·neonSlide5By1For7(SB), NOSPLIT, $0-8
 	MOVD R1, (Slide_state+8)(R0)
 	MOVD (Slide_Spans+0)(R0), R1
 	MOVD (Slide_InStride+0)(R0), R2
+	MOVD $0, R3
+	ADD R2<<2, R3, R3
 
 span1:
-	MOVD (Slide_Weights+0)(R0), R3
+	MOVD (Slide_Weights+0)(R0), R2
 	MOVD $0, R4
 
 vector2:
@@ -34471,7 +34529,7 @@ vector2:
 	MOVW 8(R1), R5
 	MOVW 12(R1), R7
 	MOVD $(Slide_RowOffsets+0)(R0), R8
-	MOVD $0(R3), R9
+	MOVD $0(R2), R9
 	MOVD (Slide_Rows+0)(R0), R10
 
 row3:
@@ -34488,7 +34546,7 @@ row3:
 	VFMLA V7.S4, V12.S4, V0.S4
 
 skip4:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $1, R5
 	BGT skip5
 	FMOVQ 0(R11), F12
@@ -34496,50 +34554,50 @@ skip4:
 	VFMLA V7.S4, V12.S4, V1.S4
 
 skip5:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V9.S4, V12.S4, V0.S4
 	VFMLA V8.S4, V12.S4, V1.S4
 	VFMLA V7.S4, V12.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V10.S4, V12.S4, V0.S4
 	VFMLA V9.S4, V12.S4, V1.S4
 	VFMLA V8.S4, V12.S4, V2.S4
 	VFMLA V7.S4, V12.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V11.S4, V12.S4, V0.S4
 	VFMLA V10.S4, V12.S4, V1.S4
 	VFMLA V9.S4, V12.S4, V2.S4
 	VFMLA V8.S4, V12.S4, V3.S4
 	VFMLA V7.S4, V12.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V11.S4, V12.S4, V1.S4
 	VFMLA V10.S4, V12.S4, V2.S4
 	VFMLA V9.S4, V12.S4, V3.S4
 	VFMLA V8.S4, V12.S4, V4.S4
 	VFMLA V7.S4, V12.S4, V5.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V11.S4, V12.S4, V2.S4
 	VFMLA V10.S4, V12.S4, V3.S4
 	VFMLA V9.S4, V12.S4, V4.S4
 	VFMLA V8.S4, V12.S4, V5.S4
 	VFMLA V7.S4, V12.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F7
 	VFMLA V11.S4, V7.S4, V3.S4
 	VFMLA V10.S4, V7.S4, V4.S4
 	VFMLA V9.S4, V7.S4, V5.S4
 	VFMLA V8.S4, V7.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F7
 	VFMLA V11.S4, V7.S4, V4.S4
 	VFMLA V10.S4, V7.S4, V5.S4
 	VFMLA V9.S4, V7.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $10, R7
 	BLT skip6
 	FMOVQ 0(R11), F7
@@ -34547,7 +34605,7 @@ skip5:
 	VFMLA V10.S4, V7.S4, V6.S4
 
 skip6:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $11, R7
 	BLT skip7
 	FMOVQ 0(R11), F7
@@ -34560,7 +34618,7 @@ skip7:
 	CMP $0, R10
 	BGT row3
 	MOVD (Slide_WeightStride+0)(R0), R5
-	ADD R5<<2, R3, R3
+	ADD R5<<2, R2, R2
 	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
 	CMP $0, R5
 	BEQ skip8
@@ -34638,26 +34696,28 @@ skip8:
 	MOVD (Slide_Out+0)(R0), R5
 	ADD R4<<2, R5, R6
 	MOVD (Slide_OutStride+0)(R0), R5
-	MOVW 4(R1), R7
-	ADD R7<<2, R6, R6
+	MOVD $0, R7
+	ADD R5<<2, R7, R7
+	MOVW 4(R1), R5
+	ADD R5<<2, R6, R6
 	MOVD $4(R4), R4
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BGT tail11
 	FMOVQ F0, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F1, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F2, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F3, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F4, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F5, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F6, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BLT vector2
@@ -34670,56 +34730,56 @@ tail11:
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V5.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V6.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V6.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V6.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 
 stored12:
 	MOVD $16(R1), R1
-	MOVD (Slide_state+8)(R0), R3
-	MOVD $-1(R3), R3
-	MOVD R3, (Slide_state+8)(R0)
-	CMP $0, R3
+	MOVD (Slide_state+8)(R0), R2
+	MOVD $-1(R2), R2
+	MOVD R2, (Slide_state+8)(R0)
+	CMP $0, R2
 	BGT span1
 	RET
 
@@ -34733,9 +34793,11 @@ TEXT ·neonSlide5By1For5(SB), NOSPLIT, $0-8
 	MOVD R1, (Slide_state+8)(R0)
 	MOVD (Slide_Spans+0)(R0), R1
 	MOVD (Slide_InStride+0)(R0), R2
+	MOVD $0, R3
+	ADD R2<<2, R3, R3
 
 span1:
-	MOVD (Slide_Weights+0)(R0), R3
+	MOVD (Slide_Weights+0)(R0), R2
 	MOVD $0, R4
 
 vector2:
@@ -34751,7 +34813,7 @@ vector2:
 	MOVW 8(R1), R5
 	MOVW 12(R1), R7
 	MOVD $(Slide_RowOffsets+0)(R0), R8
-	MOVD $0(R3), R9
+	MOVD $0(R2), R9
 	MOVD (Slide_Rows+0)(R0), R10
 
 row3:
@@ -34768,7 +34830,7 @@ row3:
 	VFMLA V5.S4, V10.S4, V0.S4
 
 skip4:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $1, R5
 	BGT skip5
 	FMOVQ 0(R11), F10
@@ -34776,36 +34838,36 @@ skip4:
 	VFMLA V5.S4, V10.S4, V1.S4
 
 skip5:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V7.S4, V10.S4, V0.S4
 	VFMLA V6.S4, V10.S4, V1.S4
 	VFMLA V5.S4, V10.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V8.S4, V10.S4, V0.S4
 	VFMLA V7.S4, V10.S4, V1.S4
 	VFMLA V6.S4, V10.S4, V2.S4
 	VFMLA V5.S4, V10.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V9.S4, V10.S4, V0.S4
 	VFMLA V8.S4, V10.S4, V1.S4
 	VFMLA V7.S4, V10.S4, V2.S4
 	VFMLA V6.S4, V10.S4, V3.S4
 	VFMLA V5.S4, V10.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F5
 	VFMLA V9.S4, V5.S4, V1.S4
 	VFMLA V8.S4, V5.S4, V2.S4
 	VFMLA V7.S4, V5.S4, V3.S4
 	VFMLA V6.S4, V5.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F5
 	VFMLA V9.S4, V5.S4, V2.S4
 	VFMLA V8.S4, V5.S4, V3.S4
 	VFMLA V7.S4, V5.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $8, R7
 	BLT skip6
 	FMOVQ 0(R11), F5
@@ -34813,7 +34875,7 @@ skip5:
 	VFMLA V8.S4, V5.S4, V4.S4
 
 skip6:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $9, R7
 	BLT skip7
 	FMOVQ 0(R11), F5
@@ -34826,7 +34888,7 @@ skip7:
 	CMP $0, R10
 	BGT row3
 	MOVD (Slide_WeightStride+0)(R0), R5
-	ADD R5<<2, R3, R3
+	ADD R5<<2, R2, R2
 	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
 	CMP $0, R5
 	BEQ skip8
@@ -34890,22 +34952,24 @@ skip8:
 	MOVD (Slide_Out+0)(R0), R5
 	ADD R4<<2, R5, R6
 	MOVD (Slide_OutStride+0)(R0), R5
-	MOVW 4(R1), R7
-	ADD R7<<2, R6, R6
+	MOVD $0, R7
+	ADD R5<<2, R7, R7
+	MOVW 4(R1), R5
+	ADD R5<<2, R6, R6
 	MOVD $4(R4), R4
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BGT tail11
 	FMOVQ F0, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F1, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F2, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F3, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F4, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BLT vector2
@@ -34918,42 +34982,42 @@ tail11:
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 
 stored12:
 	MOVD $16(R1), R1
-	MOVD (Slide_state+8)(R0), R3
-	MOVD $-1(R3), R3
-	MOVD R3, (Slide_state+8)(R0)
-	CMP $0, R3
+	MOVD (Slide_state+8)(R0), R2
+	MOVD $-1(R2), R2
+	MOVD R2, (Slide_state+8)(R0)
+	CMP $0, R2
 	BGT span1
 	RET
 
@@ -34967,9 +35031,11 @@ TEXT ·neonSlide5By2For7(SB), NOSPLIT, $0-8
 	MOVD R1, (Slide_state+8)(R0)
 	MOVD (Slide_Spans+0)(R0), R1
 	MOVD (Slide_InStride+0)(R0), R2
+	MOVD $0, R3
+	ADD R2<<2, R3, R3
 
 span1:
-	MOVD (Slide_Weights+0)(R0), R3
+	MOVD (Slide_Weights+0)(R0), R2
 	MOVD $0, R4
 
 vector2:
@@ -34987,7 +35053,7 @@ vector2:
 	MOVW 8(R1), R5
 	MOVW 12(R1), R7
 	MOVD $(Slide_RowOffsets+0)(R0), R8
-	MOVD $0(R3), R9
+	MOVD $0(R2), R9
 	MOVD (Slide_Rows+0)(R0), R10
 
 row3:
@@ -35004,78 +35070,78 @@ row3:
 	VFMLA V7.S4, V12.S4, V0.S4
 
 skip4:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $1, R5
 	BGT skip5
 	FMOVQ 0(R11), F12
 	VFMLA V8.S4, V12.S4, V0.S4
 
 skip5:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V9.S4, V12.S4, V0.S4
 	VFMLA V7.S4, V12.S4, V1.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V10.S4, V12.S4, V0.S4
 	VFMLA V8.S4, V12.S4, V1.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V11.S4, V12.S4, V0.S4
 	VFMLA V9.S4, V12.S4, V1.S4
 	VFMLA V7.S4, V12.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V10.S4, V12.S4, V1.S4
 	VFMLA V8.S4, V12.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V11.S4, V12.S4, V1.S4
 	VFMLA V9.S4, V12.S4, V2.S4
 	VFMLA V7.S4, V12.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V10.S4, V12.S4, V2.S4
 	VFMLA V8.S4, V12.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V11.S4, V12.S4, V2.S4
 	VFMLA V9.S4, V12.S4, V3.S4
 	VFMLA V7.S4, V12.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V10.S4, V12.S4, V3.S4
 	VFMLA V8.S4, V12.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V11.S4, V12.S4, V3.S4
 	VFMLA V9.S4, V12.S4, V4.S4
 	VFMLA V7.S4, V12.S4, V5.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V10.S4, V12.S4, V4.S4
 	VFMLA V8.S4, V12.S4, V5.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V11.S4, V12.S4, V4.S4
 	VFMLA V9.S4, V12.S4, V5.S4
 	VFMLA V7.S4, V12.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F7
 	VFMLA V10.S4, V7.S4, V5.S4
 	VFMLA V8.S4, V7.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F7
 	VFMLA V11.S4, V7.S4, V5.S4
 	VFMLA V9.S4, V7.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $16, R7
 	BLT skip6
 	FMOVQ 0(R11), F7
 	VFMLA V10.S4, V7.S4, V6.S4
 
 skip6:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $17, R7
 	BLT skip7
 	FMOVQ 0(R11), F7
@@ -35088,7 +35154,7 @@ skip7:
 	CMP $0, R10
 	BGT row3
 	MOVD (Slide_WeightStride+0)(R0), R5
-	ADD R5<<2, R3, R3
+	ADD R5<<2, R2, R2
 	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
 	CMP $0, R5
 	BEQ skip8
@@ -35166,26 +35232,28 @@ skip8:
 	MOVD (Slide_Out+0)(R0), R5
 	ADD R4<<2, R5, R6
 	MOVD (Slide_OutStride+0)(R0), R5
-	MOVW 4(R1), R7
-	ADD R7<<2, R6, R6
+	MOVD $0, R7
+	ADD R5<<2, R7, R7
+	MOVW 4(R1), R5
+	ADD R5<<2, R6, R6
 	MOVD $4(R4), R4
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BGT tail11
 	FMOVQ F0, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F1, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F2, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F3, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F4, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F5, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F6, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BLT vector2
@@ -35198,56 +35266,56 @@ tail11:
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V5.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V6.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V6.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V6.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 
 stored12:
 	MOVD $16(R1), R1
-	MOVD (Slide_state+8)(R0), R3
-	MOVD $-1(R3), R3
-	MOVD R3, (Slide_state+8)(R0)
-	CMP $0, R3
+	MOVD (Slide_state+8)(R0), R2
+	MOVD $-1(R2), R2
+	MOVD R2, (Slide_state+8)(R0)
+	CMP $0, R2
 	BGT span1
 	RET
 
@@ -35261,9 +35329,11 @@ TEXT ·neonSlide5By2For5(SB), NOSPLIT, $0-8
 	MOVD R1, (Slide_state+8)(R0)
 	MOVD (Slide_Spans+0)(R0), R1
 	MOVD (Slide_InStride+0)(R0), R2
+	MOVD $0, R3
+	ADD R2<<2, R3, R3
 
 span1:
-	MOVD (Slide_Weights+0)(R0), R3
+	MOVD (Slide_Weights+0)(R0), R2
 	MOVD $0, R4
 
 vector2:
@@ -35279,7 +35349,7 @@ vector2:
 	MOVW 8(R1), R5
 	MOVW 12(R1), R7
 	MOVD $(Slide_RowOffsets+0)(R0), R8
-	MOVD $0(R3), R9
+	MOVD $0(R2), R9
 	MOVD (Slide_Rows+0)(R0), R10
 
 row3:
@@ -35296,60 +35366,60 @@ row3:
 	VFMLA V5.S4, V10.S4, V0.S4
 
 skip4:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $1, R5
 	BGT skip5
 	FMOVQ 0(R11), F10
 	VFMLA V6.S4, V10.S4, V0.S4
 
 skip5:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V7.S4, V10.S4, V0.S4
 	VFMLA V5.S4, V10.S4, V1.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V8.S4, V10.S4, V0.S4
 	VFMLA V6.S4, V10.S4, V1.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V9.S4, V10.S4, V0.S4
 	VFMLA V7.S4, V10.S4, V1.S4
 	VFMLA V5.S4, V10.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V8.S4, V10.S4, V1.S4
 	VFMLA V6.S4, V10.S4, V2.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V9.S4, V10.S4, V1.S4
 	VFMLA V7.S4, V10.S4, V2.S4
 	VFMLA V5.S4, V10.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V8.S4, V10.S4, V2.S4
 	VFMLA V6.S4, V10.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F10
 	VFMLA V9.S4, V10.S4, V2.S4
 	VFMLA V7.S4, V10.S4, V3.S4
 	VFMLA V5.S4, V10.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F5
 	VFMLA V8.S4, V5.S4, V3.S4
 	VFMLA V6.S4, V5.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F5
 	VFMLA V9.S4, V5.S4, V3.S4
 	VFMLA V7.S4, V5.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $12, R7
 	BLT skip6
 	FMOVQ 0(R11), F5
 	VFMLA V8.S4, V5.S4, V4.S4
 
 skip6:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $13, R7
 	BLT skip7
 	FMOVQ 0(R11), F5
@@ -35362,7 +35432,7 @@ skip7:
 	CMP $0, R10
 	BGT row3
 	MOVD (Slide_WeightStride+0)(R0), R5
-	ADD R5<<2, R3, R3
+	ADD R5<<2, R2, R2
 	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
 	CMP $0, R5
 	BEQ skip8
@@ -35426,22 +35496,24 @@ skip8:
 	MOVD (Slide_Out+0)(R0), R5
 	ADD R4<<2, R5, R6
 	MOVD (Slide_OutStride+0)(R0), R5
-	MOVW 4(R1), R7
-	ADD R7<<2, R6, R6
+	MOVD $0, R7
+	ADD R5<<2, R7, R7
+	MOVW 4(R1), R5
+	ADD R5<<2, R6, R6
 	MOVD $4(R4), R4
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BGT tail11
 	FMOVQ F0, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F1, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F2, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F3, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F4, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BLT vector2
@@ -35454,42 +35526,42 @@ tail11:
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 
 stored12:
 	MOVD $16(R1), R1
-	MOVD (Slide_state+8)(R0), R3
-	MOVD $-1(R3), R3
-	MOVD R3, (Slide_state+8)(R0)
-	CMP $0, R3
+	MOVD (Slide_state+8)(R0), R2
+	MOVD $-1(R2), R2
+	MOVD R2, (Slide_state+8)(R0)
+	CMP $0, R2
 	BGT span1
 	RET
 
@@ -35503,9 +35575,11 @@ TEXT ·neonSlide7By1For7(SB), NOSPLIT, $0-8
 	MOVD R1, (Slide_state+8)(R0)
 	MOVD (Slide_Spans+0)(R0), R1
 	MOVD (Slide_InStride+0)(R0), R2
+	MOVD $0, R3
+	ADD R2<<2, R3, R3
 
 span1:
-	MOVD (Slide_Weights+0)(R0), R3
+	MOVD (Slide_Weights+0)(R0), R2
 	MOVD $0, R4
 
 vector2:
@@ -35523,7 +35597,7 @@ vector2:
 	MOVW 8(R1), R5
 	MOVW 12(R1), R7
 	MOVD $(Slide_RowOffsets+0)(R0), R8
-	MOVD $0(R3), R9
+	MOVD $0(R2), R9
 	MOVD (Slide_Rows+0)(R0), R10
 
 row3:
@@ -35542,7 +35616,7 @@ row3:
 	VFMLA V7.S4, V14.S4, V0.S4
 
 skip4:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $1, R5
 	BGT skip5
 	FMOVQ 0(R11), F14
@@ -35550,7 +35624,7 @@ skip4:
 	VFMLA V7.S4, V14.S4, V1.S4
 
 skip5:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $2, R5
 	BGT skip6
 	FMOVQ 0(R11), F14
@@ -35559,20 +35633,20 @@ skip5:
 	VFMLA V7.S4, V14.S4, V2.S4
 
 skip6:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F14
 	VFMLA V10.S4, V14.S4, V0.S4
 	VFMLA V9.S4, V14.S4, V1.S4
 	VFMLA V8.S4, V14.S4, V2.S4
 	VFMLA V7.S4, V14.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F14
 	VFMLA V11.S4, V14.S4, V0.S4
 	VFMLA V10.S4, V14.S4, V1.S4
 	VFMLA V9.S4, V14.S4, V2.S4
 	VFMLA V8.S4, V14.S4, V3.S4
 	VFMLA V7.S4, V14.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F14
 	VFMLA V12.S4, V14.S4, V0.S4
 	VFMLA V11.S4, V14.S4, V1.S4
@@ -35580,7 +35654,7 @@ skip6:
 	VFMLA V9.S4, V14.S4, V3.S4
 	VFMLA V8.S4, V14.S4, V4.S4
 	VFMLA V7.S4, V14.S4, V5.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F14
 	VFMLA V13.S4, V14.S4, V0.S4
 	VFMLA V12.S4, V14.S4, V1.S4
@@ -35589,7 +35663,7 @@ skip6:
 	VFMLA V9.S4, V14.S4, V4.S4
 	VFMLA V8.S4, V14.S4, V5.S4
 	VFMLA V7.S4, V14.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F7
 	VFMLA V13.S4, V7.S4, V1.S4
 	VFMLA V12.S4, V7.S4, V2.S4
@@ -35597,20 +35671,20 @@ skip6:
 	VFMLA V10.S4, V7.S4, V4.S4
 	VFMLA V9.S4, V7.S4, V5.S4
 	VFMLA V8.S4, V7.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F7
 	VFMLA V13.S4, V7.S4, V2.S4
 	VFMLA V12.S4, V7.S4, V3.S4
 	VFMLA V11.S4, V7.S4, V4.S4
 	VFMLA V10.S4, V7.S4, V5.S4
 	VFMLA V9.S4, V7.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F7
 	VFMLA V13.S4, V7.S4, V3.S4
 	VFMLA V12.S4, V7.S4, V4.S4
 	VFMLA V11.S4, V7.S4, V5.S4
 	VFMLA V10.S4, V7.S4, V6.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $11, R7
 	BLT skip7
 	FMOVQ 0(R11), F7
@@ -35619,7 +35693,7 @@ skip6:
 	VFMLA V11.S4, V7.S4, V6.S4
 
 skip7:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $12, R7
 	BLT skip8
 	FMOVQ 0(R11), F7
@@ -35627,7 +35701,7 @@ skip7:
 	VFMLA V12.S4, V7.S4, V6.S4
 
 skip8:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $13, R7
 	BLT skip9
 	FMOVQ 0(R11), F7
@@ -35640,7 +35714,7 @@ skip9:
 	CMP $0, R10
 	BGT row3
 	MOVD (Slide_WeightStride+0)(R0), R5
-	ADD R5<<2, R3, R3
+	ADD R5<<2, R2, R2
 	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
 	CMP $0, R5
 	BEQ skip10
@@ -35718,26 +35792,28 @@ skip10:
 	MOVD (Slide_Out+0)(R0), R5
 	ADD R4<<2, R5, R6
 	MOVD (Slide_OutStride+0)(R0), R5
-	MOVW 4(R1), R7
-	ADD R7<<2, R6, R6
+	MOVD $0, R7
+	ADD R5<<2, R7, R7
+	MOVW 4(R1), R5
+	ADD R5<<2, R6, R6
 	MOVD $4(R4), R4
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BGT tail13
 	FMOVQ F0, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F1, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F2, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F3, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F4, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F5, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F6, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BLT vector2
@@ -35750,56 +35826,56 @@ tail13:
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V5.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V5.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V5.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V6.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V6.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V6.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 
 stored14:
 	MOVD $16(R1), R1
-	MOVD (Slide_state+8)(R0), R3
-	MOVD $-1(R3), R3
-	MOVD R3, (Slide_state+8)(R0)
-	CMP $0, R3
+	MOVD (Slide_state+8)(R0), R2
+	MOVD $-1(R2), R2
+	MOVD R2, (Slide_state+8)(R0)
+	CMP $0, R2
 	BGT span1
 	RET
 
@@ -35813,9 +35889,11 @@ TEXT ·neonSlide7By1For5(SB), NOSPLIT, $0-8
 	MOVD R1, (Slide_state+8)(R0)
 	MOVD (Slide_Spans+0)(R0), R1
 	MOVD (Slide_InStride+0)(R0), R2
+	MOVD $0, R3
+	ADD R2<<2, R3, R3
 
 span1:
-	MOVD (Slide_Weights+0)(R0), R3
+	MOVD (Slide_Weights+0)(R0), R2
 	MOVD $0, R4
 
 vector2:
@@ -35831,7 +35909,7 @@ vector2:
 	MOVW 8(R1), R5
 	MOVW 12(R1), R7
 	MOVD $(Slide_RowOffsets+0)(R0), R8
-	MOVD $0(R3), R9
+	MOVD $0(R2), R9
 	MOVD (Slide_Rows+0)(R0), R10
 
 row3:
@@ -35850,7 +35928,7 @@ row3:
 	VFMLA V5.S4, V12.S4, V0.S4
 
 skip4:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $1, R5
 	BGT skip5
 	FMOVQ 0(R11), F12
@@ -35858,7 +35936,7 @@ skip4:
 	VFMLA V5.S4, V12.S4, V1.S4
 
 skip5:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $2, R5
 	BGT skip6
 	FMOVQ 0(R11), F12
@@ -35867,40 +35945,40 @@ skip5:
 	VFMLA V5.S4, V12.S4, V2.S4
 
 skip6:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V8.S4, V12.S4, V0.S4
 	VFMLA V7.S4, V12.S4, V1.S4
 	VFMLA V6.S4, V12.S4, V2.S4
 	VFMLA V5.S4, V12.S4, V3.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F12
 	VFMLA V9.S4, V12.S4, V0.S4
 	VFMLA V8.S4, V12.S4, V1.S4
 	VFMLA V7.S4, V12.S4, V2.S4
 	VFMLA V6.S4, V12.S4, V3.S4
 	VFMLA V5.S4, V12.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F5
 	VFMLA V10.S4, V5.S4, V0.S4
 	VFMLA V9.S4, V5.S4, V1.S4
 	VFMLA V8.S4, V5.S4, V2.S4
 	VFMLA V7.S4, V5.S4, V3.S4
 	VFMLA V6.S4, V5.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F5
 	VFMLA V11.S4, V5.S4, V0.S4
 	VFMLA V10.S4, V5.S4, V1.S4
 	VFMLA V9.S4, V5.S4, V2.S4
 	VFMLA V8.S4, V5.S4, V3.S4
 	VFMLA V7.S4, V5.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	FMOVQ 0(R11), F5
 	VFMLA V11.S4, V5.S4, V1.S4
 	VFMLA V10.S4, V5.S4, V2.S4
 	VFMLA V9.S4, V5.S4, V3.S4
 	VFMLA V8.S4, V5.S4, V4.S4
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $9, R7
 	BLT skip7
 	FMOVQ 0(R11), F5
@@ -35909,7 +35987,7 @@ skip6:
 	VFMLA V9.S4, V5.S4, V4.S4
 
 skip7:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $10, R7
 	BLT skip8
 	FMOVQ 0(R11), F5
@@ -35917,7 +35995,7 @@ skip7:
 	VFMLA V10.S4, V5.S4, V4.S4
 
 skip8:
-	ADD R2<<2, R11, R11
+	ADD R3, R11
 	CMP $11, R7
 	BLT skip9
 	FMOVQ 0(R11), F5
@@ -35930,7 +36008,7 @@ skip9:
 	CMP $0, R10
 	BGT row3
 	MOVD (Slide_WeightStride+0)(R0), R5
-	ADD R5<<2, R3, R3
+	ADD R5<<2, R2, R2
 	MOVD (Slide_Epilogue+Epilogue_Scale+0)(R0), R5
 	CMP $0, R5
 	BEQ skip10
@@ -35994,22 +36072,24 @@ skip10:
 	MOVD (Slide_Out+0)(R0), R5
 	ADD R4<<2, R5, R6
 	MOVD (Slide_OutStride+0)(R0), R5
-	MOVW 4(R1), R7
-	ADD R7<<2, R6, R6
+	MOVD $0, R7
+	ADD R5<<2, R7, R7
+	MOVW 4(R1), R5
+	ADD R5<<2, R6, R6
 	MOVD $4(R4), R4
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BGT tail13
 	FMOVQ F0, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F1, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F2, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F3, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	FMOVQ F4, 0(R6)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD (Slide_Count+0)(R0), R20
 	CMP R20, R4
 	BLT vector2
@@ -36022,42 +36102,42 @@ tail13:
 	VST1.P V0.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V0.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V1.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V1.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V1.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V2.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V2.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V2.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V3.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V3.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V3.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 	MOVD $0(R6), R19
 	VST1.P V4.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
 	VST1.P V4.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
 	VST1 V4.S[2], (R19)
-	ADD R5<<2, R6, R6
+	ADD R7, R6
 
 stored14:
 	MOVD $16(R1), R1
-	MOVD (Slide_state+8)(R0), R3
-	MOVD $-1(R3), R3
-	MOVD R3, (Slide_state+8)(R0)
-	CMP $0, R3
+	MOVD (Slide_state+8)(R0), R2
+	MOVD $-1(R2), R2
+	MOVD R2, (Slide_state+8)(R0)
+	CMP $0, R2
 	BGT span1
 	RET
 
@@ -38083,35 +38163,30 @@ TEXT ·neonSigmoid(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
 	MOVWU (Map_Scalars+0)(R0), R20
 	VDUP R20, V0.S4
-	VMOVI $0, V1.B16
-	MOVD $0x42a00000, R20
+	MOVD $0xbfb8aa3b, R20
+	VDUP R20, V1.S4
+	MOVD $0xc2e60000, R20
 	VDUP R20, V2.S4
-	MOVD $0xc2a00000, R20
+	MOVD $0x42e60000, R20
 	VDUP R20, V3.S4
-	MOVD $0x3fb8aa3b, R20
-	VDUP R20, V4.S4
 	MOVD $0x4b40007f, R20
+	VDUP R20, V4.S4
+	MOVD $0x3aaddd0a, R20
 	VDUP R20, V5.S4
-	MOVD $0xbf318000, R20
+	MOVD $0x3c1e7544, R20
 	VDUP R20, V6.S4
-	MOVD $0x395e8083, R20
+	MOVD $0x3d635ba9, R20
 	VDUP R20, V7.S4
-	MOVD $0x3ab60b61, R20
+	MOVD $0x3e75fcde, R20
 	VDUP R20, V8.S4
-	MOVD $0x3c088889, R20
+	MOVD $0x3f317215, R20
 	VDUP R20, V9.S4
-	MOVD $0x3d2aaaab, R20
-	VDUP R20, V10.S4
-	MOVD $0x3e2aaaab, R20
-	VDUP R20, V11.S4
-	MOVD $0x3f000000, R20
-	VDUP R20, V12.S4
 	MOVD $0x3f800000, R20
-	VDUP R20, V13.S4
+	VDUP R20, V10.S4
 	MOVWU (Map_Scalars+4)(R0), R20
-	VDUP R20, V14.S4
+	VDUP R20, V11.S4
 	MOVWU (Map_Scalars+8)(R0), R20
-	VDUP R20, V15.S4
+	VDUP R20, V12.S4
 	MOVD (Map_Count+0)(R0), R1
 	AND $-4, R1
 	MOVD R1, (Map_state+0)(R0)
@@ -38126,99 +38201,271 @@ TEXT ·neonSigmoid(SB), NOSPLIT, $0-8
 
 row1:
 	MOVD $0, R3
-	MOVD (Map_state+0)(R0), R20
-	CMP R20, R3
-	BEQ tail3
 
-vector2:
+abreast2:
+	MOVD $12(R3), R4
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R4
+	BGT rest3
 	ADD R3<<2, R2, R19
-	FMOVQ 0(R19), F16
-	WORD $0x6e20de11 // fmul v17, v16, v0
-	WORD $0x4eb1d430 // fsub v16, v1, v17
-	WORD $0x4e30f471 // fmax v17, v3, v16
-	WORD $0x4eb1f450 // fmin v16, v2, v17
-	VMOV V5.B16, V17.B16
-	VFMLA V4.S4, V16.S4, V17.S4
-	WORD $0x4ea5d632 // fsub v18, v17, v5
-	VFMLA V6.S4, V18.S4, V16.S4
-	VFMLA V7.S4, V18.S4, V16.S4
-	VMOV V9.B16, V18.B16
-	VFMLA V8.S4, V16.S4, V18.S4
+	FMOVQ 0(R19), F13
+	ADD R3<<2, R2, R19
+	FMOVQ 16(R19), F14
+	ADD R3<<2, R2, R19
+	FMOVQ 32(R19), F15
+	WORD $0x6e20ddb0 // fmul v16, v13, v0
+	WORD $0x6e20ddcd // fmul v13, v14, v0
+	WORD $0x6e20ddee // fmul v14, v15, v0
+	WORD $0x6e21de0f // fmul v15, v16, v1
+	WORD $0x6e21ddb0 // fmul v16, v13, v1
+	WORD $0x6e21ddcd // fmul v13, v14, v1
+	WORD $0x4e2ff44f // fmax v15, v2, v15
+	WORD $0x4e30f450 // fmax v16, v2, v16
+	WORD $0x4e2df44d // fmax v13, v2, v13
+	WORD $0x4eaff46f // fmin v15, v3, v15
+	WORD $0x4eb0f470 // fmin v16, v3, v16
+	WORD $0x4eadf46d // fmin v13, v3, v13
+	WORD $0x4e24d5ee // fadd v14, v15, v4
+	WORD $0x4e24d611 // fadd v17, v16, v4
+	WORD $0x4e24d5b2 // fadd v18, v13, v4
+	WORD $0x4ea4d5d3 // fsub v19, v14, v4
+	WORD $0x4ea4d634 // fsub v20, v17, v4
+	WORD $0x4ea4d655 // fsub v21, v18, v4
+	WORD $0x4eb3d5ef // fsub v15, v15, v19
+	WORD $0x4eb4d610 // fsub v16, v16, v20
+	WORD $0x4eb5d5ad // fsub v13, v13, v21
+	WORD $0x6e25ddf3 // fmul v19, v15, v5
+	WORD $0x6e25de14 // fmul v20, v16, v5
+	WORD $0x6e25ddb5 // fmul v21, v13, v5
+	WORD $0x4e26d673 // fadd v19, v19, v6
+	WORD $0x4e26d694 // fadd v20, v20, v6
+	WORD $0x4e26d6b5 // fadd v21, v21, v6
+	VMOV V7.B16, V31.B16
+	VFMLA V15.S4, V19.S4, V31.S4
+	VMOV V31.B16, V19.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V16.S4, V20.S4, V31.S4
+	VMOV V31.B16, V20.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V13.S4, V21.S4, V31.S4
+	VMOV V31.B16, V21.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V15.S4, V19.S4, V31.S4
+	VMOV V31.B16, V19.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V16.S4, V20.S4, V31.S4
+	VMOV V31.B16, V20.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V13.S4, V21.S4, V31.S4
+	VMOV V31.B16, V21.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V15.S4, V19.S4, V31.S4
+	VMOV V31.B16, V19.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V16.S4, V20.S4, V31.S4
+	VMOV V31.B16, V20.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V13.S4, V21.S4, V31.S4
+	VMOV V31.B16, V21.B16
 	VMOV V10.B16, V31.B16
-	VFMLA V16.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VMOV V11.B16, V31.B16
-	VFMLA V16.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VMOV V12.B16, V31.B16
-	VFMLA V16.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VMOV V13.B16, V31.B16
-	VFMLA V16.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VMOV V13.B16, V31.B16
-	VFMLA V16.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VSHL $23, V17.S4, V16.S4
-	WORD $0x6e30de51 // fmul v17, v18, v16
-	WORD $0x4e2dd630 // fadd v16, v17, v13
-	WORD $0x6e30fdb1 // fdiv v17, v13, v16
-	VMOV V15.B16, V16.B16
-	VFMLA V14.S4, V17.S4, V16.S4
+	VFMLA V15.S4, V19.S4, V31.S4
+	VMOV V31.B16, V19.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V16.S4, V20.S4, V31.S4
+	VMOV V31.B16, V20.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V13.S4, V21.S4, V31.S4
+	VMOV V31.B16, V21.B16
+	VSHL $23, V14.S4, V13.S4
+	VSHL $23, V17.S4, V14.S4
+	VSHL $23, V18.S4, V15.S4
+	VMOV V10.B16, V31.B16
+	VFMLA V13.S4, V19.S4, V31.S4
+	VMOV V31.B16, V19.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V14.S4, V20.S4, V31.S4
+	VMOV V31.B16, V20.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V15.S4, V21.S4, V31.S4
+	VMOV V31.B16, V21.B16
+	WORD $0x6e33fd4d // fdiv v13, v10, v19
+	WORD $0x6e34fd4e // fdiv v14, v10, v20
+	WORD $0x6e35fd4f // fdiv v15, v10, v21
+	VMOV V12.B16, V16.B16
+	VFMLA V11.S4, V13.S4, V16.S4
+	VMOV V12.B16, V13.B16
+	VFMLA V11.S4, V14.S4, V13.S4
+	VMOV V12.B16, V14.B16
+	VFMLA V11.S4, V15.S4, V14.S4
 	ADD R3<<2, R1, R19
 	FMOVQ F16, 0(R19)
+	ADD R3<<2, R1, R19
+	FMOVQ F13, 16(R19)
+	ADD R3<<2, R1, R19
+	FMOVQ F14, 32(R19)
+	MOVD $12(R3), R3
+	B abreast2
+
+rest3:
+
+abreast4:
+	MOVD $8(R3), R4
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R4
+	BGT rest5
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F13
+	ADD R3<<2, R2, R19
+	FMOVQ 16(R19), F14
+	WORD $0x6e20ddaf // fmul v15, v13, v0
+	WORD $0x6e20ddcd // fmul v13, v14, v0
+	WORD $0x6e21ddee // fmul v14, v15, v1
+	WORD $0x6e21ddaf // fmul v15, v13, v1
+	WORD $0x4e2ef44e // fmax v14, v2, v14
+	WORD $0x4e2ff44f // fmax v15, v2, v15
+	WORD $0x4eaef46e // fmin v14, v3, v14
+	WORD $0x4eaff46f // fmin v15, v3, v15
+	WORD $0x4e24d5cd // fadd v13, v14, v4
+	WORD $0x4e24d5f0 // fadd v16, v15, v4
+	WORD $0x4ea4d5b1 // fsub v17, v13, v4
+	WORD $0x4ea4d612 // fsub v18, v16, v4
+	WORD $0x4eb1d5ce // fsub v14, v14, v17
+	WORD $0x4eb2d5ef // fsub v15, v15, v18
+	WORD $0x6e25ddd1 // fmul v17, v14, v5
+	WORD $0x6e25ddf2 // fmul v18, v15, v5
+	WORD $0x4e26d631 // fadd v17, v17, v6
+	WORD $0x4e26d652 // fadd v18, v18, v6
+	VMOV V7.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V15.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V15.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V15.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V15.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VSHL $23, V13.S4, V14.S4
+	VSHL $23, V16.S4, V13.S4
+	VMOV V10.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V13.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	WORD $0x6e31fd4d // fdiv v13, v10, v17
+	WORD $0x6e32fd4e // fdiv v14, v10, v18
+	VMOV V12.B16, V15.B16
+	VFMLA V11.S4, V13.S4, V15.S4
+	VMOV V12.B16, V13.B16
+	VFMLA V11.S4, V14.S4, V13.S4
+	ADD R3<<2, R1, R19
+	FMOVQ F15, 0(R19)
+	ADD R3<<2, R1, R19
+	FMOVQ F13, 16(R19)
+	MOVD $8(R3), R3
+	B abreast4
+
+rest5:
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R3
+	BEQ tail7
+
+vector6:
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F13
+	WORD $0x6e20ddae // fmul v14, v13, v0
+	WORD $0x6e21ddcd // fmul v13, v14, v1
+	WORD $0x4e2df44d // fmax v13, v2, v13
+	WORD $0x4eadf46d // fmin v13, v3, v13
+	WORD $0x4e24d5ae // fadd v14, v13, v4
+	WORD $0x4ea4d5cf // fsub v15, v14, v4
+	WORD $0x4eafd5ad // fsub v13, v13, v15
+	WORD $0x6e25ddaf // fmul v15, v13, v5
+	WORD $0x4e26d5ef // fadd v15, v15, v6
+	VMOV V7.B16, V31.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VSHL $23, V14.S4, V13.S4
+	VMOV V10.B16, V31.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	WORD $0x6e2ffd4d // fdiv v13, v10, v15
+	VMOV V12.B16, V14.B16
+	VFMLA V11.S4, V13.S4, V14.S4
+	ADD R3<<2, R1, R19
+	FMOVQ F14, 0(R19)
 	MOVD $4(R3), R3
 	MOVD (Map_state+0)(R0), R20
 	CMP R20, R3
-	BLT vector2
+	BLT vector6
 
-tail3:
+tail7:
 	MOVD (Map_state+8)(R0), R4
 	CMP $0, R4
-	BEQ skip4
+	BEQ skip8
 	ADD R3<<2, R2, R19
-	FMOVQ 0(R19), F16
-	WORD $0x6e20de11 // fmul v17, v16, v0
-	WORD $0x4eb1d430 // fsub v16, v1, v17
-	WORD $0x4e30f471 // fmax v17, v3, v16
-	WORD $0x4eb1f450 // fmin v16, v2, v17
-	VMOV V5.B16, V17.B16
-	VFMLA V4.S4, V16.S4, V17.S4
-	WORD $0x4ea5d632 // fsub v18, v17, v5
-	VFMLA V6.S4, V18.S4, V16.S4
-	VFMLA V7.S4, V18.S4, V16.S4
-	VMOV V9.B16, V18.B16
-	VFMLA V8.S4, V16.S4, V18.S4
+	FMOVQ 0(R19), F13
+	WORD $0x6e20ddae // fmul v14, v13, v0
+	WORD $0x6e21ddcd // fmul v13, v14, v1
+	WORD $0x4e2df44d // fmax v13, v2, v13
+	WORD $0x4eadf46d // fmin v13, v3, v13
+	WORD $0x4e24d5ae // fadd v14, v13, v4
+	WORD $0x4ea4d5cf // fsub v15, v14, v4
+	WORD $0x4eafd5ad // fsub v13, v13, v15
+	WORD $0x6e25ddaf // fmul v15, v13, v5
+	WORD $0x4e26d5ef // fadd v15, v15, v6
+	VMOV V7.B16, V31.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
 	VMOV V10.B16, V31.B16
-	VFMLA V16.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VMOV V11.B16, V31.B16
-	VFMLA V16.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VMOV V12.B16, V31.B16
-	VFMLA V16.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VMOV V13.B16, V31.B16
-	VFMLA V16.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VMOV V13.B16, V31.B16
-	VFMLA V16.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VSHL $23, V17.S4, V16.S4
-	WORD $0x6e30de51 // fmul v17, v18, v16
-	WORD $0x4e2dd630 // fadd v16, v17, v13
-	WORD $0x6e30fdb1 // fdiv v17, v13, v16
-	VMOV V15.B16, V16.B16
-	VFMLA V14.S4, V17.S4, V16.S4
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VSHL $23, V14.S4, V13.S4
+	VMOV V10.B16, V31.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	WORD $0x6e2ffd4d // fdiv v13, v10, v15
+	VMOV V12.B16, V14.B16
+	VFMLA V11.S4, V13.S4, V14.S4
 	ADD R3<<2, R1, R19
 	MOVD $0(R19), R19
-	VST1.P V16.S[0], 4(R19)
+	VST1.P V14.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
-	VST1.P V16.S[1], 4(R19)
+	VST1.P V14.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
-	VST1 V16.S[2], (R19)
+	VST1 V14.S[2], (R19)
 
-skip4:
+skip8:
 	MOVD (Map_Operands+8)(R0), R3
 	ADD R3<<2, R1, R1
 	MOVD (Map_Operands+24)(R0), R3
@@ -38234,33 +38481,28 @@ TEXT ·neonSigmoidSlope(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
 	MOVWU (Map_Scalars+0)(R0), R20
 	VDUP R20, V0.S4
-	VMOVI $0, V1.B16
-	MOVD $0x42a00000, R20
+	MOVD $0xbfb8aa3b, R20
+	VDUP R20, V1.S4
+	MOVD $0xc2e60000, R20
 	VDUP R20, V2.S4
-	MOVD $0xc2a00000, R20
+	MOVD $0x42e60000, R20
 	VDUP R20, V3.S4
-	MOVD $0x3fb8aa3b, R20
-	VDUP R20, V4.S4
 	MOVD $0x4b40007f, R20
+	VDUP R20, V4.S4
+	MOVD $0x3aaddd0a, R20
 	VDUP R20, V5.S4
-	MOVD $0xbf318000, R20
+	MOVD $0x3c1e7544, R20
 	VDUP R20, V6.S4
-	MOVD $0x395e8083, R20
+	MOVD $0x3d635ba9, R20
 	VDUP R20, V7.S4
-	MOVD $0x3ab60b61, R20
+	MOVD $0x3e75fcde, R20
 	VDUP R20, V8.S4
-	MOVD $0x3c088889, R20
+	MOVD $0x3f317215, R20
 	VDUP R20, V9.S4
-	MOVD $0x3d2aaaab, R20
-	VDUP R20, V10.S4
-	MOVD $0x3e2aaaab, R20
-	VDUP R20, V11.S4
-	MOVD $0x3f000000, R20
-	VDUP R20, V12.S4
 	MOVD $0x3f800000, R20
-	VDUP R20, V13.S4
+	VDUP R20, V10.S4
 	MOVWU (Map_Scalars+4)(R0), R20
-	VDUP R20, V14.S4
+	VDUP R20, V11.S4
 	MOVD (Map_Count+0)(R0), R1
 	AND $-4, R1
 	MOVD R1, (Map_state+0)(R0)
@@ -38282,46 +38524,42 @@ row1:
 
 vector2:
 	ADD R4<<2, R3, R19
-	FMOVQ 0(R19), F15
-	WORD $0x6e20ddf0 // fmul v16, v15, v0
-	WORD $0x4eb0d42f // fsub v15, v1, v16
-	WORD $0x4e2ff470 // fmax v16, v3, v15
-	WORD $0x4eb0f44f // fmin v15, v2, v16
-	VMOV V5.B16, V16.B16
-	VFMLA V4.S4, V15.S4, V16.S4
-	WORD $0x4ea5d611 // fsub v17, v16, v5
-	VFMLA V6.S4, V17.S4, V15.S4
-	VFMLA V7.S4, V17.S4, V15.S4
-	VMOV V9.B16, V17.B16
-	VFMLA V8.S4, V15.S4, V17.S4
+	FMOVQ 0(R19), F12
+	WORD $0x6e20dd8d // fmul v13, v12, v0
+	WORD $0x6e21ddac // fmul v12, v13, v1
+	WORD $0x4e2cf44c // fmax v12, v2, v12
+	WORD $0x4eacf46c // fmin v12, v3, v12
+	WORD $0x4e24d58d // fadd v13, v12, v4
+	WORD $0x4ea4d5ae // fsub v14, v13, v4
+	WORD $0x4eaed58c // fsub v12, v12, v14
+	WORD $0x6e25dd8e // fmul v14, v12, v5
+	WORD $0x4e26d5ce // fadd v14, v14, v6
+	VMOV V7.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
 	VMOV V10.B16, V31.B16
-	VFMLA V15.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VMOV V11.B16, V31.B16
-	VFMLA V15.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VMOV V12.B16, V31.B16
-	VFMLA V15.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VMOV V13.B16, V31.B16
-	VFMLA V15.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VMOV V13.B16, V31.B16
-	VFMLA V15.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VSHL $23, V16.S4, V15.S4
-	WORD $0x6e2fde30 // fmul v16, v17, v15
-	WORD $0x4e2dd60f // fadd v15, v16, v13
-	WORD $0x6e2ffdb0 // fdiv v16, v13, v15
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VSHL $23, V13.S4, V12.S4
+	VMOV V10.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	WORD $0x6e2efd4c // fdiv v12, v10, v14
 	ADD R4<<2, R2, R19
-	FMOVQ 0(R19), F15
-	WORD $0x6e2edc11 // fmul v17, v0, v14
-	WORD $0x6e31ddf2 // fmul v18, v15, v17
-	WORD $0x4eb0d5af // fsub v15, v13, v16
-	WORD $0x6e2fde11 // fmul v17, v16, v15
-	WORD $0x6e31de4f // fmul v15, v18, v17
+	FMOVQ 0(R19), F13
+	WORD $0x6e2bdc0e // fmul v14, v0, v11
+	WORD $0x6e2eddaf // fmul v15, v13, v14
+	WORD $0x4eacd54d // fsub v13, v10, v12
+	WORD $0x6e2ddd8e // fmul v14, v12, v13
+	WORD $0x6e2eddec // fmul v12, v15, v14
 	ADD R4<<2, R1, R19
-	FMOVQ F15, 0(R19)
+	FMOVQ F12, 0(R19)
 	MOVD $4(R4), R4
 	MOVD (Map_state+0)(R0), R20
 	CMP R20, R4
@@ -38332,51 +38570,47 @@ tail3:
 	CMP $0, R5
 	BEQ skip4
 	ADD R4<<2, R3, R19
-	FMOVQ 0(R19), F15
-	WORD $0x6e20ddf0 // fmul v16, v15, v0
-	WORD $0x4eb0d42f // fsub v15, v1, v16
-	WORD $0x4e2ff470 // fmax v16, v3, v15
-	WORD $0x4eb0f44f // fmin v15, v2, v16
-	VMOV V5.B16, V16.B16
-	VFMLA V4.S4, V15.S4, V16.S4
-	WORD $0x4ea5d611 // fsub v17, v16, v5
-	VFMLA V6.S4, V17.S4, V15.S4
-	VFMLA V7.S4, V17.S4, V15.S4
-	VMOV V9.B16, V17.B16
-	VFMLA V8.S4, V15.S4, V17.S4
+	FMOVQ 0(R19), F12
+	WORD $0x6e20dd8d // fmul v13, v12, v0
+	WORD $0x6e21ddac // fmul v12, v13, v1
+	WORD $0x4e2cf44c // fmax v12, v2, v12
+	WORD $0x4eacf46c // fmin v12, v3, v12
+	WORD $0x4e24d58d // fadd v13, v12, v4
+	WORD $0x4ea4d5ae // fsub v14, v13, v4
+	WORD $0x4eaed58c // fsub v12, v12, v14
+	WORD $0x6e25dd8e // fmul v14, v12, v5
+	WORD $0x4e26d5ce // fadd v14, v14, v6
+	VMOV V7.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
 	VMOV V10.B16, V31.B16
-	VFMLA V15.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VMOV V11.B16, V31.B16
-	VFMLA V15.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VMOV V12.B16, V31.B16
-	VFMLA V15.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VMOV V13.B16, V31.B16
-	VFMLA V15.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VMOV V13.B16, V31.B16
-	VFMLA V15.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VSHL $23, V16.S4, V15.S4
-	WORD $0x6e2fde30 // fmul v16, v17, v15
-	WORD $0x4e2dd60f // fadd v15, v16, v13
-	WORD $0x6e2ffdb0 // fdiv v16, v13, v15
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VSHL $23, V13.S4, V12.S4
+	VMOV V10.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	WORD $0x6e2efd4c // fdiv v12, v10, v14
 	ADD R4<<2, R2, R19
-	FMOVQ 0(R19), F15
-	WORD $0x6e2edc11 // fmul v17, v0, v14
-	WORD $0x6e31ddf2 // fmul v18, v15, v17
-	WORD $0x4eb0d5af // fsub v15, v13, v16
-	WORD $0x6e2fde11 // fmul v17, v16, v15
-	WORD $0x6e31de4f // fmul v15, v18, v17
+	FMOVQ 0(R19), F13
+	WORD $0x6e2bdc0e // fmul v14, v0, v11
+	WORD $0x6e2eddaf // fmul v15, v13, v14
+	WORD $0x4eacd54d // fsub v13, v10, v12
+	WORD $0x6e2ddd8e // fmul v14, v12, v13
+	WORD $0x6e2eddec // fmul v12, v15, v14
 	ADD R4<<2, R1, R19
 	MOVD $0(R19), R19
-	VST1.P V15.S[0], 4(R19)
+	VST1.P V12.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
-	VST1.P V15.S[1], 4(R19)
+	VST1.P V12.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
-	VST1 V15.S[2], (R19)
+	VST1 V12.S[2], (R19)
 
 skip4:
 	MOVD (Map_Operands+8)(R0), R4
@@ -38392,37 +38626,28 @@ skip4:
 	BGT row1
 	RET
 
-TEXT ·neonGated(SB), NOSPLIT, $0-8
+TEXT ·neonSwish(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
-	MOVWU (Map_Scalars+4)(R0), R20
+	MOVD $0xbfb8aa3b, R20
 	VDUP R20, V0.S4
-	MOVWU (Map_Scalars+0)(R0), R20
+	MOVD $0xc2e60000, R20
 	VDUP R20, V1.S4
-	VMOVI $0, V2.B16
-	MOVD $0x42a00000, R20
-	VDUP R20, V3.S4
-	MOVD $0xc2a00000, R20
-	VDUP R20, V4.S4
-	MOVD $0x3fb8aa3b, R20
-	VDUP R20, V5.S4
+	MOVD $0x42e60000, R20
+	VDUP R20, V2.S4
 	MOVD $0x4b40007f, R20
+	VDUP R20, V3.S4
+	MOVD $0x3aaddd0a, R20
+	VDUP R20, V4.S4
+	MOVD $0x3c1e7544, R20
+	VDUP R20, V5.S4
+	MOVD $0x3d635ba9, R20
 	VDUP R20, V6.S4
-	MOVD $0xbf318000, R20
+	MOVD $0x3e75fcde, R20
 	VDUP R20, V7.S4
-	MOVD $0x395e8083, R20
+	MOVD $0x3f317215, R20
 	VDUP R20, V8.S4
-	MOVD $0x3ab60b61, R20
-	VDUP R20, V9.S4
-	MOVD $0x3c088889, R20
-	VDUP R20, V10.S4
-	MOVD $0x3d2aaaab, R20
-	VDUP R20, V11.S4
-	MOVD $0x3e2aaaab, R20
-	VDUP R20, V12.S4
-	MOVD $0x3f000000, R20
-	VDUP R20, V13.S4
 	MOVD $0x3f800000, R20
-	VDUP R20, V14.S4
+	VDUP R20, V9.S4
 	MOVD (Map_Count+0)(R0), R1
 	AND $-4, R1
 	MOVD R1, (Map_state+0)(R0)
@@ -38437,103 +38662,601 @@ TEXT ·neonGated(SB), NOSPLIT, $0-8
 
 row1:
 	MOVD $0, R3
+
+abreast2:
+	MOVD $12(R3), R4
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R4
+	BGT rest3
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F10
+	ADD R3<<2, R2, R19
+	FMOVQ 16(R19), F11
+	ADD R3<<2, R2, R19
+	FMOVQ 32(R19), F12
+	WORD $0x6e20dd4d // fmul v13, v10, v0
+	WORD $0x6e20dd6a // fmul v10, v11, v0
+	WORD $0x6e20dd8b // fmul v11, v12, v0
+	WORD $0x4e2df42d // fmax v13, v1, v13
+	WORD $0x4e2af42a // fmax v10, v1, v10
+	WORD $0x4e2bf42b // fmax v11, v1, v11
+	WORD $0x4eadf44d // fmin v13, v2, v13
+	WORD $0x4eaaf44a // fmin v10, v2, v10
+	WORD $0x4eabf44b // fmin v11, v2, v11
+	WORD $0x4e23d5ac // fadd v12, v13, v3
+	WORD $0x4e23d54e // fadd v14, v10, v3
+	WORD $0x4e23d56f // fadd v15, v11, v3
+	WORD $0x4ea3d590 // fsub v16, v12, v3
+	WORD $0x4ea3d5d1 // fsub v17, v14, v3
+	WORD $0x4ea3d5f2 // fsub v18, v15, v3
+	WORD $0x4eb0d5ad // fsub v13, v13, v16
+	WORD $0x4eb1d54a // fsub v10, v10, v17
+	WORD $0x4eb2d56b // fsub v11, v11, v18
+	WORD $0x6e24ddb0 // fmul v16, v13, v4
+	WORD $0x6e24dd51 // fmul v17, v10, v4
+	WORD $0x6e24dd72 // fmul v18, v11, v4
+	WORD $0x4e25d610 // fadd v16, v16, v5
+	WORD $0x4e25d631 // fadd v17, v17, v5
+	WORD $0x4e25d652 // fadd v18, v18, v5
+	VMOV V6.B16, V31.B16
+	VFMLA V13.S4, V16.S4, V31.S4
+	VMOV V31.B16, V16.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V10.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V13.S4, V16.S4, V31.S4
+	VMOV V31.B16, V16.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V10.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V13.S4, V16.S4, V31.S4
+	VMOV V31.B16, V16.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V10.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V13.S4, V16.S4, V31.S4
+	VMOV V31.B16, V16.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V10.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VSHL $23, V12.S4, V10.S4
+	VSHL $23, V14.S4, V11.S4
+	VSHL $23, V15.S4, V12.S4
+	VMOV V9.B16, V31.B16
+	VFMLA V10.S4, V16.S4, V31.S4
+	VMOV V31.B16, V16.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V11.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V12.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F10
+	ADD R3<<2, R2, R19
+	FMOVQ 16(R19), F11
+	ADD R3<<2, R2, R19
+	FMOVQ 32(R19), F12
+	WORD $0x6e30fd4d // fdiv v13, v10, v16
+	WORD $0x6e31fd6a // fdiv v10, v11, v17
+	WORD $0x6e32fd8b // fdiv v11, v12, v18
+	ADD R3<<2, R1, R19
+	FMOVQ F13, 0(R19)
+	ADD R3<<2, R1, R19
+	FMOVQ F10, 16(R19)
+	ADD R3<<2, R1, R19
+	FMOVQ F11, 32(R19)
+	MOVD $12(R3), R3
+	B abreast2
+
+rest3:
+
+abreast4:
+	MOVD $8(R3), R4
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R4
+	BGT rest5
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F10
+	ADD R3<<2, R2, R19
+	FMOVQ 16(R19), F11
+	WORD $0x6e20dd4c // fmul v12, v10, v0
+	WORD $0x6e20dd6a // fmul v10, v11, v0
+	WORD $0x4e2cf42c // fmax v12, v1, v12
+	WORD $0x4e2af42a // fmax v10, v1, v10
+	WORD $0x4eacf44c // fmin v12, v2, v12
+	WORD $0x4eaaf44a // fmin v10, v2, v10
+	WORD $0x4e23d58b // fadd v11, v12, v3
+	WORD $0x4e23d54d // fadd v13, v10, v3
+	WORD $0x4ea3d56e // fsub v14, v11, v3
+	WORD $0x4ea3d5af // fsub v15, v13, v3
+	WORD $0x4eaed58c // fsub v12, v12, v14
+	WORD $0x4eafd54a // fsub v10, v10, v15
+	WORD $0x6e24dd8e // fmul v14, v12, v4
+	WORD $0x6e24dd4f // fmul v15, v10, v4
+	WORD $0x4e25d5ce // fadd v14, v14, v5
+	WORD $0x4e25d5ef // fadd v15, v15, v5
+	VMOV V6.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V10.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V10.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V10.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V10.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VSHL $23, V11.S4, V10.S4
+	VSHL $23, V13.S4, V11.S4
+	VMOV V9.B16, V31.B16
+	VFMLA V10.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V11.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F10
+	ADD R3<<2, R2, R19
+	FMOVQ 16(R19), F11
+	WORD $0x6e2efd4c // fdiv v12, v10, v14
+	WORD $0x6e2ffd6a // fdiv v10, v11, v15
+	ADD R3<<2, R1, R19
+	FMOVQ F12, 0(R19)
+	ADD R3<<2, R1, R19
+	FMOVQ F10, 16(R19)
+	MOVD $8(R3), R3
+	B abreast4
+
+rest5:
 	MOVD (Map_state+0)(R0), R20
 	CMP R20, R3
-	BEQ tail3
+	BEQ tail7
 
-vector2:
+vector6:
 	ADD R3<<2, R2, R19
-	FMOVQ 0(R19), F15
-	WORD $0x6e2fddf0 // fmul v16, v15, v15
-	VMOV V1.B16, V17.B16
-	VFMLA V0.S4, V16.S4, V17.S4
-	WORD $0x6e31ddf0 // fmul v16, v15, v17
-	WORD $0x4eb0d451 // fsub v17, v2, v16
-	WORD $0x4e31f490 // fmax v16, v4, v17
-	WORD $0x4eb0f471 // fmin v17, v3, v16
-	VMOV V6.B16, V16.B16
-	VFMLA V5.S4, V17.S4, V16.S4
-	WORD $0x4ea6d612 // fsub v18, v16, v6
-	VFMLA V7.S4, V18.S4, V17.S4
-	VFMLA V8.S4, V18.S4, V17.S4
-	VMOV V10.B16, V18.B16
-	VFMLA V9.S4, V17.S4, V18.S4
-	VMOV V11.B16, V31.B16
-	VFMLA V17.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VMOV V12.B16, V31.B16
-	VFMLA V17.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VMOV V13.B16, V31.B16
-	VFMLA V17.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VMOV V14.B16, V31.B16
-	VFMLA V17.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VMOV V14.B16, V31.B16
-	VFMLA V17.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VSHL $23, V16.S4, V17.S4
-	WORD $0x6e31de50 // fmul v16, v18, v17
-	WORD $0x4e2ed611 // fadd v17, v16, v14
-	WORD $0x6e31fdd0 // fdiv v16, v14, v17
-	WORD $0x6e30ddf1 // fmul v17, v15, v16
+	FMOVQ 0(R19), F10
+	WORD $0x6e20dd4b // fmul v11, v10, v0
+	WORD $0x4e2bf42b // fmax v11, v1, v11
+	WORD $0x4eabf44b // fmin v11, v2, v11
+	WORD $0x4e23d56a // fadd v10, v11, v3
+	WORD $0x4ea3d54c // fsub v12, v10, v3
+	WORD $0x4eacd56b // fsub v11, v11, v12
+	WORD $0x6e24dd6c // fmul v12, v11, v4
+	WORD $0x4e25d58c // fadd v12, v12, v5
+	VMOV V6.B16, V31.B16
+	VFMLA V11.S4, V12.S4, V31.S4
+	VMOV V31.B16, V12.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V11.S4, V12.S4, V31.S4
+	VMOV V31.B16, V12.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V11.S4, V12.S4, V31.S4
+	VMOV V31.B16, V12.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V11.S4, V12.S4, V31.S4
+	VMOV V31.B16, V12.B16
+	VSHL $23, V10.S4, V11.S4
+	VMOV V9.B16, V31.B16
+	VFMLA V11.S4, V12.S4, V31.S4
+	VMOV V31.B16, V12.B16
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F10
+	WORD $0x6e2cfd4b // fdiv v11, v10, v12
 	ADD R3<<2, R1, R19
-	FMOVQ F17, 0(R19)
+	FMOVQ F11, 0(R19)
 	MOVD $4(R3), R3
 	MOVD (Map_state+0)(R0), R20
 	CMP R20, R3
-	BLT vector2
+	BLT vector6
 
-tail3:
+tail7:
 	MOVD (Map_state+8)(R0), R4
 	CMP $0, R4
-	BEQ skip4
+	BEQ skip8
 	ADD R3<<2, R2, R19
-	FMOVQ 0(R19), F15
-	WORD $0x6e2fddf0 // fmul v16, v15, v15
-	VMOV V1.B16, V17.B16
-	VFMLA V0.S4, V16.S4, V17.S4
-	WORD $0x6e31ddf0 // fmul v16, v15, v17
-	WORD $0x4eb0d451 // fsub v17, v2, v16
-	WORD $0x4e31f490 // fmax v16, v4, v17
-	WORD $0x4eb0f471 // fmin v17, v3, v16
-	VMOV V6.B16, V16.B16
-	VFMLA V5.S4, V17.S4, V16.S4
-	WORD $0x4ea6d612 // fsub v18, v16, v6
-	VFMLA V7.S4, V18.S4, V17.S4
-	VFMLA V8.S4, V18.S4, V17.S4
-	VMOV V10.B16, V18.B16
-	VFMLA V9.S4, V17.S4, V18.S4
-	VMOV V11.B16, V31.B16
-	VFMLA V17.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VMOV V12.B16, V31.B16
-	VFMLA V17.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VMOV V13.B16, V31.B16
-	VFMLA V17.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VMOV V14.B16, V31.B16
-	VFMLA V17.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VMOV V14.B16, V31.B16
-	VFMLA V17.S4, V18.S4, V31.S4
-	VMOV V31.B16, V18.B16
-	VSHL $23, V16.S4, V17.S4
-	WORD $0x6e31de50 // fmul v16, v18, v17
-	WORD $0x4e2ed611 // fadd v17, v16, v14
-	WORD $0x6e31fdd0 // fdiv v16, v14, v17
-	WORD $0x6e30ddf1 // fmul v17, v15, v16
+	FMOVQ 0(R19), F10
+	WORD $0x6e20dd4b // fmul v11, v10, v0
+	WORD $0x4e2bf42b // fmax v11, v1, v11
+	WORD $0x4eabf44b // fmin v11, v2, v11
+	WORD $0x4e23d56a // fadd v10, v11, v3
+	WORD $0x4ea3d54c // fsub v12, v10, v3
+	WORD $0x4eacd56b // fsub v11, v11, v12
+	WORD $0x6e24dd6c // fmul v12, v11, v4
+	WORD $0x4e25d58c // fadd v12, v12, v5
+	VMOV V6.B16, V31.B16
+	VFMLA V11.S4, V12.S4, V31.S4
+	VMOV V31.B16, V12.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V11.S4, V12.S4, V31.S4
+	VMOV V31.B16, V12.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V11.S4, V12.S4, V31.S4
+	VMOV V31.B16, V12.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V11.S4, V12.S4, V31.S4
+	VMOV V31.B16, V12.B16
+	VSHL $23, V10.S4, V11.S4
+	VMOV V9.B16, V31.B16
+	VFMLA V11.S4, V12.S4, V31.S4
+	VMOV V31.B16, V12.B16
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F10
+	WORD $0x6e2cfd4b // fdiv v11, v10, v12
 	ADD R3<<2, R1, R19
 	MOVD $0(R19), R19
-	VST1.P V17.S[0], 4(R19)
+	VST1.P V11.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
-	VST1.P V17.S[1], 4(R19)
+	VST1.P V11.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
-	VST1 V17.S[2], (R19)
+	VST1 V11.S[2], (R19)
 
-skip4:
+skip8:
+	MOVD (Map_Operands+8)(R0), R3
+	ADD R3<<2, R1, R1
+	MOVD (Map_Operands+24)(R0), R3
+	ADD R3<<2, R2, R2
+	MOVD (Map_state+16)(R0), R3
+	MOVD $-1(R3), R3
+	MOVD R3, (Map_state+16)(R0)
+	CMP $0, R3
+	BGT row1
+	RET
+
+TEXT ·neonGated(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	MOVWU (Map_Scalars+4)(R0), R20
+	VDUP R20, V0.S4
+	MOVWU (Map_Scalars+0)(R0), R20
+	VDUP R20, V1.S4
+	MOVD $0xbfb8aa3b, R20
+	VDUP R20, V2.S4
+	MOVD $0xc2e60000, R20
+	VDUP R20, V3.S4
+	MOVD $0x42e60000, R20
+	VDUP R20, V4.S4
+	MOVD $0x4b40007f, R20
+	VDUP R20, V5.S4
+	MOVD $0x3aaddd0a, R20
+	VDUP R20, V6.S4
+	MOVD $0x3c1e7544, R20
+	VDUP R20, V7.S4
+	MOVD $0x3d635ba9, R20
+	VDUP R20, V8.S4
+	MOVD $0x3e75fcde, R20
+	VDUP R20, V9.S4
+	MOVD $0x3f317215, R20
+	VDUP R20, V10.S4
+	MOVD $0x3f800000, R20
+	VDUP R20, V11.S4
+	MOVD (Map_Count+0)(R0), R1
+	AND $-4, R1
+	MOVD R1, (Map_state+0)(R0)
+	MOVD (Map_Count+0)(R0), R1
+	AND $3, R1
+	MOVD R1, (Map_state+8)(R0)
+	MOVD R1, R21
+	MOVD (Map_Rows+0)(R0), R1
+	MOVD R1, (Map_state+16)(R0)
+	MOVD (Map_Operands+0)(R0), R1
+	MOVD (Map_Operands+16)(R0), R2
+
+row1:
+	MOVD $0, R3
+
+abreast2:
+	MOVD $12(R3), R4
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R4
+	BGT rest3
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F12
+	ADD R3<<2, R2, R19
+	FMOVQ 16(R19), F13
+	ADD R3<<2, R2, R19
+	FMOVQ 32(R19), F14
+	WORD $0x6e2cdd8f // fmul v15, v12, v12
+	WORD $0x6e2dddb0 // fmul v16, v13, v13
+	WORD $0x6e2eddd1 // fmul v17, v14, v14
+	VMOV V1.B16, V18.B16
+	VFMLA V0.S4, V15.S4, V18.S4
+	VMOV V1.B16, V15.B16
+	VFMLA V0.S4, V16.S4, V15.S4
+	VMOV V1.B16, V16.B16
+	VFMLA V0.S4, V17.S4, V16.S4
+	WORD $0x6e32dd91 // fmul v17, v12, v18
+	WORD $0x6e2fddac // fmul v12, v13, v15
+	WORD $0x6e30ddcd // fmul v13, v14, v16
+	WORD $0x6e22de2e // fmul v14, v17, v2
+	WORD $0x6e22dd8f // fmul v15, v12, v2
+	WORD $0x6e22ddac // fmul v12, v13, v2
+	WORD $0x4e2ef46e // fmax v14, v3, v14
+	WORD $0x4e2ff46f // fmax v15, v3, v15
+	WORD $0x4e2cf46c // fmax v12, v3, v12
+	WORD $0x4eaef48e // fmin v14, v4, v14
+	WORD $0x4eaff48f // fmin v15, v4, v15
+	WORD $0x4eacf48c // fmin v12, v4, v12
+	WORD $0x4e25d5cd // fadd v13, v14, v5
+	WORD $0x4e25d5f0 // fadd v16, v15, v5
+	WORD $0x4e25d591 // fadd v17, v12, v5
+	WORD $0x4ea5d5b2 // fsub v18, v13, v5
+	WORD $0x4ea5d613 // fsub v19, v16, v5
+	WORD $0x4ea5d634 // fsub v20, v17, v5
+	WORD $0x4eb2d5ce // fsub v14, v14, v18
+	WORD $0x4eb3d5ef // fsub v15, v15, v19
+	WORD $0x4eb4d58c // fsub v12, v12, v20
+	WORD $0x6e26ddd2 // fmul v18, v14, v6
+	WORD $0x6e26ddf3 // fmul v19, v15, v6
+	WORD $0x6e26dd94 // fmul v20, v12, v6
+	WORD $0x4e27d652 // fadd v18, v18, v7
+	WORD $0x4e27d673 // fadd v19, v19, v7
+	WORD $0x4e27d694 // fadd v20, v20, v7
+	VMOV V8.B16, V31.B16
+	VFMLA V14.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V15.S4, V19.S4, V31.S4
+	VMOV V31.B16, V19.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V12.S4, V20.S4, V31.S4
+	VMOV V31.B16, V20.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V14.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V15.S4, V19.S4, V31.S4
+	VMOV V31.B16, V19.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V12.S4, V20.S4, V31.S4
+	VMOV V31.B16, V20.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V14.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V15.S4, V19.S4, V31.S4
+	VMOV V31.B16, V19.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V12.S4, V20.S4, V31.S4
+	VMOV V31.B16, V20.B16
+	VMOV V11.B16, V31.B16
+	VFMLA V14.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V11.B16, V31.B16
+	VFMLA V15.S4, V19.S4, V31.S4
+	VMOV V31.B16, V19.B16
+	VMOV V11.B16, V31.B16
+	VFMLA V12.S4, V20.S4, V31.S4
+	VMOV V31.B16, V20.B16
+	VSHL $23, V13.S4, V12.S4
+	VSHL $23, V16.S4, V13.S4
+	VSHL $23, V17.S4, V14.S4
+	VMOV V11.B16, V31.B16
+	VFMLA V12.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V11.B16, V31.B16
+	VFMLA V13.S4, V19.S4, V31.S4
+	VMOV V31.B16, V19.B16
+	VMOV V11.B16, V31.B16
+	VFMLA V14.S4, V20.S4, V31.S4
+	VMOV V31.B16, V20.B16
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F12
+	ADD R3<<2, R2, R19
+	FMOVQ 16(R19), F13
+	ADD R3<<2, R2, R19
+	FMOVQ 32(R19), F14
+	WORD $0x6e32fd8f // fdiv v15, v12, v18
+	WORD $0x6e33fdac // fdiv v12, v13, v19
+	WORD $0x6e34fdcd // fdiv v13, v14, v20
+	ADD R3<<2, R1, R19
+	FMOVQ F15, 0(R19)
+	ADD R3<<2, R1, R19
+	FMOVQ F12, 16(R19)
+	ADD R3<<2, R1, R19
+	FMOVQ F13, 32(R19)
+	MOVD $12(R3), R3
+	B abreast2
+
+rest3:
+
+abreast4:
+	MOVD $8(R3), R4
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R4
+	BGT rest5
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F12
+	ADD R3<<2, R2, R19
+	FMOVQ 16(R19), F13
+	WORD $0x6e2cdd8e // fmul v14, v12, v12
+	WORD $0x6e2dddaf // fmul v15, v13, v13
+	VMOV V1.B16, V16.B16
+	VFMLA V0.S4, V14.S4, V16.S4
+	VMOV V1.B16, V14.B16
+	VFMLA V0.S4, V15.S4, V14.S4
+	WORD $0x6e30dd8f // fmul v15, v12, v16
+	WORD $0x6e2eddac // fmul v12, v13, v14
+	WORD $0x6e22dded // fmul v13, v15, v2
+	WORD $0x6e22dd8e // fmul v14, v12, v2
+	WORD $0x4e2df46d // fmax v13, v3, v13
+	WORD $0x4e2ef46e // fmax v14, v3, v14
+	WORD $0x4eadf48d // fmin v13, v4, v13
+	WORD $0x4eaef48e // fmin v14, v4, v14
+	WORD $0x4e25d5ac // fadd v12, v13, v5
+	WORD $0x4e25d5cf // fadd v15, v14, v5
+	WORD $0x4ea5d590 // fsub v16, v12, v5
+	WORD $0x4ea5d5f1 // fsub v17, v15, v5
+	WORD $0x4eb0d5ad // fsub v13, v13, v16
+	WORD $0x4eb1d5ce // fsub v14, v14, v17
+	WORD $0x6e26ddb0 // fmul v16, v13, v6
+	WORD $0x6e26ddd1 // fmul v17, v14, v6
+	WORD $0x4e27d610 // fadd v16, v16, v7
+	WORD $0x4e27d631 // fadd v17, v17, v7
+	VMOV V8.B16, V31.B16
+	VFMLA V13.S4, V16.S4, V31.S4
+	VMOV V31.B16, V16.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V13.S4, V16.S4, V31.S4
+	VMOV V31.B16, V16.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V13.S4, V16.S4, V31.S4
+	VMOV V31.B16, V16.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V11.B16, V31.B16
+	VFMLA V13.S4, V16.S4, V31.S4
+	VMOV V31.B16, V16.B16
+	VMOV V11.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VSHL $23, V12.S4, V13.S4
+	VSHL $23, V15.S4, V12.S4
+	VMOV V11.B16, V31.B16
+	VFMLA V13.S4, V16.S4, V31.S4
+	VMOV V31.B16, V16.B16
+	VMOV V11.B16, V31.B16
+	VFMLA V12.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F12
+	ADD R3<<2, R2, R19
+	FMOVQ 16(R19), F13
+	WORD $0x6e30fd8e // fdiv v14, v12, v16
+	WORD $0x6e31fdac // fdiv v12, v13, v17
+	ADD R3<<2, R1, R19
+	FMOVQ F14, 0(R19)
+	ADD R3<<2, R1, R19
+	FMOVQ F12, 16(R19)
+	MOVD $8(R3), R3
+	B abreast4
+
+rest5:
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R3
+	BEQ tail7
+
+vector6:
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F12
+	WORD $0x6e2cdd8d // fmul v13, v12, v12
+	VMOV V1.B16, V14.B16
+	VFMLA V0.S4, V13.S4, V14.S4
+	WORD $0x6e2edd8d // fmul v13, v12, v14
+	WORD $0x6e22ddac // fmul v12, v13, v2
+	WORD $0x4e2cf46c // fmax v12, v3, v12
+	WORD $0x4eacf48c // fmin v12, v4, v12
+	WORD $0x4e25d58d // fadd v13, v12, v5
+	WORD $0x4ea5d5ae // fsub v14, v13, v5
+	WORD $0x4eaed58c // fsub v12, v12, v14
+	WORD $0x6e26dd8e // fmul v14, v12, v6
+	WORD $0x4e27d5ce // fadd v14, v14, v7
+	VMOV V8.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V11.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VSHL $23, V13.S4, V12.S4
+	VMOV V11.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F12
+	WORD $0x6e2efd8d // fdiv v13, v12, v14
+	ADD R3<<2, R1, R19
+	FMOVQ F13, 0(R19)
+	MOVD $4(R3), R3
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R3
+	BLT vector6
+
+tail7:
+	MOVD (Map_state+8)(R0), R4
+	CMP $0, R4
+	BEQ skip8
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F12
+	WORD $0x6e2cdd8d // fmul v13, v12, v12
+	VMOV V1.B16, V14.B16
+	VFMLA V0.S4, V13.S4, V14.S4
+	WORD $0x6e2edd8d // fmul v13, v12, v14
+	WORD $0x6e22ddac // fmul v12, v13, v2
+	WORD $0x4e2cf46c // fmax v12, v3, v12
+	WORD $0x4eacf48c // fmin v12, v4, v12
+	WORD $0x4e25d58d // fadd v13, v12, v5
+	WORD $0x4ea5d5ae // fsub v14, v13, v5
+	WORD $0x4eaed58c // fsub v12, v12, v14
+	WORD $0x6e26dd8e // fmul v14, v12, v6
+	WORD $0x4e27d5ce // fadd v14, v14, v7
+	VMOV V8.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V11.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VSHL $23, V13.S4, V12.S4
+	VMOV V11.B16, V31.B16
+	VFMLA V12.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F12
+	WORD $0x6e2efd8d // fdiv v13, v12, v14
+	ADD R3<<2, R1, R19
+	MOVD $0(R19), R19
+	VST1.P V13.S[0], 4(R19)
+	TBZ $1, R21, 4(PC)
+	VST1.P V13.S[1], 4(R19)
+	TBZ $0, R21, 2(PC)
+	VST1 V13.S[2], (R19)
+
+skip8:
 	MOVD (Map_Operands+8)(R0), R3
 	ADD R3<<2, R1, R1
 	MOVD (Map_Operands+24)(R0), R3
@@ -38551,33 +39274,28 @@ TEXT ·neonGatedSlope(SB), NOSPLIT, $0-8
 	VDUP R20, V0.S4
 	MOVWU (Map_Scalars+0)(R0), R20
 	VDUP R20, V1.S4
-	VMOVI $0, V2.B16
-	MOVD $0x42a00000, R20
+	MOVD $0xbfb8aa3b, R20
+	VDUP R20, V2.S4
+	MOVD $0xc2e60000, R20
 	VDUP R20, V3.S4
-	MOVD $0xc2a00000, R20
+	MOVD $0x42e60000, R20
 	VDUP R20, V4.S4
-	MOVD $0x3fb8aa3b, R20
-	VDUP R20, V5.S4
 	MOVD $0x4b40007f, R20
+	VDUP R20, V5.S4
+	MOVD $0x3aaddd0a, R20
 	VDUP R20, V6.S4
-	MOVD $0xbf318000, R20
+	MOVD $0x3c1e7544, R20
 	VDUP R20, V7.S4
-	MOVD $0x395e8083, R20
+	MOVD $0x3d635ba9, R20
 	VDUP R20, V8.S4
-	MOVD $0x3ab60b61, R20
+	MOVD $0x3e75fcde, R20
 	VDUP R20, V9.S4
-	MOVD $0x3c088889, R20
+	MOVD $0x3f317215, R20
 	VDUP R20, V10.S4
-	MOVD $0x3d2aaaab, R20
-	VDUP R20, V11.S4
-	MOVD $0x3e2aaaab, R20
-	VDUP R20, V12.S4
-	MOVD $0x3f000000, R20
-	VDUP R20, V13.S4
 	MOVD $0x3f800000, R20
-	VDUP R20, V14.S4
+	VDUP R20, V11.S4
 	MOVD $0x40400000, R20
-	VDUP R20, V15.S4
+	VDUP R20, V12.S4
 	MOVD (Map_Count+0)(R0), R1
 	AND $-4, R1
 	MOVD R1, (Map_state+0)(R0)
@@ -38599,52 +39317,48 @@ row1:
 
 vector2:
 	ADD R4<<2, R3, R19
-	FMOVQ 0(R19), F16
-	WORD $0x6e30de11 // fmul v17, v16, v16
-	WORD $0x6e20de32 // fmul v18, v17, v0
-	WORD $0x4e21d651 // fadd v17, v18, v1
-	WORD $0x6e31de13 // fmul v19, v16, v17
-	WORD $0x4eb3d451 // fsub v17, v2, v19
-	WORD $0x4e31f493 // fmax v19, v4, v17
-	WORD $0x4eb3f471 // fmin v17, v3, v19
-	VMOV V6.B16, V19.B16
-	VFMLA V5.S4, V17.S4, V19.S4
-	WORD $0x4ea6d674 // fsub v20, v19, v6
-	VFMLA V7.S4, V20.S4, V17.S4
-	VFMLA V8.S4, V20.S4, V17.S4
-	VMOV V10.B16, V20.B16
-	VFMLA V9.S4, V17.S4, V20.S4
+	FMOVQ 0(R19), F13
+	WORD $0x6e2dddae // fmul v14, v13, v13
+	WORD $0x6e20ddcf // fmul v15, v14, v0
+	WORD $0x4e21d5ee // fadd v14, v15, v1
+	WORD $0x6e2eddb0 // fmul v16, v13, v14
+	WORD $0x6e22de0e // fmul v14, v16, v2
+	WORD $0x4e2ef46e // fmax v14, v3, v14
+	WORD $0x4eaef48e // fmin v14, v4, v14
+	WORD $0x4e25d5d0 // fadd v16, v14, v5
+	WORD $0x4ea5d611 // fsub v17, v16, v5
+	WORD $0x4eb1d5ce // fsub v14, v14, v17
+	WORD $0x6e26ddd1 // fmul v17, v14, v6
+	WORD $0x4e27d631 // fadd v17, v17, v7
+	VMOV V8.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
 	VMOV V11.B16, V31.B16
-	VFMLA V17.S4, V20.S4, V31.S4
-	VMOV V31.B16, V20.B16
-	VMOV V12.B16, V31.B16
-	VFMLA V17.S4, V20.S4, V31.S4
-	VMOV V31.B16, V20.B16
-	VMOV V13.B16, V31.B16
-	VFMLA V17.S4, V20.S4, V31.S4
-	VMOV V31.B16, V20.B16
-	VMOV V14.B16, V31.B16
-	VFMLA V17.S4, V20.S4, V31.S4
-	VMOV V31.B16, V20.B16
-	VMOV V14.B16, V31.B16
-	VFMLA V17.S4, V20.S4, V31.S4
-	VMOV V31.B16, V20.B16
-	VSHL $23, V19.S4, V17.S4
-	WORD $0x6e31de93 // fmul v19, v20, v17
-	WORD $0x4e2ed671 // fadd v17, v19, v14
-	WORD $0x6e31fdd3 // fdiv v19, v14, v17
-	VMOV V1.B16, V17.B16
-	VFMLA V15.S4, V18.S4, V17.S4
-	WORD $0x6e31de12 // fmul v18, v16, v17
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VSHL $23, V16.S4, V14.S4
+	VMOV V11.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	WORD $0x6e31fd6e // fdiv v14, v11, v17
+	VMOV V1.B16, V16.B16
+	VFMLA V12.S4, V15.S4, V16.S4
+	WORD $0x6e30ddaf // fmul v15, v13, v16
 	ADD R4<<2, R2, R19
-	FMOVQ 0(R19), F16
-	WORD $0x4eb3d5d1 // fsub v17, v14, v19
-	WORD $0x6e31de74 // fmul v20, v19, v17
-	VMOV V19.B16, V17.B16
-	VFMLA V18.S4, V20.S4, V17.S4
-	WORD $0x6e31de12 // fmul v18, v16, v17
+	FMOVQ 0(R19), F13
+	WORD $0x4eaed570 // fsub v16, v11, v14
+	WORD $0x6e30ddd1 // fmul v17, v14, v16
+	VMOV V14.B16, V16.B16
+	VFMLA V15.S4, V17.S4, V16.S4
+	WORD $0x6e30ddae // fmul v14, v13, v16
 	ADD R4<<2, R1, R19
-	FMOVQ F18, 0(R19)
+	FMOVQ F14, 0(R19)
 	MOVD $4(R4), R4
 	MOVD (Map_state+0)(R0), R20
 	CMP R20, R4
@@ -38655,57 +39369,53 @@ tail3:
 	CMP $0, R5
 	BEQ skip4
 	ADD R4<<2, R3, R19
-	FMOVQ 0(R19), F16
-	WORD $0x6e30de11 // fmul v17, v16, v16
-	WORD $0x6e20de32 // fmul v18, v17, v0
-	WORD $0x4e21d651 // fadd v17, v18, v1
-	WORD $0x6e31de13 // fmul v19, v16, v17
-	WORD $0x4eb3d451 // fsub v17, v2, v19
-	WORD $0x4e31f493 // fmax v19, v4, v17
-	WORD $0x4eb3f471 // fmin v17, v3, v19
-	VMOV V6.B16, V19.B16
-	VFMLA V5.S4, V17.S4, V19.S4
-	WORD $0x4ea6d674 // fsub v20, v19, v6
-	VFMLA V7.S4, V20.S4, V17.S4
-	VFMLA V8.S4, V20.S4, V17.S4
-	VMOV V10.B16, V20.B16
-	VFMLA V9.S4, V17.S4, V20.S4
+	FMOVQ 0(R19), F13
+	WORD $0x6e2dddae // fmul v14, v13, v13
+	WORD $0x6e20ddcf // fmul v15, v14, v0
+	WORD $0x4e21d5ee // fadd v14, v15, v1
+	WORD $0x6e2eddb0 // fmul v16, v13, v14
+	WORD $0x6e22de0e // fmul v14, v16, v2
+	WORD $0x4e2ef46e // fmax v14, v3, v14
+	WORD $0x4eaef48e // fmin v14, v4, v14
+	WORD $0x4e25d5d0 // fadd v16, v14, v5
+	WORD $0x4ea5d611 // fsub v17, v16, v5
+	WORD $0x4eb1d5ce // fsub v14, v14, v17
+	WORD $0x6e26ddd1 // fmul v17, v14, v6
+	WORD $0x4e27d631 // fadd v17, v17, v7
+	VMOV V8.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V10.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
 	VMOV V11.B16, V31.B16
-	VFMLA V17.S4, V20.S4, V31.S4
-	VMOV V31.B16, V20.B16
-	VMOV V12.B16, V31.B16
-	VFMLA V17.S4, V20.S4, V31.S4
-	VMOV V31.B16, V20.B16
-	VMOV V13.B16, V31.B16
-	VFMLA V17.S4, V20.S4, V31.S4
-	VMOV V31.B16, V20.B16
-	VMOV V14.B16, V31.B16
-	VFMLA V17.S4, V20.S4, V31.S4
-	VMOV V31.B16, V20.B16
-	VMOV V14.B16, V31.B16
-	VFMLA V17.S4, V20.S4, V31.S4
-	VMOV V31.B16, V20.B16
-	VSHL $23, V19.S4, V17.S4
-	WORD $0x6e31de93 // fmul v19, v20, v17
-	WORD $0x4e2ed671 // fadd v17, v19, v14
-	WORD $0x6e31fdd3 // fdiv v19, v14, v17
-	VMOV V1.B16, V17.B16
-	VFMLA V15.S4, V18.S4, V17.S4
-	WORD $0x6e31de12 // fmul v18, v16, v17
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VSHL $23, V16.S4, V14.S4
+	VMOV V11.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	WORD $0x6e31fd6e // fdiv v14, v11, v17
+	VMOV V1.B16, V16.B16
+	VFMLA V12.S4, V15.S4, V16.S4
+	WORD $0x6e30ddaf // fmul v15, v13, v16
 	ADD R4<<2, R2, R19
-	FMOVQ 0(R19), F16
-	WORD $0x4eb3d5d1 // fsub v17, v14, v19
-	WORD $0x6e31de74 // fmul v20, v19, v17
-	VMOV V19.B16, V17.B16
-	VFMLA V18.S4, V20.S4, V17.S4
-	WORD $0x6e31de12 // fmul v18, v16, v17
+	FMOVQ 0(R19), F13
+	WORD $0x4eaed570 // fsub v16, v11, v14
+	WORD $0x6e30ddd1 // fmul v17, v14, v16
+	VMOV V14.B16, V16.B16
+	VFMLA V15.S4, V17.S4, V16.S4
+	WORD $0x6e30ddae // fmul v14, v13, v16
 	ADD R4<<2, R1, R19
 	MOVD $0(R19), R19
-	VST1.P V18.S[0], 4(R19)
+	VST1.P V14.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
-	VST1.P V18.S[1], 4(R19)
+	VST1.P V14.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
-	VST1 V18.S[2], (R19)
+	VST1 V14.S[2], (R19)
 
 skip4:
 	MOVD (Map_Operands+8)(R0), R4
@@ -38723,32 +39433,28 @@ skip4:
 
 TEXT ·neonMish(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
-	MOVD $0x41a00000, R20
-	VDUP R20, V0.S4
-	MOVD $0xc2a00000, R20
-	VDUP R20, V1.S4
 	MOVD $0x3fb8aa3b, R20
+	VDUP R20, V0.S4
+	MOVD $0xc2e60000, R20
+	VDUP R20, V1.S4
+	MOVD $0x41e80000, R20
 	VDUP R20, V2.S4
 	MOVD $0x4b40007f, R20
 	VDUP R20, V3.S4
-	MOVD $0xbf318000, R20
+	MOVD $0x3aaddd0a, R20
 	VDUP R20, V4.S4
-	MOVD $0x395e8083, R20
+	MOVD $0x3c1e7544, R20
 	VDUP R20, V5.S4
-	MOVD $0x3ab60b61, R20
+	MOVD $0x3d635ba9, R20
 	VDUP R20, V6.S4
-	MOVD $0x3c088889, R20
+	MOVD $0x3e75fcde, R20
 	VDUP R20, V7.S4
-	MOVD $0x3d2aaaab, R20
+	MOVD $0x3f317215, R20
 	VDUP R20, V8.S4
-	MOVD $0x3e2aaaab, R20
-	VDUP R20, V9.S4
-	MOVD $0x3f000000, R20
-	VDUP R20, V10.S4
 	MOVD $0x3f800000, R20
-	VDUP R20, V11.S4
+	VDUP R20, V9.S4
 	MOVD $0x40000000, R20
-	VDUP R20, V12.S4
+	VDUP R20, V10.S4
 	MOVD (Map_Count+0)(R0), R1
 	AND $-4, R1
 	MOVD R1, (Map_state+0)(R0)
@@ -38763,97 +39469,278 @@ TEXT ·neonMish(SB), NOSPLIT, $0-8
 
 row1:
 	MOVD $0, R3
-	MOVD (Map_state+0)(R0), R20
-	CMP R20, R3
-	BEQ tail3
 
-vector2:
+abreast2:
+	MOVD $12(R3), R4
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R4
+	BGT rest3
 	ADD R3<<2, R2, R19
-	FMOVQ 0(R19), F13
-	WORD $0x4e2df42e // fmax v14, v1, v13
-	WORD $0x4eaef40f // fmin v15, v0, v14
-	VMOV V3.B16, V14.B16
-	VFMLA V2.S4, V15.S4, V14.S4
-	WORD $0x4ea3d5d0 // fsub v16, v14, v3
-	VFMLA V4.S4, V16.S4, V15.S4
-	VFMLA V5.S4, V16.S4, V15.S4
-	VMOV V7.B16, V16.B16
-	VFMLA V6.S4, V15.S4, V16.S4
+	FMOVQ 0(R19), F11
+	ADD R3<<2, R2, R19
+	FMOVQ 16(R19), F12
+	ADD R3<<2, R2, R19
+	FMOVQ 32(R19), F13
+	WORD $0x6e20dd6e // fmul v14, v11, v0
+	WORD $0x6e20dd8b // fmul v11, v12, v0
+	WORD $0x6e20ddac // fmul v12, v13, v0
+	WORD $0x4e2ef42e // fmax v14, v1, v14
+	WORD $0x4e2bf42b // fmax v11, v1, v11
+	WORD $0x4e2cf42c // fmax v12, v1, v12
+	WORD $0x4eaef44e // fmin v14, v2, v14
+	WORD $0x4eabf44b // fmin v11, v2, v11
+	WORD $0x4eacf44c // fmin v12, v2, v12
+	WORD $0x4e23d5cd // fadd v13, v14, v3
+	WORD $0x4e23d56f // fadd v15, v11, v3
+	WORD $0x4e23d590 // fadd v16, v12, v3
+	WORD $0x4ea3d5b1 // fsub v17, v13, v3
+	WORD $0x4ea3d5f2 // fsub v18, v15, v3
+	WORD $0x4ea3d613 // fsub v19, v16, v3
+	WORD $0x4eb1d5ce // fsub v14, v14, v17
+	WORD $0x4eb2d56b // fsub v11, v11, v18
+	WORD $0x4eb3d58c // fsub v12, v12, v19
+	WORD $0x6e24ddd1 // fmul v17, v14, v4
+	WORD $0x6e24dd72 // fmul v18, v11, v4
+	WORD $0x6e24dd93 // fmul v19, v12, v4
+	WORD $0x4e25d631 // fadd v17, v17, v5
+	WORD $0x4e25d652 // fadd v18, v18, v5
+	WORD $0x4e25d673 // fadd v19, v19, v5
+	VMOV V6.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V12.S4, V19.S4, V31.S4
+	VMOV V31.B16, V19.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V12.S4, V19.S4, V31.S4
+	VMOV V31.B16, V19.B16
 	VMOV V8.B16, V31.B16
-	VFMLA V15.S4, V16.S4, V31.S4
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V12.S4, V19.S4, V31.S4
+	VMOV V31.B16, V19.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V14.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V12.S4, V19.S4, V31.S4
+	VMOV V31.B16, V19.B16
+	VSHL $23, V13.S4, V11.S4
+	VSHL $23, V15.S4, V12.S4
+	VSHL $23, V16.S4, V13.S4
+	WORD $0x6e2bde2e // fmul v14, v17, v11
+	WORD $0x6e2cde4b // fmul v11, v18, v12
+	WORD $0x6e2dde6c // fmul v12, v19, v13
+	WORD $0x4e2ad5cd // fadd v13, v14, v10
+	WORD $0x4e2ad56f // fadd v15, v11, v10
+	WORD $0x4e2ad590 // fadd v16, v12, v10
+	WORD $0x6e2dddd1 // fmul v17, v14, v13
+	WORD $0x6e2fdd6d // fmul v13, v11, v15
+	WORD $0x6e30dd8b // fmul v11, v12, v16
+	WORD $0x4e2ad62c // fadd v12, v17, v10
+	WORD $0x4e2ad5ae // fadd v14, v13, v10
+	WORD $0x4e2ad56f // fadd v15, v11, v10
+	WORD $0x6e2cfe30 // fdiv v16, v17, v12
+	WORD $0x6e2efdac // fdiv v12, v13, v14
+	WORD $0x6e2ffd6d // fdiv v13, v11, v15
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F11
+	ADD R3<<2, R2, R19
+	FMOVQ 16(R19), F14
+	ADD R3<<2, R2, R19
+	FMOVQ 32(R19), F15
+	WORD $0x6e30dd71 // fmul v17, v11, v16
+	WORD $0x6e2cddcb // fmul v11, v14, v12
+	WORD $0x6e2dddec // fmul v12, v15, v13
+	ADD R3<<2, R1, R19
+	FMOVQ F17, 0(R19)
+	ADD R3<<2, R1, R19
+	FMOVQ F11, 16(R19)
+	ADD R3<<2, R1, R19
+	FMOVQ F12, 32(R19)
+	MOVD $12(R3), R3
+	B abreast2
+
+rest3:
+
+abreast4:
+	MOVD $8(R3), R4
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R4
+	BGT rest5
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F11
+	ADD R3<<2, R2, R19
+	FMOVQ 16(R19), F12
+	WORD $0x6e20dd6d // fmul v13, v11, v0
+	WORD $0x6e20dd8b // fmul v11, v12, v0
+	WORD $0x4e2df42d // fmax v13, v1, v13
+	WORD $0x4e2bf42b // fmax v11, v1, v11
+	WORD $0x4eadf44d // fmin v13, v2, v13
+	WORD $0x4eabf44b // fmin v11, v2, v11
+	WORD $0x4e23d5ac // fadd v12, v13, v3
+	WORD $0x4e23d56e // fadd v14, v11, v3
+	WORD $0x4ea3d58f // fsub v15, v12, v3
+	WORD $0x4ea3d5d0 // fsub v16, v14, v3
+	WORD $0x4eafd5ad // fsub v13, v13, v15
+	WORD $0x4eb0d56b // fsub v11, v11, v16
+	WORD $0x6e24ddaf // fmul v15, v13, v4
+	WORD $0x6e24dd70 // fmul v16, v11, v4
+	WORD $0x4e25d5ef // fadd v15, v15, v5
+	WORD $0x4e25d610 // fadd v16, v16, v5
+	VMOV V6.B16, V31.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V11.S4, V16.S4, V31.S4
+	VMOV V31.B16, V16.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V11.S4, V16.S4, V31.S4
+	VMOV V31.B16, V16.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V11.S4, V16.S4, V31.S4
 	VMOV V31.B16, V16.B16
 	VMOV V9.B16, V31.B16
-	VFMLA V15.S4, V16.S4, V31.S4
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V11.S4, V16.S4, V31.S4
 	VMOV V31.B16, V16.B16
-	VMOV V10.B16, V31.B16
-	VFMLA V15.S4, V16.S4, V31.S4
-	VMOV V31.B16, V16.B16
-	VMOV V11.B16, V31.B16
-	VFMLA V15.S4, V16.S4, V31.S4
-	VMOV V31.B16, V16.B16
-	VMOV V11.B16, V31.B16
-	VFMLA V15.S4, V16.S4, V31.S4
-	VMOV V31.B16, V16.B16
-	VSHL $23, V14.S4, V15.S4
-	WORD $0x6e2fde0e // fmul v14, v16, v15
-	WORD $0x4e2cd5cf // fadd v15, v14, v12
-	WORD $0x6e2fddd0 // fmul v16, v14, v15
-	WORD $0x4e2cd60e // fadd v14, v16, v12
-	WORD $0x6e2efe0f // fdiv v15, v16, v14
-	WORD $0x6e2fddae // fmul v14, v13, v15
+	VSHL $23, V12.S4, V11.S4
+	VSHL $23, V14.S4, V12.S4
+	WORD $0x6e2bdded // fmul v13, v15, v11
+	WORD $0x6e2cde0b // fmul v11, v16, v12
+	WORD $0x4e2ad5ac // fadd v12, v13, v10
+	WORD $0x4e2ad56e // fadd v14, v11, v10
+	WORD $0x6e2cddaf // fmul v15, v13, v12
+	WORD $0x6e2edd6c // fmul v12, v11, v14
+	WORD $0x4e2ad5eb // fadd v11, v15, v10
+	WORD $0x4e2ad58d // fadd v13, v12, v10
+	WORD $0x6e2bfdee // fdiv v14, v15, v11
+	WORD $0x6e2dfd8b // fdiv v11, v12, v13
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F12
+	ADD R3<<2, R2, R19
+	FMOVQ 16(R19), F13
+	WORD $0x6e2edd8f // fmul v15, v12, v14
+	WORD $0x6e2bddac // fmul v12, v13, v11
 	ADD R3<<2, R1, R19
-	FMOVQ F14, 0(R19)
+	FMOVQ F15, 0(R19)
+	ADD R3<<2, R1, R19
+	FMOVQ F12, 16(R19)
+	MOVD $8(R3), R3
+	B abreast4
+
+rest5:
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R3
+	BEQ tail7
+
+vector6:
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F11
+	WORD $0x6e20dd6c // fmul v12, v11, v0
+	WORD $0x4e2cf42c // fmax v12, v1, v12
+	WORD $0x4eacf44c // fmin v12, v2, v12
+	WORD $0x4e23d58b // fadd v11, v12, v3
+	WORD $0x4ea3d56d // fsub v13, v11, v3
+	WORD $0x4eadd58c // fsub v12, v12, v13
+	WORD $0x6e24dd8d // fmul v13, v12, v4
+	WORD $0x4e25d5ad // fadd v13, v13, v5
+	VMOV V6.B16, V31.B16
+	VFMLA V12.S4, V13.S4, V31.S4
+	VMOV V31.B16, V13.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V12.S4, V13.S4, V31.S4
+	VMOV V31.B16, V13.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V12.S4, V13.S4, V31.S4
+	VMOV V31.B16, V13.B16
+	VMOV V9.B16, V31.B16
+	VFMLA V12.S4, V13.S4, V31.S4
+	VMOV V31.B16, V13.B16
+	VSHL $23, V11.S4, V12.S4
+	WORD $0x6e2cddab // fmul v11, v13, v12
+	WORD $0x4e2ad56c // fadd v12, v11, v10
+	WORD $0x6e2cdd6d // fmul v13, v11, v12
+	WORD $0x4e2ad5ab // fadd v11, v13, v10
+	WORD $0x6e2bfdac // fdiv v12, v13, v11
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F11
+	WORD $0x6e2cdd6d // fmul v13, v11, v12
+	ADD R3<<2, R1, R19
+	FMOVQ F13, 0(R19)
 	MOVD $4(R3), R3
 	MOVD (Map_state+0)(R0), R20
 	CMP R20, R3
-	BLT vector2
+	BLT vector6
 
-tail3:
+tail7:
 	MOVD (Map_state+8)(R0), R4
 	CMP $0, R4
-	BEQ skip4
+	BEQ skip8
 	ADD R3<<2, R2, R19
-	FMOVQ 0(R19), F13
-	WORD $0x4e2df42e // fmax v14, v1, v13
-	WORD $0x4eaef40f // fmin v15, v0, v14
-	VMOV V3.B16, V14.B16
-	VFMLA V2.S4, V15.S4, V14.S4
-	WORD $0x4ea3d5d0 // fsub v16, v14, v3
-	VFMLA V4.S4, V16.S4, V15.S4
-	VFMLA V5.S4, V16.S4, V15.S4
-	VMOV V7.B16, V16.B16
-	VFMLA V6.S4, V15.S4, V16.S4
+	FMOVQ 0(R19), F11
+	WORD $0x6e20dd6c // fmul v12, v11, v0
+	WORD $0x4e2cf42c // fmax v12, v1, v12
+	WORD $0x4eacf44c // fmin v12, v2, v12
+	WORD $0x4e23d58b // fadd v11, v12, v3
+	WORD $0x4ea3d56d // fsub v13, v11, v3
+	WORD $0x4eadd58c // fsub v12, v12, v13
+	WORD $0x6e24dd8d // fmul v13, v12, v4
+	WORD $0x4e25d5ad // fadd v13, v13, v5
+	VMOV V6.B16, V31.B16
+	VFMLA V12.S4, V13.S4, V31.S4
+	VMOV V31.B16, V13.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V12.S4, V13.S4, V31.S4
+	VMOV V31.B16, V13.B16
 	VMOV V8.B16, V31.B16
-	VFMLA V15.S4, V16.S4, V31.S4
-	VMOV V31.B16, V16.B16
+	VFMLA V12.S4, V13.S4, V31.S4
+	VMOV V31.B16, V13.B16
 	VMOV V9.B16, V31.B16
-	VFMLA V15.S4, V16.S4, V31.S4
-	VMOV V31.B16, V16.B16
-	VMOV V10.B16, V31.B16
-	VFMLA V15.S4, V16.S4, V31.S4
-	VMOV V31.B16, V16.B16
-	VMOV V11.B16, V31.B16
-	VFMLA V15.S4, V16.S4, V31.S4
-	VMOV V31.B16, V16.B16
-	VMOV V11.B16, V31.B16
-	VFMLA V15.S4, V16.S4, V31.S4
-	VMOV V31.B16, V16.B16
-	VSHL $23, V14.S4, V15.S4
-	WORD $0x6e2fde0e // fmul v14, v16, v15
-	WORD $0x4e2cd5cf // fadd v15, v14, v12
-	WORD $0x6e2fddd0 // fmul v16, v14, v15
-	WORD $0x4e2cd60e // fadd v14, v16, v12
-	WORD $0x6e2efe0f // fdiv v15, v16, v14
-	WORD $0x6e2fddae // fmul v14, v13, v15
+	VFMLA V12.S4, V13.S4, V31.S4
+	VMOV V31.B16, V13.B16
+	VSHL $23, V11.S4, V12.S4
+	WORD $0x6e2cddab // fmul v11, v13, v12
+	WORD $0x4e2ad56c // fadd v12, v11, v10
+	WORD $0x6e2cdd6d // fmul v13, v11, v12
+	WORD $0x4e2ad5ab // fadd v11, v13, v10
+	WORD $0x6e2bfdac // fdiv v12, v13, v11
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F11
+	WORD $0x6e2cdd6d // fmul v13, v11, v12
 	ADD R3<<2, R1, R19
 	MOVD $0(R19), R19
-	VST1.P V14.S[0], 4(R19)
+	VST1.P V13.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
-	VST1.P V14.S[1], 4(R19)
+	VST1.P V13.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
-	VST1 V14.S[2], (R19)
+	VST1 V13.S[2], (R19)
 
-skip4:
+skip8:
 	MOVD (Map_Operands+8)(R0), R3
 	ADD R3<<2, R1, R1
 	MOVD (Map_Operands+24)(R0), R3
@@ -38867,34 +39754,30 @@ skip4:
 
 TEXT ·neonMishSlope(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
-	MOVD $0x41a00000, R20
-	VDUP R20, V0.S4
-	MOVD $0xc2a00000, R20
-	VDUP R20, V1.S4
 	MOVD $0x3fb8aa3b, R20
+	VDUP R20, V0.S4
+	MOVD $0xc2e60000, R20
+	VDUP R20, V1.S4
+	MOVD $0x41e80000, R20
 	VDUP R20, V2.S4
 	MOVD $0x4b40007f, R20
 	VDUP R20, V3.S4
-	MOVD $0xbf318000, R20
+	MOVD $0x3aaddd0a, R20
 	VDUP R20, V4.S4
-	MOVD $0x395e8083, R20
+	MOVD $0x3c1e7544, R20
 	VDUP R20, V5.S4
-	MOVD $0x3ab60b61, R20
+	MOVD $0x3d635ba9, R20
 	VDUP R20, V6.S4
-	MOVD $0x3c088889, R20
+	MOVD $0x3e75fcde, R20
 	VDUP R20, V7.S4
-	MOVD $0x3d2aaaab, R20
+	MOVD $0x3f317215, R20
 	VDUP R20, V8.S4
-	MOVD $0x3e2aaaab, R20
-	VDUP R20, V9.S4
-	MOVD $0x3f000000, R20
-	VDUP R20, V10.S4
 	MOVD $0x3f800000, R20
-	VDUP R20, V11.S4
+	VDUP R20, V9.S4
 	MOVD $0x40000000, R20
-	VDUP R20, V12.S4
+	VDUP R20, V10.S4
 	MOVD $0x40800000, R20
-	VDUP R20, V13.S4
+	VDUP R20, V11.S4
 	MOVD (Map_Count+0)(R0), R1
 	AND $-4, R1
 	MOVD R1, (Map_state+0)(R0)
@@ -38916,49 +39799,45 @@ row1:
 
 vector2:
 	ADD R4<<2, R3, R19
-	FMOVQ 0(R19), F14
-	WORD $0x4e2ef42f // fmax v15, v1, v14
-	WORD $0x4eaff410 // fmin v16, v0, v15
-	VMOV V3.B16, V15.B16
-	VFMLA V2.S4, V16.S4, V15.S4
-	WORD $0x4ea3d5f1 // fsub v17, v15, v3
-	VFMLA V4.S4, V17.S4, V16.S4
-	VFMLA V5.S4, V17.S4, V16.S4
-	VMOV V7.B16, V17.B16
-	VFMLA V6.S4, V16.S4, V17.S4
+	FMOVQ 0(R19), F12
+	WORD $0x6e20dd8d // fmul v13, v12, v0
+	WORD $0x4e2df42d // fmax v13, v1, v13
+	WORD $0x4eadf44d // fmin v13, v2, v13
+	WORD $0x4e23d5ae // fadd v14, v13, v3
+	WORD $0x4ea3d5cf // fsub v15, v14, v3
+	WORD $0x4eafd5ad // fsub v13, v13, v15
+	WORD $0x6e24ddaf // fmul v15, v13, v4
+	WORD $0x4e25d5ef // fadd v15, v15, v5
+	VMOV V6.B16, V31.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
 	VMOV V8.B16, V31.B16
-	VFMLA V16.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
 	VMOV V9.B16, V31.B16
-	VFMLA V16.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VMOV V10.B16, V31.B16
-	VFMLA V16.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VMOV V11.B16, V31.B16
-	VFMLA V16.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VMOV V11.B16, V31.B16
-	VFMLA V16.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VSHL $23, V15.S4, V16.S4
-	WORD $0x6e30de2f // fmul v15, v17, v16
-	WORD $0x4e2cd5f0 // fadd v16, v15, v12
-	WORD $0x6e30ddf1 // fmul v17, v15, v16
-	WORD $0x4e2cd630 // fadd v16, v17, v12
-	WORD $0x6e30fd72 // fdiv v18, v11, v16
-	VMOV V15.B16, V16.B16
-	VFMLA V15.S4, V15.S4, V16.S4
-	WORD $0x6e32de0f // fmul v15, v16, v18
-	WORD $0x6e2dddd0 // fmul v16, v14, v13
-	WORD $0x6e30ddee // fmul v14, v15, v16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VSHL $23, V14.S4, V13.S4
+	WORD $0x6e2dddee // fmul v14, v15, v13
+	WORD $0x4e2ad5cd // fadd v13, v14, v10
+	WORD $0x6e2dddcf // fmul v15, v14, v13
+	WORD $0x4e2ad5ed // fadd v13, v15, v10
+	WORD $0x6e2dfd30 // fdiv v16, v9, v13
+	VMOV V14.B16, V13.B16
+	VFMLA V14.S4, V14.S4, V13.S4
+	WORD $0x6e30ddae // fmul v14, v13, v16
+	WORD $0x6e2bdd8d // fmul v13, v12, v11
+	WORD $0x6e2dddcc // fmul v12, v14, v13
 	ADD R4<<2, R2, R19
-	FMOVQ 0(R19), F15
-	WORD $0x4e2ed630 // fadd v16, v17, v14
-	WORD $0x6e32de0e // fmul v14, v16, v18
-	WORD $0x6e2eddf0 // fmul v16, v15, v14
+	FMOVQ 0(R19), F13
+	WORD $0x4e2cd5ee // fadd v14, v15, v12
+	WORD $0x6e30ddcc // fmul v12, v14, v16
+	WORD $0x6e2cddae // fmul v14, v13, v12
 	ADD R4<<2, R1, R19
-	FMOVQ F16, 0(R19)
+	FMOVQ F14, 0(R19)
 	MOVD $4(R4), R4
 	MOVD (Map_state+0)(R0), R20
 	CMP R20, R4
@@ -38969,54 +39848,50 @@ tail3:
 	CMP $0, R5
 	BEQ skip4
 	ADD R4<<2, R3, R19
-	FMOVQ 0(R19), F14
-	WORD $0x4e2ef42f // fmax v15, v1, v14
-	WORD $0x4eaff410 // fmin v16, v0, v15
-	VMOV V3.B16, V15.B16
-	VFMLA V2.S4, V16.S4, V15.S4
-	WORD $0x4ea3d5f1 // fsub v17, v15, v3
-	VFMLA V4.S4, V17.S4, V16.S4
-	VFMLA V5.S4, V17.S4, V16.S4
-	VMOV V7.B16, V17.B16
-	VFMLA V6.S4, V16.S4, V17.S4
+	FMOVQ 0(R19), F12
+	WORD $0x6e20dd8d // fmul v13, v12, v0
+	WORD $0x4e2df42d // fmax v13, v1, v13
+	WORD $0x4eadf44d // fmin v13, v2, v13
+	WORD $0x4e23d5ae // fadd v14, v13, v3
+	WORD $0x4ea3d5cf // fsub v15, v14, v3
+	WORD $0x4eafd5ad // fsub v13, v13, v15
+	WORD $0x6e24ddaf // fmul v15, v13, v4
+	WORD $0x4e25d5ef // fadd v15, v15, v5
+	VMOV V6.B16, V31.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
 	VMOV V8.B16, V31.B16
-	VFMLA V16.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
 	VMOV V9.B16, V31.B16
-	VFMLA V16.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VMOV V10.B16, V31.B16
-	VFMLA V16.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VMOV V11.B16, V31.B16
-	VFMLA V16.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VMOV V11.B16, V31.B16
-	VFMLA V16.S4, V17.S4, V31.S4
-	VMOV V31.B16, V17.B16
-	VSHL $23, V15.S4, V16.S4
-	WORD $0x6e30de2f // fmul v15, v17, v16
-	WORD $0x4e2cd5f0 // fadd v16, v15, v12
-	WORD $0x6e30ddf1 // fmul v17, v15, v16
-	WORD $0x4e2cd630 // fadd v16, v17, v12
-	WORD $0x6e30fd72 // fdiv v18, v11, v16
-	VMOV V15.B16, V16.B16
-	VFMLA V15.S4, V15.S4, V16.S4
-	WORD $0x6e32de0f // fmul v15, v16, v18
-	WORD $0x6e2dddd0 // fmul v16, v14, v13
-	WORD $0x6e30ddee // fmul v14, v15, v16
+	VFMLA V13.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VSHL $23, V14.S4, V13.S4
+	WORD $0x6e2dddee // fmul v14, v15, v13
+	WORD $0x4e2ad5cd // fadd v13, v14, v10
+	WORD $0x6e2dddcf // fmul v15, v14, v13
+	WORD $0x4e2ad5ed // fadd v13, v15, v10
+	WORD $0x6e2dfd30 // fdiv v16, v9, v13
+	VMOV V14.B16, V13.B16
+	VFMLA V14.S4, V14.S4, V13.S4
+	WORD $0x6e30ddae // fmul v14, v13, v16
+	WORD $0x6e2bdd8d // fmul v13, v12, v11
+	WORD $0x6e2dddcc // fmul v12, v14, v13
 	ADD R4<<2, R2, R19
-	FMOVQ 0(R19), F15
-	WORD $0x4e2ed630 // fadd v16, v17, v14
-	WORD $0x6e32de0e // fmul v14, v16, v18
-	WORD $0x6e2eddf0 // fmul v16, v15, v14
+	FMOVQ 0(R19), F13
+	WORD $0x4e2cd5ee // fadd v14, v15, v12
+	WORD $0x6e30ddcc // fmul v12, v14, v16
+	WORD $0x6e2cddae // fmul v14, v13, v12
 	ADD R4<<2, R1, R19
 	MOVD $0(R19), R19
-	VST1.P V16.S[0], 4(R19)
+	VST1.P V14.S[0], 4(R19)
 	TBZ $1, R21, 4(PC)
-	VST1.P V16.S[1], 4(R19)
+	VST1.P V14.S[1], 4(R19)
 	TBZ $0, R21, 2(PC)
-	VST1 V16.S[2], (R19)
+	VST1 V14.S[2], (R19)
 
 skip4:
 	MOVD (Map_Operands+8)(R0), R4
@@ -39211,11 +40086,191 @@ TEXT ·neonExactGELU(SB), NOSPLIT, $0-8
 
 row1:
 	MOVD $0, R3
+
+abreast2:
+	MOVD $12(R3), R4
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R4
+	BGT rest3
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F10
+	ADD R3<<2, R2, R19
+	FMOVQ 16(R19), F11
+	ADD R3<<2, R2, R19
+	FMOVQ 32(R19), F12
+	WORD $0x4eaad40d // fsub v13, v0, v10
+	WORD $0x4eabd40e // fsub v14, v0, v11
+	WORD $0x4eacd40f // fsub v15, v0, v12
+	WORD $0x4e2af5b0 // fmax v16, v13, v10
+	WORD $0x4e2bf5cd // fmax v13, v14, v11
+	WORD $0x4e2cf5ee // fmax v14, v15, v12
+	WORD $0x4eb0f42f // fmin v15, v1, v16
+	WORD $0x4eadf430 // fmin v16, v1, v13
+	WORD $0x4eaef42d // fmin v13, v1, v14
+	VMOV V3.B16, V14.B16
+	VFMLA V2.S4, V15.S4, V14.S4
+	VMOV V3.B16, V17.B16
+	VFMLA V2.S4, V16.S4, V17.S4
+	VMOV V3.B16, V18.B16
+	VFMLA V2.S4, V13.S4, V18.S4
+	VMOV V4.B16, V31.B16
+	VFMLA V15.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V4.B16, V31.B16
+	VFMLA V16.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V4.B16, V31.B16
+	VFMLA V13.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V5.B16, V31.B16
+	VFMLA V15.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V5.B16, V31.B16
+	VFMLA V16.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V5.B16, V31.B16
+	VFMLA V13.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V15.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V16.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V13.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V15.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V16.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V13.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V15.S4, V14.S4, V31.S4
+	VMOV V31.B16, V14.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V16.S4, V17.S4, V31.S4
+	VMOV V31.B16, V17.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V13.S4, V18.S4, V31.S4
+	VMOV V31.B16, V18.B16
+	WORD $0x6e2eddd3 // fmul v19, v14, v14
+	WORD $0x6e31de2e // fmul v14, v17, v17
+	WORD $0x6e32de51 // fmul v17, v18, v18
+	WORD $0x6e33de72 // fmul v18, v19, v19
+	WORD $0x6e2eddd3 // fmul v19, v14, v14
+	WORD $0x6e31de2e // fmul v14, v17, v17
+	WORD $0x6e32de51 // fmul v17, v18, v18
+	WORD $0x6e33de72 // fmul v18, v19, v19
+	WORD $0x6e2eddd3 // fmul v19, v14, v14
+	WORD $0x6e31de2e // fmul v14, v17, v17
+	WORD $0x6e32de51 // fmul v17, v18, v18
+	WORD $0x6e33de72 // fmul v18, v19, v19
+	WORD $0x6e2efdf3 // fdiv v19, v15, v14
+	WORD $0x6e31fe0e // fdiv v14, v16, v17
+	WORD $0x6e32fdaf // fdiv v15, v13, v18
+	WORD $0x4e2af40d // fmax v13, v0, v10
+	WORD $0x4e2bf40a // fmax v10, v0, v11
+	WORD $0x4e2cf40b // fmax v11, v0, v12
+	VMOV V13.B16, V12.B16
+	VFMLA V9.S4, V19.S4, V12.S4
+	VMOV V10.B16, V13.B16
+	VFMLA V9.S4, V14.S4, V13.S4
+	VMOV V11.B16, V10.B16
+	VFMLA V9.S4, V15.S4, V10.S4
+	ADD R3<<2, R1, R19
+	FMOVQ F12, 0(R19)
+	ADD R3<<2, R1, R19
+	FMOVQ F13, 16(R19)
+	ADD R3<<2, R1, R19
+	FMOVQ F10, 32(R19)
+	MOVD $12(R3), R3
+	B abreast2
+
+rest3:
+
+abreast4:
+	MOVD $8(R3), R4
+	MOVD (Map_state+0)(R0), R20
+	CMP R20, R4
+	BGT rest5
+	ADD R3<<2, R2, R19
+	FMOVQ 0(R19), F10
+	ADD R3<<2, R2, R19
+	FMOVQ 16(R19), F11
+	WORD $0x4eaad40c // fsub v12, v0, v10
+	WORD $0x4eabd40d // fsub v13, v0, v11
+	WORD $0x4e2af58e // fmax v14, v12, v10
+	WORD $0x4e2bf5ac // fmax v12, v13, v11
+	WORD $0x4eaef42d // fmin v13, v1, v14
+	WORD $0x4eacf42e // fmin v14, v1, v12
+	VMOV V3.B16, V12.B16
+	VFMLA V2.S4, V13.S4, V12.S4
+	VMOV V3.B16, V15.B16
+	VFMLA V2.S4, V14.S4, V15.S4
+	VMOV V4.B16, V31.B16
+	VFMLA V13.S4, V12.S4, V31.S4
+	VMOV V31.B16, V12.B16
+	VMOV V4.B16, V31.B16
+	VFMLA V14.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V5.B16, V31.B16
+	VFMLA V13.S4, V12.S4, V31.S4
+	VMOV V31.B16, V12.B16
+	VMOV V5.B16, V31.B16
+	VFMLA V14.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V13.S4, V12.S4, V31.S4
+	VMOV V31.B16, V12.B16
+	VMOV V6.B16, V31.B16
+	VFMLA V14.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V13.S4, V12.S4, V31.S4
+	VMOV V31.B16, V12.B16
+	VMOV V7.B16, V31.B16
+	VFMLA V14.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V13.S4, V12.S4, V31.S4
+	VMOV V31.B16, V12.B16
+	VMOV V8.B16, V31.B16
+	VFMLA V14.S4, V15.S4, V31.S4
+	VMOV V31.B16, V15.B16
+	WORD $0x6e2cdd90 // fmul v16, v12, v12
+	WORD $0x6e2fddec // fmul v12, v15, v15
+	WORD $0x6e30de0f // fmul v15, v16, v16
+	WORD $0x6e2cdd90 // fmul v16, v12, v12
+	WORD $0x6e2fddec // fmul v12, v15, v15
+	WORD $0x6e30de0f // fmul v15, v16, v16
+	WORD $0x6e2cdd90 // fmul v16, v12, v12
+	WORD $0x6e2fddec // fmul v12, v15, v15
+	WORD $0x6e30fdaf // fdiv v15, v13, v16
+	WORD $0x6e2cfdcd // fdiv v13, v14, v12
+	WORD $0x4e2af40c // fmax v12, v0, v10
+	WORD $0x4e2bf40a // fmax v10, v0, v11
+	VMOV V12.B16, V11.B16
+	VFMLA V9.S4, V15.S4, V11.S4
+	VMOV V10.B16, V12.B16
+	VFMLA V9.S4, V13.S4, V12.S4
+	ADD R3<<2, R1, R19
+	FMOVQ F11, 0(R19)
+	ADD R3<<2, R1, R19
+	FMOVQ F12, 16(R19)
+	MOVD $8(R3), R3
+	B abreast4
+
+rest5:
 	MOVD (Map_state+0)(R0), R20
 	CMP R20, R3
-	BEQ tail3
+	BEQ tail7
 
-vector2:
+vector6:
 	ADD R3<<2, R2, R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad40b // fsub v11, v0, v10
@@ -39251,12 +40306,12 @@ vector2:
 	MOVD $4(R3), R3
 	MOVD (Map_state+0)(R0), R20
 	CMP R20, R3
-	BLT vector2
+	BLT vector6
 
-tail3:
+tail7:
 	MOVD (Map_state+8)(R0), R4
 	CMP $0, R4
-	BEQ skip4
+	BEQ skip8
 	ADD R3<<2, R2, R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad40b // fsub v11, v0, v10
@@ -39295,7 +40350,7 @@ tail3:
 	TBZ $0, R21, 2(PC)
 	VST1 V10.S[2], (R19)
 
-skip4:
+skip8:
 	MOVD (Map_Operands+8)(R0), R3
 	ADD R3<<2, R1, R1
 	MOVD (Map_Operands+24)(R0), R3

@@ -214,7 +214,7 @@ type Maps struct {
 	Bounded, BoundedSlope             func(*Map) // slope outside, low, high
 	Sigmoid, SigmoidSlope             func(*Map) // s, t, u: t*logistic(s*x) + u
 	Gated, GatedSlope                 func(*Map) // s, t: x * logistic(s*x + t*x^3)
-	Mish, MishSlope                   func(*Map)
+	Swish, Mish, MishSlope            func(*Map)
 	HardSigmoid, HardSwish, ExactGELU func(*Map)
 
 	Exp         func(*Map) // out, x; s, t: out = exp((x - s)*t), of an argument kept within 80 of 0

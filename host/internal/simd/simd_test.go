@@ -183,7 +183,7 @@ func TestMapsAgreeWithTheirTwins(t *testing.T) {
 			twin := reflect.ValueOf(mapTwins).FieldByName(field.Name).Interface().(func(*Map))
 			m := newMemory(3, 3)
 			switch field.Name {
-			case "Sigmoid", "SigmoidSlope", "Gated", "GatedSlope", "Mish", "MishSlope", "ExactGELU", "HardSwish", "HardSigmoid", "Exp":
+			case "Sigmoid", "SigmoidSlope", "Swish", "Gated", "GatedSlope", "Mish", "MishSlope", "ExactGELU", "HardSwish", "HardSigmoid", "Exp":
 				for i := 0; i < regionSize; i += 3 {
 					m[regionSize+i] *= 5
 					m[2*regionSize+i+1] *= 100

@@ -165,6 +165,7 @@ var mapTwins = Maps{
 		gate := logistic(x * (p.Scalars[0] + p.Scalars[1]*x*x))
 		return p.get(1) * (gate + gate*(1-gate)*x*(p.Scalars[0]+3*p.Scalars[1]*x*x))
 	}),
+	Swish:     yields(func(p place) float32 { return p.get(1) * logistic(p.get(1)) }),
 	Mish:      yields(func(p place) float32 { return compute.Mish.Apply(p.get(1)) }),
 	MishSlope: yields(func(p place) float32 { return p.get(1) * compute.Mish.Slope(p.get(2)) }),
 

@@ -15,9 +15,16 @@ type element struct {
 	rows  []*register
 	index *register
 	tail  bool
+	ahead int // bytes from the index on
 }
 
-func (e element) at(operand int) address           { return address{base: e.rows[operand], index: e.index} }
+// abreast is how many vectors the maps with long chains of arithmetic take at a time. A processor
+// does not look far enough ahead to overlap them by itself.
+var abreast = map[string][]int{"Sigmoid": {3, 2}, "Swish": {3, 2}, "Gated": {3, 2}, "Mish": {3, 2}, "ExactGELU": {3, 2}}
+
+func (e element) at(operand int) address {
+	return address{base: e.rows[operand], index: e.index, offset: e.ahead}
+}
 func (e element) get(operand int) *register        { return e.load(e.at(operand)) }
 func (e element) put(operand int, value *register) { e.store(e.at(operand), value, e.tail) }
 func (e element) s(i int) *register                { return e.parameter(e.field("Map_Scalars").plus(4 * i)) }
@@ -33,7 +40,18 @@ func (m mapRoutine) describe(r *routine) {
 	}
 	next := r.newLabel("row")
 	r.label(next)
-	r.eachVector(state, func(index *register, tail bool) { m.body(element{r, rows, index, tail}) })
+	index, lanes := r.scalar(), r.target.lanes()
+	r.set(index, 0)
+	for _, vectors := range abreast[m.name] {
+		again, done := r.newLabel("abreast"), r.newLabel("rest")
+		r.label(again)
+		r.branchOnMemory(greater, r.locate(r.scalar(), address{base: index, offset: vectors * lanes}), state, done)
+		r.interleave(vectors, func(i int) { m.body(element{r, rows, index, false, 4 * lanes * i}) })
+		r.increase(index, vectors*lanes)
+		r.jump(again)
+		r.label(done)
+	}
+	r.eachVectorFrom(index, state, func(index *register, tail bool) { m.body(element{r, rows, index, tail, 0}) })
 	for i, row := range rows {
 		r.locate(row, address{base: row, index: r.read(operands.plus(16*i+8), word)})
 	}
@@ -124,9 +142,14 @@ var maps = []mapRoutine{
 		s := e.logistic(e.times(e.get(2), e.s(0)))
 		e.put(0, e.times(e.times(e.get(1), e.times(e.s(0), e.s(1))), e.times(s, e.subtract(e.number(1), s))))
 	}},
+	{"Swish", 2, func(e element) {
+		denominator := e.logisticDenominator(e.get(1))
+		e.put(0, e.divide(e.get(1), denominator))
+	}},
 	{"Gated", 2, func(e element) {
 		x := e.get(1)
-		e.put(0, e.times(x, e.logistic(e.times(x, e.multiplyAdd(e.times(x, x), e.s(1), e.s(0))))))
+		denominator := e.logisticDenominator(e.times(x, e.multiplyAdd(e.times(x, x), e.s(1), e.s(0))))
+		e.put(0, e.divide(e.get(1), denominator))
 	}},
 	{"GatedSlope", 3, func(e element) {
 		x := e.get(2)
@@ -136,9 +159,9 @@ var maps = []mapRoutine{
 		e.put(0, e.times(e.get(1), e.multiplyAdd(e.times(s, e.subtract(e.number(1), s)), inner, s)))
 	}},
 	{"Mish", 2, func(e element) {
-		x := e.get(1)
-		_, n := e.mishTerms(x)
-		e.put(0, e.times(x, e.divide(n, e.add(n, e.number(2)))))
+		_, n := e.mishTerms(e.get(1))
+		share := e.divide(n, e.add(n, e.number(2)))
+		e.put(0, e.times(e.get(1), share))
 	}},
 	{"MishSlope", 3, func(e element) {
 		x := e.get(2)
@@ -284,12 +307,33 @@ func (e element) log(x *register) *register {
 }
 
 func (e element) logistic(x *register) *register {
-	power := e.exp(e.subtract(e.number(0), x), 80)
-	return e.divide(e.number(1), e.add(power, e.number(1)))
+	denominator := e.logisticDenominator(x)
+	return e.divide(e.number(1), denominator)
+}
+
+func (e element) logisticDenominator(x *register) *register {
+	near, whole := e.twoTo(e.times(x, e.number(-math.Log2E)), 115)
+	return e.multiplyAddInto(near, near, whole, e.number(1))
+}
+
+// twoTo returns 2^x as two factors, to 1e-7 of its size. It clamps x to between -115 and a limit, and keeps NaN.
+func (e element) twoTo(x *register, limit float64) (near, whole *register) {
+	const rounder = 3<<22 + 127 // as in exp
+	e.applyInto(x, maximum, e.number(-115), x)
+	e.applyInto(x, minimum, e.number(limit), x)
+	whole = e.add(x, e.number(rounder))
+	e.applyInto(x, subtract, x, e.subtract(whole, e.number(rounder)))
+	// The polynomial of least relative error between -1/2 and 1/2.
+	near = e.times(x, e.number(0.001326472707))
+	e.applyInto(near, add, near, e.number(0.009671512649))
+	for _, coefficient := range []float64{0.05550733744, 0.2402224209, 0.6931469776, 1} {
+		e.multiplyAddInto(near, near, x, e.number(coefficient))
+	}
+	return near, e.shift(whole, 23)
 }
 
 // mishTerms returns e^x and n, where tanh(softplus(x)) = n/(n+2).
 func (e element) mishTerms(x *register) (power, n *register) {
-	power = e.exp(x, 20)
+	power = e.times(e.twoTo(e.times(x, e.number(math.Log2E)), 29))
 	return power, e.times(power, e.add(power, e.number(2)))
 }

@@ -78,14 +78,9 @@ func (p *productRoutine) start() {
 	}
 	p.write(p.depthEnd, p.locate(p.scalar(), address{base: p.argument("Product_DepthOffsets"), index: p.argument("Product_Depth")}))
 	p.setTail(p.field("Product_Columns"), p.tail)
-	zero := p.scalar()
-	p.set(zero, 0)
-	inBytes := func(to address, stride string) {
-		p.write(to, p.locate(p.scalar(), address{base: zero, index: p.argument(stride)}))
-	}
-	inBytes(p.bStep, "Product_BStride")
-	inBytes(p.cStep, "Product_CStride")
-	inBytes(p.residualStep, "Product_ResidualStride")
+	p.write(p.bStep, p.inBytes("Product_BStride"))
+	p.write(p.cStep, p.inBytes("Product_CStride"))
+	p.write(p.residualStep, p.inBytes("Product_ResidualStride"))
 
 	steps := p.argument("Product_Depth")
 	p.mask(steps, -unrolled)

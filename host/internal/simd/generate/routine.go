@@ -17,6 +17,15 @@ type routine struct {
 	labels       map[string]int
 	labelCount   int
 	invariants   map[any]*register
+	// While bodies are being interleaved: the instructions of the present one, and the first one's invariants.
+	strand *[]instruction
+	shared []*register
+	reused int
+}
+
+type instruction struct {
+	emit      func()
+	mentioned []*register
 }
 
 func newRoutine(t target) *routine {
@@ -36,12 +45,31 @@ func (r *routine) vector() *register { return r.newRegister(true) }
 
 // record appends an instruction that mentions some registers.
 func (r *routine) record(emit func(), mentioned ...*register) {
+	if r.strand != nil {
+		*r.strand = append(*r.strand, instruction{emit, mentioned})
+		return
+	}
 	for _, m := range mentioned {
 		if m != nil {
 			m.first, m.last = min(m.first, len(r.instructions)), max(m.last, len(r.instructions))
 		}
 	}
 	r.instructions = append(r.instructions, emit)
+}
+
+// interleave records some copies of a body without branches, an instruction of each in turn.
+func (r *routine) interleave(copies int, body func(i int)) {
+	strands := make([][]instruction, copies)
+	for i := range strands {
+		r.strand, r.reused = &strands[i], 0
+		body(i)
+	}
+	r.strand, r.shared = nil, nil
+	for step := range strands[0] {
+		for _, strand := range strands {
+			r.record(strand[step].emit, strand[step].mentioned...)
+		}
+	}
 }
 
 // emit allocates registers by a linear scan. Nothing is spilled: a routine that does not fit is a bug.
@@ -146,6 +174,13 @@ func (r *routine) prefetch(a address, level int) {
 	r.record(func() { r.target.prefetch(a, level) }, a.base, a.index)
 }
 
+// inBytes returns a stride of the argument in bytes. Adding that takes less time than scaling an index.
+func (r *routine) inBytes(stride string) *register {
+	bytes, floats := r.scalar(), r.argument(stride)
+	r.set(bytes, 0)
+	return r.locate(bytes, address{base: bytes, index: floats})
+}
+
 // setTail prepares storeTail for the lanes that remain of a count, and stores their number.
 func (r *routine) setTail(count, tail address) {
 	remainder := r.read(count, word)
@@ -186,9 +221,16 @@ func (r *routine) invariant(key any, fill func(to *register)) *register {
 	if known := r.invariants[key]; known != nil {
 		return known
 	}
+	if r.strand != nil && r.reused < len(r.shared) {
+		r.record(func() {})
+		r.reused++
+		return r.shared[r.reused-1]
+	}
 	to := r.vector()
 	if _, vectors := r.target.registers(); vectors < 24 {
-		r.record(func() { fill(to) }, to)
+		if r.record(func() { fill(to) }, to); r.strand != nil {
+			r.shared, r.reused = append(r.shared, to), r.reused+1
+		}
 		return to
 	}
 	to.first, to.last = 0, math.MaxInt
@@ -278,8 +320,13 @@ func (r *routine) clampAll(vectors []*register, ceiling address) {
 // eachVector runs body for every whole vector of a count of floats, then for the tail.
 // The two state words must have been filled by prepareVectors.
 func (r *routine) eachVector(state address, body func(index *register, tail bool)) {
-	index, next, rest := r.scalar(), r.newLabel("vector"), r.newLabel("tail")
+	index := r.scalar()
 	r.set(index, 0)
+	r.eachVectorFrom(index, state, body)
+}
+
+func (r *routine) eachVectorFrom(index *register, state address, body func(index *register, tail bool)) {
+	next, rest := r.newLabel("vector"), r.newLabel("tail")
 	r.branchOnMemory(equal, index, state, rest)
 	r.label(next)
 	body(index, false)

@@ -16,22 +16,22 @@ func (s slider) describe(r *routine) {
 	tail, spansLeft := r.field("Slide_state"), r.field("Slide_state").plus(8)
 	r.setTail(r.field("Slide_Count"), tail)
 	r.write(spansLeft, r.argument("Slide_SpanCount"))
-	span, inStride := r.argument("Slide_Spans"), r.argument("Slide_InStride")
+	span, inStep := r.argument("Slide_Spans"), r.inBytes("Slide_InStride")
 	nextSpan, nextVector := r.newLabel("span"), r.newLabel("vector")
 	r.label(nextSpan)
 	weights, index := r.argument("Slide_Weights"), r.scalar()
 	r.set(index, 0)
 	r.label(nextVector)
-	sums := s.sum(r, span, weights, index, inStride)
+	sums := s.sum(r, span, weights, index, inStep)
 	r.locate(weights, address{base: weights, index: r.argument("Slide_WeightStride")})
 	scaleAndBend(r, sums, index)
 
-	to, outStride := r.locate(r.scalar(), address{base: r.argument("Slide_Out"), index: index}), r.argument("Slide_OutStride")
+	to, outStep := r.locate(r.scalar(), address{base: r.argument("Slide_Out"), index: index}), r.inBytes("Slide_OutStride")
 	r.locate(to, address{base: to, index: r.read(address{base: span, offset: spanOut}, offset)})
 	storeAll := func(tail bool) {
 		for _, sum := range sums {
 			r.store(address{base: to}, sum, tail)
-			r.locate(to, address{base: to, index: outStride})
+			r.advanceBy(to, outStep)
 		}
 	}
 	partly, stored := r.newLabel("tail"), r.newLabel("stored")
@@ -51,7 +51,7 @@ func (s slider) describe(r *routine) {
 }
 
 // sum loads each input once for all the pixels that it lies under.
-func (s slider) sum(r *routine, span, weights, index, inStride *register) []*register {
+func (s slider) sum(r *routine, span, weights, index, inStep *register) []*register {
 	sums, bytes := make([]*register, s.pixels), 4*r.target.lanes()
 	for i := range sums {
 		sums[i] = r.zero()
@@ -71,7 +71,7 @@ func (s slider) sum(r *routine, span, weights, index, inStride *register) []*reg
 	columns := (s.pixels-1)*s.stride + s.width
 	for column := range columns {
 		if column > 0 {
-			r.locate(in, address{base: in, index: inStride})
+			r.advanceBy(in, inStep)
 		}
 		add := func() {
 			value := r.load(address{base: in})
