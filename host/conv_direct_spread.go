@@ -9,13 +9,16 @@ type spreadDirect struct {
 	*directConv
 	band       *[]float32
 	pixels     int // of a task
-	panelTasks int
+	panelTasks int // tasks for each panel
 }
 
+// maySpread is false where two threads gain nothing by it, and where a program that trains keeps its
+// packed weights in the shared memory.
+func (d *device) maySpread() bool { return d.pool.threads > 2 && !d.building.trains }
+
 func (d *device) spreads(v *directConv) bool {
-	// A program that trains keeps its packed weights in the shared memory.
-	possible := !d.building.trains && v.stepY*v.stepX == 1 && v.in.Pixels()*v.in.stride <= mostBandFloats
-	return possible && d.pool.threads > 2 && v.evenPixels(d.pool.threads) < fewestBlockPixels
+	oneBlock := v.stepY*v.stepX == 1 && v.in.Pixels()*v.in.stride <= mostBandFloats
+	return d.maySpread() && oneBlock && v.evenPixels(d.pool.threads) < fewestBlockPixels
 }
 
 // spreadPixels returns the pixels of a task, which fill whole tiles.

@@ -17,7 +17,6 @@ func (d *device) winogradFor(f *compute.Filter, depth int, out compute.Shape, na
 	const (
 		fewestChannels = 16
 		transformCost  = 12 // the multiplications that take as long as transforming one point of one channel
-
 	)
 	plain3x3 := f.Height == 3 && f.Width == 3 && f.StrideY == 1 && f.StrideX == 1 && f.Dilation == 1 && f.Groups == 1
 	if !plain3x3 || min(depth, out.C) < fewestChannels {
@@ -47,7 +46,7 @@ func (d *device) winogradFor(f *compute.Filter, depth int, out compute.Shape, na
 
 // transformsLate reports whether weights are better taken to points slice by slice as they are needed.
 // Few tiles use each point so little that fetching it from memory takes about as long as computing it
-// anew, and the largest layers of a network then need a quarter of the memory.
+// anew, and with F(4x4) the largest layers of a network then need a quarter of the memory.
 func transformsLate(form *simd.Winograd, tiles, depth, columns int) bool {
 	return form.Size > 2 && tiles <= lateTiles && depth > 256*256/columns
 }
@@ -85,11 +84,10 @@ const (
 func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) {
 	size, points, widest := form.Size, pointsOf(form), d.set.Widest()
 	tiles := c.out.N * ceilDiv(c.out.H, size) * ceilDiv(c.out.W, size)
-	late, threads := transformsLate(form, tiles, c.in.C, c.out.C), d.pool.threads
-	spread := !late && !d.building.trains && ceilDiv(tiles, winogradTiles)*ceilDiv(c.out.C, groupColumns) < 4*threads && threads > 2
+	late := transformsLate(form, tiles, c.in.C, c.out.C)
 	panels, width := c.bank.panels(d.set)
 	if late {
-		panels, width = c.bank.panelsFor(d.set, 2, threads)
+		panels, width = c.bank.panelsFor(d.set, 2, d.pool.threads)
 	}
 	v := &winogradConv{
 		convolution: c, form: form, panels: panels, slice: packRows, channelOffsets: multiples(c.in.C, 1),
@@ -116,8 +114,8 @@ func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) 
 	d.needScratch(len(c.taps) * v.slice * widest.Columns)
 	pack := d.ranges(len(panels)*ceilDiv(c.in.C, v.slice), points*v.slice*panels[0].Columns, v.pack)
 	prepare := d.keepPacked(&v.weights, c.bank.tensor, v.panelRows()*width, pack)
-	if spread {
-		return name + " spread", sequence(prepare, d.spread(v))
+	if blockTasks := ceilDiv(tiles, winogradTiles) * ceilDiv(c.out.C, groupColumns); !late && d.maySpread() && blockTasks < tasksPerThread/2*d.pool.threads {
+		return name + " spread", sequence(prepare, d.spreadWinograd(v))
 	}
 	return name, sequence(prepare, d.inBlocks(v))
 }

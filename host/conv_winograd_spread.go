@@ -17,7 +17,7 @@ type spreadWinograd struct {
 // spreadChannels is how many channels of a tile are transformed at a time.
 const spreadChannels = 128
 
-func (d *device) spread(w *winogradConv) kernel {
+func (d *device) spreadWinograd(w *winogradConv) kernel {
 	v, points, tiles := &spreadWinograd{winogradConv: w, room: &d.shared}, pointsOf(w.form), w.input.count()
 	v.blockTiles = evenSize(tiles, mostBlockTiles)
 	v.blocks = make([]arrangement, ceilDiv(tiles, v.blockTiles))

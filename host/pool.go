@@ -11,8 +11,8 @@ import (
 
 const (
 	// spinTime is how long a thread looks for work before it sleeps. Waking a thread takes longer than
-	// many ops do, so it must outlast the gaps within a program.
-	spinTime = time.Millisecond
+	// many ops do, so within a program it waits longer, unless it keeps another thread from running.
+	spinTime, programSpinTime = 200 * time.Microsecond, time.Millisecond
 	// After selfishTime it offers its core meanwhile: the system may have put the thread that it waits for on the same one.
 	selfishTime = 40 * time.Microsecond
 )
@@ -25,6 +25,7 @@ const (
 type pool struct {
 	threads int
 	members []member
+	crowded bool // there are more threads than Go runs at once
 	flush   bool // denormal numbers to zero
 
 	// These are written before the tasks are dealt, and read only by who has taken one.
@@ -38,6 +39,7 @@ type pool struct {
 	_        [2 * cacheLine]byte
 	finished atomic.Int64 // counts up to 0 within a job
 	_        [2 * cacheLine]byte
+	patient  atomic.Bool // threads spin for programSpinTime
 }
 
 const (
@@ -60,7 +62,7 @@ type member struct {
 }
 
 func newPool(threads int, flush bool) *pool {
-	p := &pool{threads: threads, members: make([]member, threads), flush: flush}
+	p := &pool{threads: threads, members: make([]member, threads), flush: flush, crowded: threads > runtime.GOMAXPROCS(0)}
 	for i := range p.members {
 		p.members[i].wake = make(chan struct{}, 1)
 	}
@@ -74,13 +76,24 @@ func (p *pool) serve(worker int) {
 	p.enter(worker)
 	defer p.leave(worker)
 	for job := int64(0); ; {
-		p.members[worker].await(func() bool { return p.job.Load() != job })
+		p.await(worker, func() bool { return p.job.Load() != job })
 		if job = p.job.Load(); job < 0 {
 			return
 		}
 		p.work(worker, job)
 		p.yield(worker)
 	}
+}
+
+// begin and end enclose the run of a program.
+func (p *pool) begin() {
+	p.enter(0)
+	p.patient.Store(!p.crowded)
+}
+
+func (p *pool) end() {
+	p.patient.Store(false)
+	p.leave(0)
 }
 
 // enter gives a member's thread the arithmetic of the others, until leave.
@@ -121,14 +134,8 @@ func (p *pool) run(step *compute.Step, count int, do func(step *compute.Step, ta
 	}
 	p.step, p.do = step, do
 	for p.base = 0; p.base < count; p.base += mostTasks {
-		tasks, number := min(count-p.base, mostTasks), p.job.Load()>>taskBits+1
-		if number&markMask == 0 {
-			for i := range p.members {
-				p.members[i].taken.Store(uint64(number) / (markMask + 1)) // the marks start again
-			}
-			number++
-		}
-		job := number<<taskBits | int64(tasks)
+		tasks := min(count-p.base, mostTasks)
+		job := p.nextNumber()<<taskBits | int64(tasks)
 		p.finished.Store(-int64(tasks))
 		p.job.Store(job)
 		for i := 1; i < min(tasks, p.threads); i++ {
@@ -136,9 +143,23 @@ func (p *pool) run(step *compute.Step, count int, do func(step *compute.Step, ta
 		}
 		p.work(0, job)
 		p.yield(0)
-		p.members[0].await(func() bool { return p.finished.Load() == 0 })
+		p.await(0, func() bool { return p.finished.Load() == 0 })
 	}
 	p.step, p.do = nil, nil
+}
+
+// nextNumber numbers a job. Before the marks come round again it wipes them, under a job without
+// tasks, so that no late thread takes a wiped one for untouched.
+func (p *pool) nextNumber() int64 {
+	number := p.job.Load()>>taskBits + 1
+	if number&markMask != 0 {
+		return number
+	}
+	p.job.Store(number << taskBits)
+	for i := range p.members {
+		p.members[i].taken.Store(uint64(number) / (markMask + 1))
+	}
+	return number + 1
 }
 
 func (p *pool) work(worker int, job int64) {
@@ -207,9 +228,10 @@ func (p *pool) stop() {
 }
 
 // await spins, then sleeps, until a condition holds. Who makes it hold calls rouse afterwards.
-func (m *member) await(ready func() bool) {
+func (p *pool) await(worker int, ready func() bool) {
 	const spinsPerLook = 32 // at the clock
 	var began time.Time
+	m := &p.members[worker]
 	for spins := 1; !ready(); spins++ {
 		if simd.Pause(); spins%spinsPerLook != 0 {
 			continue
@@ -218,7 +240,7 @@ func (m *member) await(ready func() bool) {
 			began = time.Now()
 		}
 		switch waited := time.Since(began); {
-		case waited > spinTime:
+		case waited > programSpinTime || waited > spinTime && !p.patient.Load():
 			m.asleep.Store(true)
 			if !ready() || !m.asleep.CompareAndSwap(true, false) {
 				<-m.wake

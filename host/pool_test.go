@@ -11,16 +11,16 @@ import (
 func TestPoolRunsEveryTaskOnce(t *testing.T) {
 	for _, threads := range []int{1, 2, 5} {
 		p := newPool(threads, true)
-		p.enter(0)
+		p.begin()
 		p.job.Store((markMask - 100) << taskBits) // so that the marks start again
 		for job := range 300 {
 			if job%50 == 0 {
-				time.Sleep(3 * spinTime) // so that the threads must be woken
+				time.Sleep(2 * programSpinTime) // so that the threads must be woken
 			}
 			runs, byWorker := make([]int, job%23), make([]int, threads)
 			p.run(nil, len(runs), func(_ *compute.Step, task, worker int) {
 				if job%60 == 0 && worker > 0 {
-					time.Sleep(3 * spinTime) // so that the caller must be woken
+					time.Sleep(2 * programSpinTime) // so that the caller must be woken
 				}
 				runs[task]++
 				byWorker[worker]++ // the race detector sees two threads under one number
@@ -36,7 +36,7 @@ func TestPoolRunsEveryTaskOnce(t *testing.T) {
 		if p.run(nil, many, func(_ *compute.Step, task, _ int) { sum.Add(int64(task)) }); sum.Load() != many*(many-1)/2 {
 			t.Errorf("%d threads: the numbers of %d tasks add up to %d", threads, many, sum.Load())
 		}
-		p.leave(0)
+		p.end()
 		p.stop()
 	}
 }

@@ -153,7 +153,7 @@ func (p *program) begin(step compute.Step) error {
 		return errors.New("the program was released")
 	}
 	p.step = step
-	p.device.pool.enter(0)
+	p.device.pool.begin()
 	return nil
 }
 
@@ -161,7 +161,7 @@ func (p *program) Run(step compute.Step) error {
 	if err := p.begin(step); err != nil {
 		return err
 	}
-	defer p.device.pool.leave(0)
+	defer p.device.pool.end()
 	for i := range p.launches {
 		p.launches[i].start(&p.step)
 	}
@@ -172,7 +172,7 @@ func (p *program) Profile(step compute.Step) ([]compute.Timing, error) {
 	if err := p.begin(step); err != nil {
 		return nil, err
 	}
-	defer p.device.pool.leave(0)
+	defer p.device.pool.end()
 	var timings []compute.Timing
 	for _, l := range p.launches {
 		for i, duration := range p.time(&l) {
@@ -197,7 +197,7 @@ func (p *program) Release() {
 	for _, own := range p.watches {
 		own.buffer.watches = slices.DeleteFunc(own.buffer.watches, func(w *watch) bool { return w == own })
 	}
-	p.launches, p.watches, p.packed, p.released = nil, nil, nil, true
+	p.launches, p.watches, p.packed, p.lastHandover, p.released = nil, nil, nil, nil, true
 }
 
 func (l *launch) start(step *compute.Step) {

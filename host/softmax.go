@@ -9,8 +9,8 @@ import (
 
 func init() { accelerate(fastSoftmax) }
 
-// fastSoftmax takes images that are a row of many pixels, as attention and box distributions have. A chunk of short
-// pixels shares one largest value, and a pixel that lies too far below it is done again by itself.
+// fastSoftmax takes images that are a row of many pixels, as attention and box distributions have, and in inference
+// a classifier's. A chunk of short pixels shares one largest value, and a pixel that lies too far below it is done again by itself.
 func fastSoftmax(d *device, op *compute.Softmax) (string, kernel) {
 	in, out := viewOf(op.In), viewOf(op.Out)
 	area := in.H * in.W

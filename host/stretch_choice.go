@@ -56,7 +56,7 @@ const (
 )
 
 const (
-	// bandPixels is the least for which a band is worth its calls, and fills a product's tiles.
+	// bandPixels is about the least for which a band is worth its calls, and fills a product's tiles.
 	bandPixels = 80
 	// A stretch's rings and weights should fit the second cache, and must not be far larger.
 	cachedFloats, mostStretchFloats = 96 << 10, 384 << 10
