@@ -7,16 +7,16 @@ import (
 	"github.com/darknet/darknet/host/internal/simd"
 )
 
-// Fetching a weight from memory takes as long as multiplying some rows by it, and so does transforming it.
-const fetchCost, lateCost = 24, 12
-
 // winogradFor returns the fastest form of Winograd's algorithm for a convolution, or nil where the
 // direct one is faster. The choice changes the rounding, so it depends on the shapes alone.
 // With narrow, the direct one multiplies in 16 or 8 bits.
 func (d *device) winogradFor(f *compute.Filter, depth int, out compute.Shape, narrow bool) *simd.Winograd {
 	const (
 		fewestChannels = 16
-		transformCost  = 12 // the multiplications that take as long as transforming one point of one channel
+		// Costs are in multiplications. Fetching a weight from memory takes as long as some rows of
+		// them, and transforming one point of one channel as long as some more.
+		fetchCost, transformCost = 24, 12
+		lateCost                 = 6 // the rows that take as long as transforming a weight
 	)
 	plain3x3 := f.Height == 3 && f.Width == 3 && f.StrideY == 1 && f.StrideX == 1 && f.Dilation == 1 && f.Groups == 1
 	if !plain3x3 || min(depth, out.C) < fewestChannels {
@@ -34,7 +34,7 @@ func (d *device) winogradFor(f *compute.Filter, depth int, out compute.Shape, na
 		form := &d.set.Winograd[i]
 		tiles := out.N * ceilDiv(out.H, form.Size) * ceilDiv(out.W, form.Size)
 		rows := max(tiles, fetchCost)
-		if transformsLate(form, tiles, depth, out.C) {
+		if transformsLate(tiles, depth, out.C) {
 			rows = tiles + lateCost
 		}
 		if cost := float64(pointsOf(form)) * (matrix*float64(rows) + transformCost*channels*float64(tiles)); cost < least {
@@ -45,10 +45,10 @@ func (d *device) winogradFor(f *compute.Filter, depth int, out compute.Shape, na
 }
 
 // transformsLate reports whether weights are better taken to points slice by slice as they are needed.
-// Few tiles use each point so little that fetching it from memory takes about as long as computing it
-// anew, and with F(4x4) the largest layers of a network then need a quarter of the memory.
-func transformsLate(form *simd.Winograd, tiles, depth, columns int) bool {
-	return form.Size > 2 && tiles <= lateTiles && depth > 256*256/columns
+// Few tiles use each point so little that fetching it from memory takes longer than computing it
+// anew, and the largest layers of a network then need a quarter of the memory.
+func transformsLate(tiles, depth, columns int) bool {
+	return tiles <= lateTiles && depth > 256*256/columns
 }
 
 func pointsOf(form *simd.Winograd) int { return (form.Size + 2) * (form.Size + 2) }
@@ -84,7 +84,12 @@ const (
 func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) {
 	size, points, widest := form.Size, pointsOf(form), d.set.Widest()
 	tiles := c.out.N * ceilDiv(c.out.H, size) * ceilDiv(c.out.W, size)
-	late := transformsLate(form, tiles, c.in.C, c.out.C)
+	late, lateSlice, summed := transformsLate(tiles, c.in.C, c.out.C), max(lateFloats/widest.Columns, 2*packRows), c.in.C
+	fewTasks := ceilDiv(tiles, winogradTiles)*ceilDiv(c.out.C, groupColumns) < tasksPerThread/2*d.pool.threads
+	spread := d.maySpread() && fewTasks && (!late || size == 2) // whose points take less than twice the memory
+	if spread && late {
+		late, summed = false, lateSlice // so that the sums stay the same
+	}
 	panels, width := c.bank.panels(d.set)
 	if late {
 		panels, width = c.bank.panelsFor(d.set, 2, d.pool.threads)
@@ -105,7 +110,7 @@ func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) 
 	}
 	name := fmt.Sprintf("winograd %dx%[1]d", size)
 	if v.late = late; late {
-		v.slice, name = max(lateFloats/widest.Columns, 2*packRows), name+" late"
+		v.slice, name = lateSlice, name+" late"
 	}
 	for _, p := range panels {
 		v.tapOffsets = append(v.tapOffsets, multiples(len(c.taps), v.slice*p.Columns))
@@ -114,8 +119,8 @@ func (d *device) winograd(c *convolution, form *simd.Winograd) (string, kernel) 
 	d.needScratch(len(c.taps) * v.slice * widest.Columns)
 	pack := d.ranges(len(panels)*ceilDiv(c.in.C, v.slice), points*v.slice*panels[0].Columns, v.pack)
 	prepare := d.keepPacked(&v.weights, c.bank.tensor, v.panelRows()*width, pack)
-	if blockTasks := ceilDiv(tiles, winogradTiles) * ceilDiv(c.out.C, groupColumns); !late && d.maySpread() && blockTasks < tasksPerThread/2*d.pool.threads {
-		return name + " spread", sequence(prepare, d.spreadWinograd(v))
+	if spread {
+		return name + " spread", sequence(prepare, d.spreadWinograd(v, summed))
 	}
 	return name, sequence(prepare, d.inBlocks(v))
 }

@@ -12,13 +12,14 @@ type spreadWinograd struct {
 	*winogradConv
 	room   *[]float32 // for each block its inputs, then its sums
 	blocks []arrangement
+	summed int // channels in one product
 }
 
 // spreadChannels is how many channels of a tile are transformed at a time.
 const spreadChannels = 128
 
-func (d *device) spreadWinograd(w *winogradConv) kernel {
-	v, points, tiles := &spreadWinograd{winogradConv: w, room: &d.shared}, pointsOf(w.form), w.input.count()
+func (d *device) spreadWinograd(w *winogradConv, summed int) kernel {
+	v, points, tiles := &spreadWinograd{winogradConv: w, room: &d.shared, summed: summed}, pointsOf(w.form), w.input.count()
 	v.blockTiles = evenSize(tiles, mostBlockTiles)
 	v.blocks = make([]arrangement, ceilDiv(tiles, v.blockTiles))
 	for i := range v.blocks {
@@ -78,13 +79,18 @@ func (v *spreadWinograd) multiply(w *worker, _ *compute.Step, task int) {
 	row, rows := v.blocks[block].needing(point, v.form.Size+2)
 	w.product = simd.Product{
 		A: &v.inputs.point(inputs, point)[row*v.inputs.rowStride], RowOffsets: &v.inputs.rowOffsets[0], Rows: rows,
-		B: &v.matrix(panel, point)[0], BStride: p.Columns, DepthOffsets: &v.channelOffsets[0], Depth: v.in.C,
-		C: &v.sums.point(sums, point)[row*v.sums.rowStride+p.first], CStride: v.sums.rowStride, Columns: p.columns,
+		C: &v.sums.point(sums, point)[row*v.sums.rowStride+p.first], CStride: v.sums.rowStride, Columns: p.columns, BStride: p.Columns,
 	}
-	if next, _ := v.after(task); next != nil {
-		fetchAhead(&w.product, p.Tile, &next[0])
+	weights := v.matrix(panel, point)
+	next, _ := v.after(task)
+	for k := 0; k < v.in.C; k += v.summed {
+		w.product.B, w.product.DepthOffsets = &weights[k*p.Columns], &v.channelOffsets[k]
+		w.product.Depth, w.product.Accumulate = min(v.summed, v.in.C-k), k > 0
+		if k*p.Columns < len(next) {
+			fetchAhead(&w.product, p.Tile, &next[k*p.Columns])
+		}
+		p.Multiply(&w.product)
 	}
-	p.Multiply(&w.product)
 }
 
 func (v *spreadWinograd) toPixels(w *worker, tile, channel, channels int) {

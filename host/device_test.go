@@ -69,15 +69,16 @@ func TestResultsDoNotDependOnTheThreads(t *testing.T) {
 
 func TestInferenceDoesNotDependOnTheThreads(t *testing.T) {
 	reached := map[string]bool{}
-	for name, c := range algorithms() {
+	cases := algorithms()
+	cases["winograd 2x2 late"] = check.Convolution{In: shape(1, 2, 14, 270), Filters: 250, Window: square(3, 1, 1)}
+	for name, c := range cases {
 		for _, precision := range []compute.Precision{compute.FP32, compute.INT8} {
 			var first []float32
 			for _, threads := range []int{1, 3, 16} {
 				device := open(t, host.Options{Threads: threads, Precision: precision})
 				layer := &chain{t: t, device: device, tensors: []compute.Tensor{noise(t, device, c.In, 1)}}
 				layer.conv(c.Window, c.Filters, max(c.Groups, 1), compute.Swish)
-				program := layer.compile(nil)
-				timings, err := program.Profile(compute.Step{})
+				timings, err := layer.compile(nil).Profile(compute.Step{})
 				must(t, err)
 				reached[timings[0].Kernel] = true
 				if values := download(t, device, layer.end()); first == nil {
@@ -85,13 +86,10 @@ func TestInferenceDoesNotDependOnTheThreads(t *testing.T) {
 				} else if !slices.Equal(values, first) {
 					t.Errorf("%s in %v: %d threads give other values than 1", name, precision, threads)
 				}
-				if threads == 3 && testing.AllocsPerRun(1, func() { _ = program.Run(compute.Step{}) }) != 0 {
-					t.Errorf("%s in %v: a run allocates", name, precision)
-				}
 			}
 		}
 	}
-	for _, kernel := range []string{"direct", "direct spread", "winograd 4x4", "winograd 4x4 spread", "winograd 2x2 spread"} {
+	for _, kernel := range []string{"direct", "direct spread", "winograd 4x4", "winograd 4x4 spread", "winograd 2x2 spread", "winograd 2x2 late"} {
 		if !reached[kernel] {
 			t.Errorf("no case runs %s: %v", kernel, reached)
 		}
@@ -103,6 +101,18 @@ func TestRunAllocatesNothing(t *testing.T) {
 	for name, c := range algorithms() {
 		program := compile(t, device, trainingLayer(t, device, c)...)
 		if allocations := testing.AllocsPerRun(5, func() { _ = program.Run(compute.Step{}) }); allocations != 0 {
+			t.Errorf("%s: %v allocations in a run", name, allocations)
+		}
+	}
+}
+
+func TestSpreadLayersAllocateNothing(t *testing.T) {
+	device := open(t, host.Options{Threads: 3})
+	for _, name := range []string{"winograd 2x2", "two groups"} {
+		forward, _, _ := threePasses(t, device, algorithms()[name])
+		program := compile(t, device, forward)
+		// Go allocates as it starts threads for new goroutines, which the mean of many runs leaves out.
+		if allocations := testing.AllocsPerRun(100, func() { _ = program.Run(compute.Step{}) }); allocations != 0 {
 			t.Errorf("%s: %v allocations in a run", name, allocations)
 		}
 	}

@@ -100,7 +100,7 @@ func algorithms() map[string]check.Convolution {
 	return map[string]check.Convolution{
 		"winograd 4x4":       {In: shape(2, 15, 18, 35), Filters: 70, Window: square(3, 1, 1)},
 		"winograd 2x2":       {In: shape(1, 8, 9, 67), Filters: 33, Window: square(3, 1, 1)},
-		"winograd late":      {In: shape(1, 15, 16, 270), Filters: 250, Window: square(3, 1, 1)},
+		"winograd late":      {In: shape(1, 7, 8, 270), Filters: 250, Window: square(3, 1, 1)},
 		"winograd no border": {In: shape(2, 18, 14, 17), Filters: 19, Window: square(3, 1, 0)},
 		"winograd overhang":  {In: shape(2, 10, 10, 20), Filters: 17, Window: square(3, 1, 4)},
 		"winograd in splits": {In: shape(3, 36, 28, 16), Filters: 16, Window: square(3, 1, 1)},

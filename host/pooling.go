@@ -192,38 +192,22 @@ func isGlobal(window *compute.Window, in, out *view) bool {
 	return out.H*out.W == 1 && cellsInside(window, in, 0, 0) == in.H*in.W
 }
 
-// globalAverage sums each row on the thread that wrote it, and then the rows of each image.
+// globalAverage sums a panel of channels in registers, as a depthwise product by ones.
 func (d *device) globalAverage(in, out *view) kernel {
-	const mostRows = 16
-	widest, stride := d.set.Widest().Columns, roundUp(in.C, lineFloats)
-	d.needShared(in.N * in.H * stride)
-	// sums adds up runs of some terms each, which are a step apart.
-	sums := func(terms, step int, factor float32) func(w *worker, to operand, from []float32, runs, channel int) {
-		factors, termOffsets, runOffsets := floats(widest), multiples(terms, step), multiples(min(mostRows, in.H), terms*step)
-		for i := range factors {
-			factors[i] = factor
-		}
-		return func(w *worker, to operand, from []float32, runs, channel int) {
-			w.product = simd.Product{
-				A: &from[channel], B: &factors[0], C: to.Data, CStride: to.Stride, RowOffsets: &runOffsets[0], DepthOffsets: &termOffsets[0],
-				Rows: runs, Depth: terms, Columns: min(widest, in.C-channel),
-			}
-			w.TileFor(w.product.Columns).Depthwise(&w.product)
-		}
-	}
-	across, down, panels := sums(in.W, in.stride, 1), sums(in.H, stride, 1/float32(in.H*in.W)), ceilDiv(in.C, widest)
-	return sequence(d.ranges(in.N*in.H, in.W*in.C, func(w *worker, _ *compute.Step, row, end int) {
-		for rows := min(mostRows, in.H); row < end; row += rows {
-			for channel := 0; channel < in.C; channel += widest {
-				across(w, rowsOf(d.shared[row*stride+channel:], stride), in.data[row*in.W*in.stride:], min(rows, end-row), channel)
-			}
-		}
-	}), d.ranges(in.N*panels, in.H*widest, func(w *worker, _ *compute.Step, first, end int) {
+	area, widest := in.H*in.W, d.set.Widest().Columns
+	ones, pixelOffsets, panels := vectorOr(compute.Tensor{}, widest, 1), multiples(area, in.stride), ceilDiv(in.C, widest)
+	return d.ranges(in.N*panels, area*widest, func(w *worker, _ *compute.Step, first, end int) {
 		for i := first; i < end; i++ {
 			n, channel := i/panels, i%panels*widest
-			down(w, everyRow(out.pixel(n)[channel:]), d.shared[n*in.H*stride:], 1, channel)
+			sums, columns := everyRow(out.pixel(n)[channel:]), min(widest, in.C-channel)
+			w.product = simd.Product{
+				A: &in.pixel(n * area)[channel], B: &ones[0], C: sums.Data, RowOffsets: &pixelOffsets[0], DepthOffsets: &pixelOffsets[0],
+				Rows: 1, Depth: area, Columns: columns,
+			}
+			w.TileFor(columns).Depthwise(&w.product)
+			w.deliver(1, columns, sums, sums, 1/float32(area), false)
 		}
-	}))
+	})
 }
 
 // fastAveragePoolBackward takes the global average alone.

@@ -9,12 +9,12 @@ import (
 
 func init() { accelerate(fastSoftmax) }
 
-// fastSoftmax takes images that are a row of many pixels, as attention and box distributions have, and in inference
-// a classifier's. A chunk of short pixels shares one largest value, and a pixel that lies too far below it is done again by itself.
+// fastSoftmax takes images that are a row of many pixels, as attention and box distributions have. A chunk of short
+// pixels shares one largest value, and a pixel that lies too far below it is done again by itself.
 func fastSoftmax(d *device, op *compute.Softmax) (string, kernel) {
 	in, out := viewOf(op.In), viewOf(op.Out)
 	area := in.H * in.W
-	if in.H > 1 || area == 1 && d.building.trains || op.Groups != 1 || op.Temperature <= 0 {
+	if in.H > 1 || area == 1 || op.Groups != 1 || op.Temperature <= 0 {
 		return "", nil
 	}
 	const leastSum = 1e-15

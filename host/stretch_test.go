@@ -176,7 +176,7 @@ func TestStretchesKeepWhatIsStillNeeded(t *testing.T) {
 			t.Errorf("%s: it was not written", name)
 		}
 		program := c.compile(c.lastUses)
-		if allocations := testing.AllocsPerRun(5, func() { _ = program.Run(compute.Step{}) }); allocations != 0 {
+		if allocations := testing.AllocsPerRun(100, func() { _ = program.Run(compute.Step{}) }); allocations != 0 {
 			t.Errorf("%s: %v allocations in a run", name, allocations)
 		}
 	}

@@ -143,13 +143,13 @@ var maps = []mapRoutine{
 		e.put(0, e.times(e.times(e.get(1), e.times(e.s(0), e.s(1))), e.times(s, e.subtract(e.number(1), s))))
 	}},
 	{"Swish", 2, func(e element) {
-		denominator := e.logisticDenominator(e.get(1))
-		e.put(0, e.divide(e.get(1), denominator))
+		share := e.logistic(e.get(1))
+		e.put(0, e.times(e.get(1), share))
 	}},
 	{"Gated", 2, func(e element) {
 		x := e.get(1)
-		denominator := e.logisticDenominator(e.times(x, e.multiplyAdd(e.times(x, x), e.s(1), e.s(0))))
-		e.put(0, e.divide(e.get(1), denominator))
+		share := e.logistic(e.times(x, e.multiplyAdd(e.times(x, x), e.s(1), e.s(0))))
+		e.put(0, e.times(e.get(1), share))
 	}},
 	{"GatedSlope", 3, func(e element) {
 		x := e.get(2)
@@ -307,33 +307,12 @@ func (e element) log(x *register) *register {
 }
 
 func (e element) logistic(x *register) *register {
-	denominator := e.logisticDenominator(x)
-	return e.divide(e.number(1), denominator)
-}
-
-func (e element) logisticDenominator(x *register) *register {
-	near, whole := e.twoTo(e.times(x, e.number(-math.Log2E)), 115)
-	return e.multiplyAddInto(near, near, whole, e.number(1))
-}
-
-// twoTo returns 2^x as two factors, to 1e-7 of its size. It clamps x to between -115 and a limit, and keeps NaN.
-func (e element) twoTo(x *register, limit float64) (near, whole *register) {
-	const rounder = 3<<22 + 127 // as in exp
-	e.applyInto(x, maximum, e.number(-115), x)
-	e.applyInto(x, minimum, e.number(limit), x)
-	whole = e.add(x, e.number(rounder))
-	e.applyInto(x, subtract, x, e.subtract(whole, e.number(rounder)))
-	// The polynomial of least relative error between -1/2 and 1/2.
-	near = e.times(x, e.number(0.001326472707))
-	e.applyInto(near, add, near, e.number(0.009671512649))
-	for _, coefficient := range []float64{0.05550733744, 0.2402224209, 0.6931469776, 1} {
-		e.multiplyAddInto(near, near, x, e.number(coefficient))
-	}
-	return near, e.shift(whole, 23)
+	power := e.exp(e.subtract(e.number(0), x), 80)
+	return e.divide(e.number(1), e.add(power, e.number(1)))
 }
 
 // mishTerms returns e^x and n, where tanh(softplus(x)) = n/(n+2).
 func (e element) mishTerms(x *register) (power, n *register) {
-	power = e.times(e.twoTo(e.times(x, e.number(math.Log2E)), 29))
+	power = e.exp(x, 20)
 	return power, e.times(power, e.add(power, e.number(2)))
 }
