@@ -32,7 +32,7 @@ func TestSiftingChangesNoCandidate(t *testing.T) {
 	for _, precision := range []compute.Precision{compute.FP32, compute.INT8} {
 		device, counts := open(t, host.Options{Threads: 3, Precision: precision}), map[float32]bool{}
 		for _, head := range []compute.Head{{Kind: compute.YOLO}, {Kind: compute.YOLO, Squared: true}, {Kind: compute.Gaussian}, {Kind: compute.Region}} {
-			for _, threshold := range []float32{0, 0.4, 0.5, 0.55, 0.6, 1} {
+			for _, threshold := range []float32{-1, 0, 0.4, 0.5, 0.55, 0.6, 1} {
 				want, _ := detecting(t, device, head, threshold).run(nil)
 				c := detecting(t, device, head, threshold)
 				if got, stretched := c.run(c.lastUses); !slices.Equal(got, want) || stretched != 1 {

@@ -205,7 +205,7 @@ func plainDetect(_ *device, op *compute.Detect) kernel {
 
 // hopelessBelow returns a logit whose logistic is safely under a threshold.
 func hopelessBelow(threshold float32) float32 {
-	share := float64(min(threshold, 1)) * 0.999
+	share := float64(min(max(threshold, 0), 1)) * 0.999
 	return float32(math.Log(share / (1 - share)))
 }
 
