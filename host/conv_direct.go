@@ -225,7 +225,8 @@ func (v *directConv) run(w *worker, p *panel, input []float32, offsets []int32, 
 		}
 		switch {
 		case v.spread > 0 && len(next) > 0:
-			product.Ahead = &next[len(next)*k/v.terms]
+			ahead, _ := share(len(next), k, v.terms)
+			product.Ahead = &next[ahead]
 			product.AheadStep = min(ceilDiv(4*len(next), v.terms*ceilDiv(len(offsets), p.Rows)), 2*cacheLine)
 		case v.spread > 0:
 			product.Ahead, product.AheadStep = product.B, 0

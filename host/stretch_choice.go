@@ -104,12 +104,19 @@ func newStretch(ops []compute.Op, described []*rowOp, pool *pool) *stretch {
 		}
 		l := link{rowOp: o, from: maker(o.input), residualFrom: maker(o.addend), in: viewOf(o.input), residual: viewOf(o.addend), out: viewOf(o.output)}
 		fits := o.output.N == last.N && (i == len(described)-1 || o.output.IsDense())
+		// A ring serves one operand: another that names the same tensor reads that tensor itself.
+		inputInRing, addendInRing := l.from != outside, l.residualFrom != outside
 		ops[i].Operands(func(t *compute.Tensor, access compute.Access) {
-			if access&compute.Reads == 0 || *t == o.input && l.from != outside || *t == o.addend && l.residualFrom != outside {
-				return
+			switch {
+			case access&compute.Reads == 0:
+			case inputInRing && *t == o.input:
+				inputInRing = false
+			case addendInRing && *t == o.addend:
+				addendInRing = false
+			default:
+				overlaps := func(earlier *rowOp) bool { return extentOf(earlier.output).overlaps(extentOf(*t)) }
+				fits = fits && !extentOf(last).overlaps(extentOf(*t)) && !slices.ContainsFunc(described[:i], overlaps)
 			}
-			overlaps := func(earlier *rowOp) bool { return extentOf(earlier.output).overlaps(extentOf(*t)) }
-			fits = fits && !extentOf(last).overlaps(extentOf(*t)) && !slices.ContainsFunc(described[:i], overlaps)
 		})
 		if !fits {
 			return nil

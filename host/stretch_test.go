@@ -146,6 +146,23 @@ func TestStretchesChangeNoBitOnAnyThreads(t *testing.T) {
 	}
 }
 
+func TestAFactorThatIsAlsoTheInputReachesItsTensor(t *testing.T) {
+	device := open(t, host.Options{Threads: 2})
+	squaring := func() *chain {
+		c := &chain{t: t, device: device, tensors: []compute.Tensor{noise(t, device, shape(1, 40, 40, 3), 1)}}
+		c.conv(square(1, 1, 0), 16, 1, compute.Leaky)
+		out := c.noise(c.end().Shape)
+		c.add(&compute.Multiply{In: c.end(), Factor: c.end(), Out: out}, out)
+		c.conv(square(1, 1, 0), 8, 1, compute.Linear)
+		return c
+	}
+	want, _ := squaring().run(nil)
+	c := squaring()
+	if got, stretched := c.run(c.lastUses); !slices.Equal(got, want) || stretched != 2 {
+		t.Errorf("%d ops ran in stretches, and the result is the same: %v", stretched, slices.Equal(got, want))
+	}
+}
+
 func TestStretchesKeepWhatIsStillNeeded(t *testing.T) {
 	device := open(t, host.Options{Threads: 2})
 	block := func() *chain {
